@@ -1,0 +1,1 @@
+"""One module for each `breathprint` command, exposing `command`."""

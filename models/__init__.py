@@ -1,0 +1,1 @@
+"""What host and device share: samples, readers, features, bundles and the one analysis path."""

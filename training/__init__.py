@@ -1,0 +1,1 @@
+"""The host tools and the `breathprint-lab` command."""

@@ -1,0 +1,1 @@
+"""One module for each `breathprint-lab` command, exposing `command`."""
