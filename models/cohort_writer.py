@@ -1,0 +1,117 @@
+"""Writing samples and cohorts that `models.readers` reads back without loss."""
+
+import io
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from models.files import write_atomically
+from models.raw_sample import decode_sample, encode_sample
+from models.samples import Floats, Photo, Sample, Spectrum, TileDimensions
+from models.spreadsheet import write_rows
+
+Columns = Mapping[str, str]
+
+
+def write_sample(path_without_suffix: Path, sample: Sample) -> Path:
+    """A PNG for a photo; for the others, a table of one test."""
+    if isinstance(sample, Photo):
+        suffix, data = ".png", _encode_png(sample)
+    else:
+        table = io.StringIO(newline="")
+        _write_table(table, [_own_columns(sample, "1")], _value_names(sample), [_values(sample)])
+        suffix, data = ".csv", table.getvalue().encode()
+    path = path_without_suffix.with_name(path_without_suffix.name + suffix)
+    write_atomically(path, data)
+    return path
+
+
+def write_cohort(folder: Path, tests: Iterable[tuple[Sample, Columns]]) -> Path:
+    """Writes folder/cohort.csv. Samples on one axis go in it; photos and the rest go in files beside it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows: list[dict[str, str]] = []
+    # Which form the table takes is known only after the last sample, so until then they wait on disk.
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        sizes: dict[int, int] = {}
+        layouts: set[bytes | int | None] = set()
+        for at, (sample, columns) in enumerate(tests):
+            own = _own_columns(sample, columns.get("test") or str(at + 1))
+            rows.append({"subject": "", "label": "", **columns, **own})
+            if isinstance(sample, Photo):
+                rows[at]["file"] = _write_beside(folder, at, sample)
+                layouts.add(None)
+            else:
+                sizes[at] = spool.write(encode_sample(sample, level=0))
+                layouts.add(
+                    sample.shift_cm1.tobytes() if isinstance(sample, Spectrum) else len(_values(sample).T)
+                )
+        spool.seek(0)
+        waiting = (decode_sample(spool.read(size)) for size in sizes.values())
+        names: list[object] = []
+        values: Iterator[Floats]
+        if len(layouts) == 1 and not isinstance(sample, Photo):
+            names, values = _value_names(sample), map(_values, waiting)
+        else:
+            for at, sample in zip(sizes, waiting, strict=True):
+                rows[at]["file"] = _write_beside(folder, at, sample)
+            values = (np.empty((1, 0)) for _ in rows)
+        path, staged = folder / "cohort.csv", folder / ".cohort.csv.part"
+        with staged.open("w", encoding="utf-8", newline="") as table:
+            _write_table(table, rows, names, values)
+    return staged.replace(path)
+
+
+def _write_beside(folder: Path, at: int, sample: Sample) -> str:
+    subfolder = folder / ("photos" if isinstance(sample, Photo) else "samples")
+    subfolder.mkdir(exist_ok=True)
+    return write_sample(subfolder / f"{at + 1:06}", sample).relative_to(folder).as_posix()
+
+
+def _own_columns(sample: Sample, test: str) -> dict[str, str]:
+    columns = {"test": test, "simulated": str(bool(sample.simulated)).lower()}
+    if isinstance(sample, Spectrum):
+        return columns | ({"saturated": "true"} if sample.saturated else {})
+    return columns | ({} if sample.flow_l_min is None else {"flow": repr(float(sample.flow_l_min))})
+
+
+def _value_names(sample: Spectrum | TileDimensions) -> list[object]:
+    if isinstance(sample, Spectrum):
+        return list(sample.shift_cm1.tolist())
+    return [f"fd{at + 1}" for at in range(len(sample.dimensions))]
+
+
+def _values(sample: Sample) -> Floats:
+    assert not isinstance(sample, Photo)
+    return sample.counts if isinstance(sample, Spectrum) else sample.dimensions[None]
+
+
+def _write_table(
+    stream: TextIO, rows: Sequence[Columns], value_names: list[object], values: Iterable[Floats]
+) -> None:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    write_rows(stream, [[*names, *value_names]])
+    for row, block in zip(rows, values, strict=True):
+        whole = (np.abs(block) < 2**53).all() and (block == np.rint(block)).all()
+        cells = [row.get(name, "") for name in names]
+        write_rows(
+            stream, (cells + numbers for numbers in (block.astype(np.int64) if whole else block).tolist())
+        )
+
+
+def _encode_png(photo: Photo) -> bytes:
+    from PIL import Image, PngImagePlugin
+
+    from models.readers.photo import MARKS_FORMAT, MARKS_KEY
+
+    flow = None if photo.flow_l_min is None else float(photo.flow_l_min)
+    marks = {"format": MARKS_FORMAT, "simulated": bool(photo.simulated), "flow_l_min": flow}
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_text(MARKS_KEY, json.dumps(marks))
+    buffer = io.BytesIO()
+    # Sensor noise barely compresses, so a higher level only costs time.
+    Image.fromarray(photo.pixels).save(buffer, "PNG", pnginfo=chunks, compress_level=1)
+    return buffer.getvalue()

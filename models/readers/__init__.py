@@ -1,0 +1,16 @@
+"""The one way in for users' files. See docs/input-files.md."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from models.readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    from models.samples import Entry
+
+
+def read_entries(path: Path, options: ReadOptions = ReadOptions()) -> list["Entry"]:  # noqa: B008
+    """The tests in a photo, instrument file, cohort table or folder. Raises InputError, naming the file."""
+    from models.readers.entries import find_entries  # `--help` imports this package, and needs no numpy
+
+    return find_entries(path, options)
