@@ -1,0 +1,54 @@
+"""Fluorescence baselines by asymmetric least squares (Eilers and Boelens, 2005)."""
+
+import numpy as np
+
+from models.samples import Floats
+
+_MAX_ITERATIONS = 30
+_KNOT_SPACING = 1.3  # in units of stiffness; the baseline holds no finer detail
+
+
+class Baseline:
+    """AsLS, solved among cubic splines rather than among all curves.
+
+    That leaves a few dozen unknowns, so numpy solves a whole batch at once and the device needs no scipy.
+    It is run to convergence, where the answer is a continuous function of the spectrum.
+    """
+
+    def __init__(self, bins: int, stiffness_bins: float, asymmetry: float) -> None:
+        """The usual smoothing parameter λ is the fourth power of `stiffness_bins`."""
+        intervals = int(np.ceil((bins - 1) / max(_KNOT_SPACING * stiffness_bins, 2)))
+        distance = np.abs(np.linspace(0, intervals, bins) - np.arange(-1, intervals + 2)[:, None])
+        self._basis = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+        curvature = np.diff(self._basis, 2, axis=1)
+        self._penalty = stiffness_bins**4 * curvature @ curvature.T
+        self._asymmetry = asymmetry
+        # Only splines within three knots overlap; all other pairs share the last, empty, product.
+        left, right = np.triu_indices(len(self._basis))
+        left, right = left[right - left < 4], right[right - left < 4]
+        self._products = np.vstack([self._basis[left] * self._basis[right], np.zeros(bins)]).T.copy()
+        self._product_of_pair = np.full(self._penalty.shape, len(left))
+        self._product_of_pair[left, right] = self._product_of_pair[right, left] = np.arange(len(left))
+        self._smoother = np.linalg.solve(self._basis @ self._basis.T + self._penalty, self._basis).T
+
+    def smooth(self, rows: Floats) -> Floats:
+        """The curve of the same stiffness through the middle of each row."""
+        return np.asarray(rows @ self._smoother @ self._basis)
+
+    def __call__(self, rows: Floats) -> Floats:
+        """(rows, bins) -> the baseline under each."""
+        baselines = self.smooth(rows)
+        unsettled = np.arange(len(rows))
+        above = rows > baselines
+        for _ in range(_MAX_ITERATIONS):
+            weights = np.where(above, self._asymmetry, 1 - self._asymmetry)
+            system = (weights @ self._products).take(self._product_of_pair, axis=1) + self._penalty
+            target = (weights * rows) @ self._basis.T
+            baselines[unsettled] = fitted = np.linalg.solve(system, target[..., None])[..., 0] @ self._basis
+            before, above = above, rows > fitted
+            moved = (before != above).any(axis=1)
+            if not moved.all():
+                if not moved.any():
+                    break
+                unsettled, rows, above = unsettled[moved], rows[moved], above[moved]
+        return baselines

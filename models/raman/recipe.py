@@ -1,0 +1,141 @@
+"""The spectrum assay's recipe: the settings that a bundle stores, and the steps that they drive."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal, Self, cast
+
+import numpy as np
+
+from models.codes import Rejection
+from models.raman.baseline import Baseline
+from models.raman.explain import explain_bands
+from models.raman.familiarity import screen
+from models.raman.preprocess import FAULTS, Preprocessor, check_axis
+from models.recipe import Arrays, Features, ScoreRows
+from models.samples import Floats, Ints, Sample, Spectrum
+
+BIN_CM1 = 4.0
+MIN_BINS = 16
+MAX_BINS = 4096
+_MAX_DEFAULT_BINS = 512
+_BATCH_ROWS = 64  # few enough to stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class RamanRecipe:
+    low_cm1: float
+    high_cm1: float
+    bins: int
+    normalisation: Literal["standard", "unit_range"] = "standard"  # mean 0 and deviation 1, or from 0 to 1
+    spike_cm1: float = 3.9  # the widest peak that may be a spike
+    stiffness_cm1: float = 40.0  # the baseline follows nothing narrower
+    asymmetry: float = 0.01  # the weight of points above the baseline
+
+    @classmethod
+    def for_range(cls, low_cm1: float, high_cm1: float) -> Self:
+        bins = round((high_cm1 - low_cm1) / BIN_CM1)
+        return cls(float(low_cm1), float(high_cm1), min(max(bins, MIN_BINS), _MAX_DEFAULT_BINS))
+
+    @classmethod
+    def for_collection(cls, sample: Sample) -> Self:
+        shift_cm1 = cast(Spectrum, sample).shift_cm1
+        return cls.for_range(shift_cm1[0], shift_cm1[-1])
+
+    @classmethod
+    def from_json(cls, settings: Mapping[str, Any]) -> Self:
+        recipe = cls(**settings)
+        span_cm1 = recipe.high_cm1 - recipe.low_cm1
+        if not (
+            isinstance(recipe.bins, int)
+            and MIN_BINS <= recipe.bins <= MAX_BINS
+            and recipe.normalisation in ("standard", "unit_range")
+            and 0 < span_cm1 <= 500 * recipe.stiffness_cm1 <= 1e6
+            and 0 <= recipe.spike_cm1 <= 100
+            and 0 < recipe.asymmetry < 1
+        ):
+            raise ValueError("recipe")
+        return recipe
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @cached_property
+    def edges_cm1(self) -> Floats:
+        return np.linspace(self.low_cm1, self.high_cm1, self.bins + 1)
+
+    @cached_property
+    def centres_cm1(self) -> Floats:
+        """The Raman shift of each column of `Features.rows`."""
+        return (self.edges_cm1[1:] + self.edges_cm1[:-1]) / 2
+
+    @property
+    def bin_cm1(self) -> float:
+        return (self.high_cm1 - self.low_cm1) / self.bins
+
+    def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
+        spectra = cast(Sequence[Spectrum], samples)
+        by_axis: dict[bytes, list[int]] = {}
+        for at, spectrum in enumerate(spectra):
+            by_axis.setdefault(np.asarray(spectrum.shift_cm1, np.float64).tobytes(), []).append(at)
+        answers: dict[int, Features | Rejection] = {}
+        for axis, places in by_axis.items():
+            preprocess = _preprocessor(self, axis)
+            if isinstance(preprocess, Rejection):
+                answers.update(dict.fromkeys(places, preprocess))
+                continue
+            for start in range(0, len(places), _BATCH_ROWS):
+                batch = places[start : start + _BATCH_ROWS]
+                answers.update(
+                    zip(batch, self._extract(preprocess, [spectra[at] for at in batch]), strict=True)
+                )
+        return [answers[at] for at in range(len(spectra))]
+
+    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+        return screen(arrays, features)
+
+    def explain(
+        self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
+    ) -> list[dict[str, Any]]:
+        return explain_bands(self.centres_cm1, arrays, score_rows, features, leaders)
+
+    def _extract(self, preprocess: Preprocessor, spectra: Sequence[Spectrum]) -> list[Features | Rejection]:
+        processed = preprocess(np.concatenate([spectrum.counts for spectrum in spectra]))
+        rows = self._normalise(processed.corrected)
+        sound = ~processed.faults.any(axis=1)
+        answers: list[Features | Rejection] = []
+        stop = 0
+        for spectrum in spectra:
+            start, stop = stop, stop + len(spectrum.counts)
+            kept = start + sound[start:stop].nonzero()[0]
+            if spectrum.saturated:
+                answers.append(Rejection("clipped", "the detector saturated"))
+            elif 3 * len(kept) < 2 * (
+                stop - start
+            ):  # a test survives the loss of a third of its acquisitions
+                answers.append(FAULTS[processed.faults[start:stop].any(axis=0).argmax()])
+            else:
+                answers.append(Features(rows[kept], {"signal_to_noise": processed.signal_to_noise[kept]}))
+        return answers
+
+    def _normalise(self, rows: Floats) -> Floats:
+        if self.normalisation == "standard":
+            rows = rows - rows.mean(axis=1, keepdims=True)
+            scale = np.sqrt(np.vecdot(rows, rows)[:, None] / self.bins)
+        else:
+            rows = rows - rows.min(axis=1, keepdims=True)
+            scale = rows.max(axis=1, keepdims=True)
+        return np.asarray(rows / np.maximum(scale, 1e-300), np.float32)
+
+
+@lru_cache(maxsize=4)
+def _baseline(recipe: RamanRecipe) -> Baseline:
+    return Baseline(recipe.bins, recipe.stiffness_cm1 / recipe.bin_cm1, recipe.asymmetry)
+
+
+@lru_cache(maxsize=8)
+def _preprocessor(recipe: RamanRecipe, axis: bytes) -> Preprocessor | Rejection:
+    shift_cm1 = np.frombuffer(axis)
+    return check_axis(shift_cm1, recipe.edges_cm1) or Preprocessor(
+        shift_cm1, recipe.edges_cm1, recipe.spike_cm1, _baseline(recipe)
+    )
