@@ -46,7 +46,9 @@ class Model:
             fields.update(zip(sound, self._judge(list(sound.values())), strict=True))
         bundle = self.bundle
         return [
-            Record(assay=bundle.assay, model=bundle.id, simulated=bundle.simulated or bool(mark), **fields[at])
+            Record(
+                assay=bundle.assay, model=bundle.id, simulated=bundle.simulated or bool(mark), **fields[at]
+            )
             for at, mark in enumerate(simulated)
         ]
 
@@ -116,4 +118,8 @@ def mean_by_test(by_row: Floats, features: Sequence[Features]) -> Floats:
 
 
 def _invalid(rejection: Rejection) -> dict[str, Any]:
-    return {"outcome": "invalid", "code": rejection.code, "message": describe(rejection.code, rejection.detail)}
+    return {
+        "outcome": "invalid",
+        "code": rejection.code,
+        "message": describe(rejection.code, rejection.detail),
+    }

@@ -56,4 +56,6 @@ class Entry:
     source: str  # the file, with the row or spectrum number if it holds several
     assay: Assay
     load: Callable[[], Sample]  # picklable; raises InputError
-    columns: Mapping[str, str] = field(default_factory=dict)  # subject, label and metadata, by lower-case name
+    columns: Mapping[str, str] = field(
+        default_factory=dict
+    )  # subject, label and metadata, by lower-case name

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from models.recipe import Arrays, Features, Recipe, ScoreRows
 from models.samples import Floats, Ints, Sample
+from training.calibration import Calibration
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class Trainer(Protocol):
     def contains_subjects(self) -> bool: ...
 
     @property
-    def calibration(self) -> Literal["full", "scale", "none"]:
-        """ "scale" keeps the scores' own leader; "none" takes them as log-probabilities."""
+    def calibration(self) -> Calibration:
+        """With "scale" the scores keep their own leader; with "none" they are log-probabilities."""
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
         """Tunes, on `training.folds.subject_folds` of `data` alone, and fits. Uses one core."""

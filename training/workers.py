@@ -14,9 +14,11 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], title: str, *, light: bool = False) -> list[Result]:
-    """Results in the order of `jobs`. `light` work runs here, since starting workers would cost more."""
-    parallel = Parallel(n_jobs=1 if light or len(jobs) < 2 else -1, return_as="generator")
+def run_jobs(
+    work: Callable[[Job], Result], jobs: Sequence[Job], title: str, *, light: bool = False
+) -> list[Result]:
+    """Results in the order of `jobs`. `light` work runs in threads, since starting processes would cost more."""
+    parallel = Parallel(n_jobs=-1, prefer="threads" if light else "processes", return_as="generator")
     results = parallel(delayed(work)(job) for job in jobs)
     console = Console(stderr=True)
     return list(track(results, title, total=len(jobs), console=console, transient=console.is_terminal))

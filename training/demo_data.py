@@ -1,0 +1,44 @@
+"""Rebuilds models/demo from the simulators: `make demo-data`."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from models.cohort_writer import write_cohort, write_sample
+from models.demo import FOLDER, demo_bundle
+from models.files import write_atomically
+from models.readers.options import ReadOptions
+from models.samples import Assay, Sample
+from training.cohort import read_cohort
+from training.simulate import filter as filter_simulator
+from training.simulate import spectrum as spectrum_simulator
+from training.summary import describe_training
+from training.train import train
+from training.trainer import TrainOptions
+
+Simulate = Callable[[int], Iterable[tuple[Sample, Mapping[str, str]]]]
+TRAINING_SEED, SAMPLE_SEED = 0, 1
+
+
+def rebuild(assay: Assay, simulate: Simulate) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        cohort = read_cohort(write_cohort(Path(scratch), simulate(TRAINING_SEED)), ReadOptions())
+        trained = train(cohort, TrainOptions(target_accuracy=0.9))
+    write_atomically(demo_bundle(assay), trained.data)
+    print(*describe_training(trained.model.bundle), sep="\n")
+    shutil.rmtree(FOLDER / assay, ignore_errors=True)
+    (FOLDER / assay).mkdir()
+    # The first new subject of each class, whatever the model makes of it.
+    wanted = set(cohort.classes)
+    for sample, columns in simulate(SAMPLE_SEED):
+        if columns["label"] in wanted:
+            wanted.remove(columns["label"])
+            write_sample(FOLDER / assay / columns["label"], sample)
+        if not wanted:
+            break
+
+
+if __name__ == "__main__":
+    rebuild("spectrum", spectrum_simulator.demo_cohort)
+    rebuild("filter", filter_simulator.demo_cohort)
