@@ -1,0 +1,98 @@
+"""The filter assay's part of the analysis path."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from models.codes import Rejection
+from models.filter.checks import check_deposit
+from models.filter.deposit import measure_deposit
+from models.filter.explanation import compare
+from models.filter.features import PAPER_GRID, centred, pattern_row, tile_dimensions, used_tiles
+from models.filter.holder import as_bytes, register
+from models.filter.refusal import Refusal
+from models.filter.screen import screen
+from models.recipe import Arrays, Features, ScoreRows
+from models.samples import Floats, Ints, Photo, Sample, TileDimensions
+
+VERSION = 1  # of everything from the resize filter to the threshold: each of them moves the features
+
+# The paper's 32 dimensions; the same less their mean; or `features.pattern_row`, which needs a photo.
+FeatureSet = Literal["paper", "centred", "pattern"]
+
+
+@dataclass(frozen=True)
+class FilterRecipe:
+    features: FeatureSet = "pattern"
+    cropped: bool = False  # pictures show the upright disc alone, without the holder
+
+    @classmethod
+    def from_json(cls, settings: Mapping[str, Any]) -> Self:
+        if settings["version"] != VERSION:
+            raise ValueError(f"its filter recipe has version {settings['version']}, and this reads {VERSION}")
+        if settings["features"] not in get_args(FeatureSet) or not isinstance(settings["cropped"], bool):
+            raise ValueError("filter recipe")
+        return cls(settings["features"], settings["cropped"])
+
+    @classmethod
+    def for_collection(cls, sample: Sample) -> Self:
+        return cls("paper")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"version": VERSION, **asdict(self)}
+
+    def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
+        extracted: list[Features | Rejection] = []
+        for sample in samples:
+            try:
+                extracted.append(self._extract(sample))
+            except Refusal as refusal:
+                extracted.append(refusal.rejection)
+        return extracted
+
+    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+        return [screen(arrays, item) for item in features]
+
+    def explain(
+        self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
+    ) -> list[dict[str, Any]]:
+        kind = "healthy" if arrays["reference_is_healthy"] else "training"
+        return [
+            compare(item.measures["dimensions"], arrays["reference"], kind, arrays["reference_spread"])
+            for item in features
+        ]
+
+    def _extract(self, sample: Sample) -> Features:
+        assert isinstance(sample, Photo | TileDimensions)
+        measures: dict[str, Any] = {}
+        if isinstance(sample, Photo):
+            picture, disc = register(as_bytes(sample.pixels), self.cropped)
+            deposit = measure_deposit(picture)
+            check_deposit(deposit)
+            row = dimensions = tile_dimensions(deposit.mask, PAPER_GRID)
+            if self.features == "pattern":
+                row = pattern_row(deposit, dimensions)
+            measures = {"blur": disc.blur}
+        elif self.features == "pattern":
+            raise Refusal("unlike_training", "the model needs a photo, not tile dimensions")
+        else:
+            row = dimensions = _checked(sample.dimensions)
+        if self.features == "centred":
+            row = centred(dimensions)
+        measures["dimensions"] = dimensions
+        if sample.flow_l_min is not None:
+            measures["flow_l_min"] = sample.flow_l_min
+        return Features(row[None], {name: np.asarray(value) for name, value in measures.items()})
+
+
+def _checked(dimensions: Floats) -> Floats:
+    """The 32 dimensions of a table's row."""
+    used = used_tiles(PAPER_GRID).ravel()
+    dimensions = np.asarray(dimensions[used] if len(dimensions) == len(used) else dimensions, np.float64)
+    if len(dimensions) != used.sum() or not np.isfinite(dimensions).all():
+        raise Refusal("not_finite", "a tile has no dimension")
+    if not dimensions.any():
+        raise Refusal("blank", "every tile's dimension is 0")
+    return dimensions

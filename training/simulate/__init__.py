@@ -1,0 +1,1 @@
+"""Simulated cohorts for both assays. Nothing here is patient data."""

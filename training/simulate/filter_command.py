@@ -1,0 +1,82 @@
+"""`breathprint-lab simulate filter`."""
+
+from pathlib import Path
+
+import click
+
+from models.errors import InputError
+from training.simulate.designs import (
+    DEFAULT_PER_GRADE,
+    DEFAULT_SITE,
+    PAPER_DESIGNS,
+    SITES,
+    UPPER_AIRWAYS,
+    Factors,
+    factorial,
+    population,
+)
+
+
+@click.command()
+@click.argument("out", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option(
+    "--design",
+    type=click.Choice(["population", *PAPER_DESIGNS]),
+    default="population",
+    show_default=True,
+    help="Many slightly different lungs, or one lung under each of the paper's 108 or 324 conditions.",
+)
+@click.option(
+    "--subjects",
+    type=click.IntRange(1, 10_000),
+    help=f"Lungs of each grade in a population.  [default: {DEFAULT_PER_GRADE}]",
+)
+@click.option(
+    "--site",
+    "sites",
+    type=click.Choice(list(SITES)),
+    multiple=True,
+    default=[DEFAULT_SITE],
+    show_default=True,
+    help="Where the constriction is. This and the next three may be repeated.",
+)
+@click.option("--flow", "flows", type=click.FloatRange(5, 90), multiple=True, help="Flow rate in L/min.")
+@click.option("--particle", "sizes", type=click.FloatRange(0.05, 10), multiple=True, help="Diameter in µm.")
+@click.option("--upper-airway", "uppers", type=click.Choice(list(UPPER_AIRWAYS)), multiple=True)
+def command(
+    out: Path,
+    seed: int,
+    design: str,
+    subjects: int | None,
+    sites: tuple[str, ...],
+    flows: tuple[float, ...],
+    sizes: tuple[float, ...],
+    uppers: tuple[str, ...],
+) -> None:
+    """Photos of filters for grades D0 to D3, by tracking particles through a reduced-order airway.
+
+    This is not the paper's large-eddy simulation, and no patient's data. Writes OUT/cohort.csv.
+    """
+    from rich.console import Console
+    from rich.progress import track
+
+    from models.cohort_writer import write_cohort
+    from training.simulate.filter import simulate
+
+    if not all(value > 0 for value in flows + sizes):  # click's ranges let NaN through
+        raise InputError("--flow and --particle take numbers")
+    if design == "population":
+        breaths = population(subjects or DEFAULT_PER_GRADE, Factors(sites, flows, sizes, uppers), seed)
+    elif subjects:
+        raise InputError(f"--subjects is for the population design; design {design} has one lung")
+    else:
+        paper = PAPER_DESIGNS[design]
+        breaths = factorial(
+            Factors(
+                sites, flows or paper.flows_l_min, sizes or paper.diameters_um, uppers or paper.upper_airways
+            )
+        )
+    console = Console(stderr=True)
+    tests = track(simulate(breaths, seed), "Simulating", len(breaths), console=console, transient=True)
+    click.echo(f"Wrote {len(breaths)} simulated photos and {write_cohort(out, tests)}")
