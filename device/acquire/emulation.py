@@ -1,0 +1,190 @@
+"""The emulated bench: which sample is in the holder, which fault strikes next, and the front panel."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from PIL import Image
+
+from device.config import Config
+from hw.display import Display
+from hw.emulators.beam import Beam
+from hw.emulators.btc100 import Btc100Emulator
+from hw.emulators.cobolt import CoboltEmulator
+from hw.emulators.panel import Screen, key_events, open_mock_pins, watch_output
+from hw.emulators.picamera import Picamera2StandIn
+from hw.emulators.qepro import QEProEmulator
+from hw.faults import Fault
+from hw.pins import Pins
+from hw.scanner import KeyDecoder
+from hw.settings import CameraSettings, SpectrometerSettings
+from models.demo import demo_samples
+from models.errors import InputError
+from models.samples import Assay, Entry, Photo, Sample, Spectrum
+
+LASER_LOG = "emulated-laser.log"
+_SPECTRUM_FAULTS = {
+    "stale_frame": "The spectrometer answers at once with the previous frame",
+    "silent": "The spectrometer goes silent",
+    "drip": "The spectrometer drips bytes",
+    "garbled": "A byte of the spectrum is corrupted",
+    "leftover": "The tail of an old frame precedes each reply",
+    "unplug": "The port vanishes mid-frame and returns under another name",
+    "port_busy": "Another program has the port open",
+    "warm": "The QE Pro's detector has not cooled",
+    "noise": "The spectrum has shot noise",
+    "laser_reset": "The Cobolt was replugged: lit, at 1% power",
+    "laser_weak": "The Cobolt is stuck at 1% power",
+    "dim": "Only 1% of the laser's light reaches the sample",
+    "lid_open": "The lid is open",
+    "lid_opens": "The lid opens during the exposure",
+}
+_PHOTO_FAULTS = {
+    "camera_hang": "A camera call never returns",
+    "camera_missing": "There is no camera",
+    "camera_exposure": "The camera ignores the exposure asked for",
+    "sensor_crash": "The sensor process dies while taking a photo",
+}
+
+
+class Emulation:
+    faults: ClassVar = {
+        "none": "No fault",
+        **_SPECTRUM_FAULTS,
+        **_PHOTO_FAULTS,
+        "display_bus": "The display's bus fails",
+    }
+
+    def __init__(self, config: Config, folder: Path, cleanup: ExitStack) -> None:
+        self._config = config
+        self._lock = threading.Lock()
+        self._entries: dict[Assay, Sequence[Entry]] = {}
+        self._next: dict[Assay, int] = {"filter": 0, "spectrum": 0}
+        self._pending: dict[Assay, str] = {}
+        self.on_scan: Callable[[str], None] = lambda code: None
+        self._beam = cleanup.enter_context(closing(Beam(folder / LASER_LOG)))
+        self._cobolt = cleanup.enter_context(
+            closing(CoboltEmulator(self._beam, config.laser.power_mw / 1000))
+        )
+        self.laser_port = self._cobolt.port
+        kind = Btc100Emulator if config.spectrometer.model == "btc100" else QEProEmulator
+        self._spectrometer = cleanup.enter_context(closing(kind(self._beam, config.laser.wavelength_nm)))
+        self.pins = Pins(open_mock_pins)
+        self.display = Display(config.display, lambda _: self._screen)
+        self._screen: Screen = Screen(self.display.size, self.display.mode)
+        if "spectrum" in config.assays:
+            self._set_lid(is_open=False)
+            if config.laser.model == "gpio":
+                enable = self.pins.output(config.laser.pin).pin
+                watch_output(enable, lambda high: self._beam.record("high" if high else "low", float(high)))
+
+    def replay(self, assay: Assay, entries: Sequence[Entry]) -> None:
+        """Captures see these samples in order, and then start over."""
+        with self._lock:
+            self._entries[assay], self._next[assay] = entries, 0
+
+    def samples(self, assay: Assay) -> list[str]:
+        return [entry.source for entry in self._entries_of(assay)]
+
+    def choose(self, assay: Assay, index: int) -> None:
+        if not 0 <= index < len(self._entries_of(assay)):
+            raise InputError(f"there is no emulated {assay} sample number {index}")
+        self._next[assay] = index
+
+    def inject(self, name: str) -> None:
+        """The fault lasts for the next capture with its sensor, or the next frame on the display."""
+        if name not in self.faults:
+            raise InputError(f"there is no fault {name!r}; choose from {', '.join(self.faults)}")
+        if name == "none":
+            self._pending.clear()
+            self._screen.fails_once = False
+        elif name == "display_bus":
+            self._screen.fails_once = True
+        else:
+            self._pending["filter" if name in _PHOTO_FAULTS else "spectrum"] = name
+
+    def press(self, button: str) -> None:
+        if button not in vars(self._config.buttons):
+            raise InputError(f"there is no button {button!r}")
+        pin = self.pins.switch(getattr(self._config.buttons, button)).pin
+        with self._lock:
+            pin.drive_low()
+            pin.drive_high()
+            pin.clear_states()
+
+    def scan(self, text: str) -> None:
+        for code in KeyDecoder().feed(key_events(text)):
+            self.on_scan(code)
+
+    def screen(self) -> Image.Image | None:
+        return self._screen.image
+
+    def next_sample(self, assay: Assay) -> Sample:
+        """Raises Fault."""
+        try:
+            entries = self._entries_of(assay)
+            with self._lock:
+                entry = entries[self._next[assay]]
+                self._next[assay] = (self._next[assay] + 1) % len(entries)
+            return entry.load()
+        except InputError as error:
+            raise Fault("bad_replay", str(error)) from error
+
+    @contextmanager
+    def holding_spectrum(self, sample: Sample) -> Iterator[SpectrometerSettings]:
+        """Yields the driver settings that bring this sample back on its own axis and in its own units."""
+        if not (
+            isinstance(sample, Spectrum) and sample.counts.shape[1] > 1 and np.isfinite(sample.counts).all()
+        ):
+            raise Fault("bad_replay", "only a spectrum without gaps can be sent as counts")
+        shift_cm1, values = np.asarray(sample.shift_cm1, np.float64), np.asarray(sample.counts, np.float64)
+        scene = self._spectrometer.load(shift_cm1, values, sample.saturated)
+        settings = self._config.spectrometer
+        self._strike(self._pending.pop("spectrum", None))
+        try:
+            yield replace(
+                settings,
+                port=self._spectrometer.port,
+                acquisitions=len(values),
+                wavelength_nm=scene.wavelength_coefficients if settings.model == "btc100" else (),
+                usable_pixels=(0, scene.used_pixels - 1),
+                intensity_scale=1 / scene.gain,
+            )
+        finally:
+            self._strike(None)
+
+    def holding_photo(self, sample: Sample) -> tuple[CameraSettings, Callable[[], Any]]:
+        """The settings of a camera whose frame this sample fills, and how to open it."""
+        if not isinstance(sample, Photo):
+            raise Fault("bad_replay", "the camera can only see a photo")
+        settings = self._config.camera
+        lamp = self.pins.output(settings.lamp_pin)
+        lamp.pin.clear_states()
+        extra_bits = max(int(sample.pixels.max()).bit_length() - 8, 0)
+        scene = ((sample.pixels >> extra_bits) * bool(lamp.is_active)).astype(np.uint8, copy=False)
+        camera = partial(Picamera2StandIn, scene, settings.exposure_us, self._pending.pop("filter", None))
+        return replace(settings, size=(scene.shape[1], scene.shape[0])), camera
+
+    def _entries_of(self, assay: Assay) -> Sequence[Entry]:
+        if not self._entries.get(assay):
+            from models.readers import read_entries
+
+            self._entries[assay] = [entry for path in demo_samples(assay) for entry in read_entries(path)]
+        return self._entries[assay]
+
+    def _strike(self, fault: str | None) -> None:
+        self._spectrometer.set_fault(fault)
+        self._cobolt.set_fault(fault)
+        self._set_lid(is_open=fault == "lid_open")
+        self._beam.on_light = (lambda: self._set_lid(is_open=True)) if fault == "lid_opens" else lambda: None
+
+    def _set_lid(self, is_open: bool) -> None:
+        """Moves the lid's GPIO switch alone, so that it is the software's guard that must end the light."""
+        pin = self.pins.switch(self._config.laser.lid_pin).pin
+        pin.drive_high() if is_open else pin.drive_low()
+        pin.clear_states()

@@ -1,0 +1,211 @@
+"""The configuration file: strict TOML, read into frozen records. See docs/configuration.md."""
+
+import difflib
+import math
+import tomllib
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from hw.settings import (
+    Between,
+    ButtonSettings,
+    CameraSettings,
+    DisplaySettings,
+    LaserSettings,
+    ScannerSettings,
+    SpectrometerSettings,
+)
+from models.errors import InputError
+from models.files import read_bytes
+
+FORMAT = 1
+DEFAULT_PATH = Path("/etc/breathprint/config.toml")
+MAX_FILE_BYTES = 1 << 20
+Standard = Literal["polystyrene", "paracetamol", "cyclohexane"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ControlSettings:
+    standard: Standard = "polystyrene"
+    valid_hours: Annotated[float, Between(0.01, 24 * 31)] = 24.0
+    override_hours: Annotated[float, Between(0, 24)] = 4.0
+    shift_tolerance_cm1: Annotated[float, Between(0.1, 20)] = 3.0
+    intensity_tolerance: Annotated[float, Between(0.01, 1)] = 0.3
+
+
+@dataclass(frozen=True)
+class SyncSettings:
+    poll_minutes: Annotated[float, Between(0.001, 7 * 24 * 60)] = 15.0
+    stick_folders: tuple[Path, ...] = (Path("/media/breathprint"),)
+
+
+@dataclass(frozen=True)
+class Config:
+    emulate: bool = False  # from the command line only
+    min_free_mb: Annotated[int, Between(0, 1 << 40)] = 200
+    flow_l_min: Annotated[float, Between(1, 200)] = 30.0
+    inhale_s: Annotated[float, Between(0, 60)] = 3.0
+    shutdown_command: tuple[str, ...] = ("systemctl", "poweroff")
+    spectrometer: SpectrometerSettings = field(default_factory=SpectrometerSettings)
+    laser: LaserSettings = field(default_factory=LaserSettings)
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    display: DisplaySettings = field(default_factory=DisplaySettings)
+    buttons: ButtonSettings = field(default_factory=ButtonSettings)
+    scanner: ScannerSettings = field(default_factory=ScannerSettings)
+    controls: ControlSettings = field(default_factory=ControlSettings)
+    sync: SyncSettings = field(default_factory=SyncSettings)
+
+    @property
+    def assays(self) -> tuple[Literal["filter", "spectrum"], ...]:
+        """The assays whose sensor is fitted."""
+        sensors: dict[Literal["filter", "spectrum"], str] = {
+            "filter": self.camera.model,
+            "spectrum": self.spectrometer.model,
+        }
+        return tuple(assay for assay, model in sensors.items() if model != "none")
+
+
+def load_config(path: Path | None = None, *, emulate: bool = False) -> Config:
+    """Without a path, real hardware uses DEFAULT_PATH if it exists. Raises InputError, naming file and key."""
+    if path is None and not emulate and DEFAULT_PATH.exists():
+        path = DEFAULT_PATH
+    table = _read_toml(path) if path else {}
+    try:
+        version = _convert(int, table.pop("format", FORMAT), "format")
+        if version > FORMAT:
+            raise InputError(f"it has the newer format {version}; upgrade Breathprint", "newer_format")
+        config = _fill(_emulated_defaults(table) if emulate else Config(), table, "")
+        _check_together(config)
+    except InputError as error:
+        raise InputError(f"{path}: {error}", error.code) from error
+    return config
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_bytes(path, MAX_FILE_BYTES).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: it is not UTF-8 text") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: it is not valid TOML: {error}") from error
+
+
+def _emulated_defaults(table: dict[str, Any]) -> Config:
+    """Short waits, and no way to switch off the computer that the emulator runs on."""
+    spectrometer = table.get("spectrometer")
+    is_btc100 = isinstance(spectrometer, dict) and spectrometer.get("model") == "btc100"
+    return Config(
+        emulate=True,
+        shutdown_command=(),
+        spectrometer=SpectrometerSettings(integration_ms=50 if is_btc100 else 8),
+        laser=LaserSettings(settle_s=1.0),
+        camera=CameraSettings(timeout_s=5.0),
+    )
+
+
+def _fill(defaults: T, table: Any, prefix: str) -> T:
+    if not isinstance(table, dict):
+        raise InputError(f"{prefix[:-1]} must be a table, written [{prefix[:-1]}]")
+    kinds = _settings_of(type(defaults))
+    changes = {}
+    for key, value in table.items():
+        if key not in kinds:
+            raise InputError(f"there is no setting {prefix + key!r}{_suggestion(prefix + key)}")
+        if is_dataclass(kinds[key]):
+            changes[key] = _fill(getattr(defaults, key), value, f"{prefix}{key}.")
+        else:
+            changes[key] = _convert(kinds[key], value, prefix + key)
+    return replace(defaults, **changes)  # type: ignore[type-var]
+
+
+def _settings_of(record: Any) -> dict[str, Any]:
+    return {
+        key: kind for key, kind in get_type_hints(record, include_extras=True).items() if key != "emulate"
+    }
+
+
+def setting_names() -> list[str]:
+    """Every setting, as "key" or "table.key"."""
+    names = []
+    for key, kind in _settings_of(Config).items():
+        names += [f"{key}.{inner}" for inner in _settings_of(kind)] if is_dataclass(kind) else [key]
+    return names
+
+
+def _suggestion(name: str) -> str:
+    known = [*setting_names(), *_settings_of(Config)]
+    misplaced = [other for other in known if other.split(".")[-1] == name.split(".")[-1]]
+    close = difflib.get_close_matches(name.lower(), misplaced or known, 1, 0 if misplaced else 0.6)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def _convert(kind: Any, value: Any, name: str) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        number, (low, high) = _convert(arguments[0], value, name), arguments[1]
+        if low <= number <= high:
+            return number
+        expected = f"from {low:g} to {high:g}"
+    elif origin is Literal:
+        if value in arguments and type(value) is type(arguments[0]):
+            return value
+        expected = "one of " + ", ".join(map(repr, arguments))
+    elif origin is tuple:
+        any_length = arguments[-1] is ...
+        if isinstance(value, list) and (any_length or len(value) == len(arguments)):
+            return tuple(_convert(arguments[0], item, name) for item in value)
+        expected = "a list" if any_length else f"a list of {len(arguments)}"
+    elif kind is float:
+        if type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value):
+            return float(value)
+        expected = "a number"
+    elif kind is int:
+        if type(value) is int:
+            return value
+        expected = "a whole number"
+    else:
+        if isinstance(value, str) and "\0" not in value:
+            return kind(value)
+        expected = "text in quotes"
+    raise InputError(f"{name} must be {expected}, not {value!r:.60}")
+
+
+def _check_together(config: Config) -> None:
+    spectrometer, laser = config.spectrometer, config.laser
+    if not config.assays:
+        raise InputError('camera.model and spectrometer.model are both "none", so no test could run')
+    if spectrometer.usable_pixels[0] >= spectrometer.usable_pixels[1]:
+        raise InputError("spectrometer.usable_pixels must be [first, last], in that order")
+    if spectrometer.model == "btc100":
+        if spectrometer.integration_ms < 50:
+            raise InputError("spectrometer.integration_ms must be at least 50 for a BTC100")
+        if len(spectrometer.wavelength_nm) < 2 and not config.emulate:
+            raise InputError("spectrometer.wavelength_nm is needed, since a BTC100 stores no calibration")
+    if "spectrum" in config.assays and laser.model == "cobolt" and laser.port == spectrometer.port:
+        raise InputError("laser.port and spectrometer.port are the same")
+    if config.display.model in ("ssd1306", "sh1106") and config.display.rotation % 180:
+        raise InputError("display.rotation must be 0 or 180 for a 128×64 display")
+    owners: dict[int, str] = {}
+    for name, number in _pins_in_use(config):
+        if owners.setdefault(number, name) != name:
+            raise InputError(f"{owners[number]} and {name} both use GPIO {number}")
+
+
+def _pins_in_use(config: Config) -> list[tuple[str, int]]:
+    pins = [(f"buttons.{name}", number) for name, number in asdict(config.buttons).items()]
+    if config.display.model == "st7789":
+        pins += [("the display's SPI bus", number) for number in (8, 10, 11)]
+        pins += [
+            (f"display.{key}", pin) for key, pin in asdict(config.display).items() if key.endswith("_pin")
+        ]
+    elif config.display.model != "none":
+        pins += [("the display's I²C bus", number) for number in (2, 3)]
+    if "filter" in config.assays:
+        pins.append(("camera.lamp_pin", config.camera.lamp_pin))
+    if "spectrum" in config.assays:
+        pins.append(("laser.lid_pin", config.laser.lid_pin))
+        if config.laser.model == "gpio":
+            pins.append(("laser.pin", config.laser.pin))
+    return pins

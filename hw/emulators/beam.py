@@ -1,0 +1,40 @@
+"""The emulated laser's light, and a log of it that outlives the process, as a real laser's state would."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+
+class Beam:
+    def __init__(self, log: Path) -> None:
+        self._log = os.open(log, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        self._changes = deque([(0.0, 0.0)], maxlen=16)  # (monotonic time, fraction of the set power)
+        self.on_light: Callable[[], None] = lambda: None
+        was_on = os.pread(self._log, 4, max(os.fstat(self._log).st_size - 4, 0)) == b" on\n"
+        self.record("connect", float(was_on))
+
+    @property
+    def level(self) -> float:
+        return self._changes[-1][1]
+
+    def level_at(self, moment: float) -> float:
+        return next((level for since, level in reversed(self._changes.copy()) if since <= moment), 0.0)
+
+    def record(self, command: str, level: float) -> None:
+        """Logs a command and the light after it."""
+        os.write(self._log, f"{time.time():.3f} {command} {'on' if level else 'off'}\n".encode())
+        if level != self.level:
+            self._changes.append((time.monotonic(), level))
+            if level:
+                self.on_light()
+
+    def close(self) -> None:
+        os.close(self._log)
+
+
+def read_history(log: Path) -> list[tuple[str, bool]]:
+    """Each command that the laser got, and whether it was on afterwards. "connect" marks a new process."""
+    lines = (line.split() for line in log.read_text().splitlines())
+    return [(" ".join(words[1:-1]), words[-1] == "on") for words in lines]

@@ -1,0 +1,77 @@
+"""Runs sensor calls in a child process, since a call that hangs in C can be ended only by killing it."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from hw.faults import Fault
+
+_START_S = 60.0  # importing numpy from a cold SD card
+_WAKE_S = 0.05
+
+
+class SensorProcess:
+    """For one thread at a time. The child starts at once, so that it is ready by the first test."""
+
+    def __init__(self) -> None:
+        self._start()
+
+    def call(
+        self, name: str, *arguments: Any, timeout_s: float, late: str, waiting: Callable[[], None]
+    ) -> Any:
+        """Calls a method of `hw.sensor_child.Sensors`. Raises Fault, with the code `late` after `timeout_s`.
+
+        `waiting` is called several times a second and may raise. After any failure, call `restart`.
+        """
+        try:
+            if self._process.poll() is not None:
+                self.restart()
+            if not self._is_ready:
+                self._receive(_START_S, "sensor_crashed", waiting)
+                self._is_ready = True
+            self._connection.send((name, arguments))
+            reply = self._receive(timeout_s, late, waiting)
+        except (EOFError, OSError) as error:
+            raise Fault("sensor_crashed", "the sensor process ended") from error
+        if isinstance(reply, Fault):
+            raise reply
+        return reply
+
+    def restart(self) -> None:
+        """Frees whatever port or camera the child held, and forgets whatever state it was in."""
+        self.close()
+        self._start()
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(subprocess.TimeoutExpired):  # stuck in a kernel driver: it must not hold up the daemon
+            self._process.communicate(timeout=5)
+        self._connection.close()
+
+    def _start(self) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "hw.sensor_child", str(theirs.fileno())],
+                stdin=subprocess.PIPE,  # never written: the child dies when it closes
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            )
+            self._connection = Connection(ours.detach())
+        self._is_ready = False
+
+    def _receive(self, timeout_s: float, late: str, waiting: Callable[[], None]) -> Any:
+        deadline = time.monotonic() + timeout_s
+        while not self._connection.poll(_WAKE_S):
+            if time.monotonic() > deadline:
+                raise Fault(late, f"no answer in {timeout_s:.1f} s")
+            waiting()
+        return self._connection.recv()

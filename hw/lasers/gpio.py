@@ -1,0 +1,17 @@
+"""A laser module whose enable input is wired to a GPIO pin."""
+
+from hw.pins import Pins
+
+
+class GpioLaser:
+    def __init__(self, pins: Pins, number: int) -> None:
+        self._pins, self._number = pins, number
+
+    def start(self) -> None:
+        self._pins.output(self._number).on()
+
+    def stop(self) -> None:
+        self._pins.output(self._number).off()
+
+    def power_mw(self) -> None:
+        """It has no power monitor; weak light is left to the sample's checks."""

@@ -1,0 +1,121 @@
+"""A laser that offers a time-limited exposure behind the lid switch, and no bare `on`."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from hw.faults import Fault
+from hw.pins import Pins
+from hw.settings import LaserSettings
+
+_WATCH_S = 0.02
+
+
+class Head(Protocol):
+    """Each method raises Fault."""
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def power_mw(self) -> float | None:
+        """The measured output, if the head can measure it."""
+
+
+class Laser:
+    def __init__(self, head: Head, pins: Pins, settings: LaserSettings) -> None:
+        self._head, self._pins, self._settings = head, pins, settings
+        self._switching = threading.Lock()
+        self._tripped: Fault | None = None
+
+    def lid_is_closed(self) -> bool:
+        return bool(self._pins.switch(self._settings.lid_pin).is_active)
+
+    def off(self, reason: Fault | None = None) -> None:
+        """Safe from any thread; an exposure under way ends with `reason`. Raises Fault if the head does."""
+        with self._switching:
+            self._tripped = self._tripped or reason or Fault("cancelled")
+            self._head.stop()
+
+    def prepare(self, limit_s: float) -> None:
+        """Makes sure of darkness, and refuses early an exposure that could not go ahead."""
+        self.off()
+        self._require_allowed(limit_s)
+
+    @contextmanager
+    def expose(self, limit_s: float, waiting: Callable[[], None]) -> Iterator[float | None]:
+        """Yields the measured power. Light ends with the block, after `limit_s`, or when the lid opens.
+
+        `waiting` is called while the power settles, and may raise. Call `check` often inside the block.
+        """
+        self._require_allowed(limit_s)
+        ended = threading.Event()
+        deadline = [time.monotonic() + self._settings.settle_s + 1]
+        watcher = threading.Thread(
+            target=self._watch, args=(ended, deadline), name="laser guard", daemon=True
+        )
+        self._tripped = None
+        watcher.start()
+        try:
+            with self._switching:
+                self.check()
+                self._head.start()
+            power_mw = self._settle(waiting)
+            deadline[0] = time.monotonic() + limit_s
+            yield power_mw
+            at_end_mw = self._head.power_mw()
+            self.check()
+            self._require_power(at_end_mw)
+        finally:
+            ended.set()
+            try:
+                self.off()
+            finally:
+                watcher.join()
+
+    def check(self) -> None:
+        """Raises the Fault that cut this exposure short, if any has."""
+        if self._tripped:
+            raise self._tripped
+        if not self.lid_is_closed():
+            raise Fault("lid_open")
+
+    def _require_allowed(self, limit_s: float) -> None:
+        allowed_s = self._settings.max_exposure_s
+        if limit_s > allowed_s:
+            raise Fault(
+                "laser_error", f"the test needs {limit_s:.0f} s of light; max_exposure_s is {allowed_s:g}"
+            )
+        if not self.lid_is_closed():
+            raise Fault("lid_open")
+
+    def _settle(self, waiting: Callable[[], None]) -> float | None:
+        deadline = time.monotonic() + self._settings.settle_s
+        while not self._is_right(power_mw := self._head.power_mw()) and time.monotonic() < deadline:
+            self.check()
+            waiting()
+            time.sleep(0.1)
+        self.check()
+        self._require_power(power_mw)
+        return power_mw
+
+    def _is_right(self, power_mw: float | None) -> bool:
+        return power_mw is None or abs(power_mw / self._settings.power_mw - 1) <= 0.1
+
+    def _require_power(self, power_mw: float | None) -> None:
+        if not self._is_right(power_mw):
+            raise Fault("laser_power", f"it measures {power_mw:.3g} mW, not {self._settings.power_mw:g}")
+
+    def _watch(self, ended: threading.Event, deadline: list[float]) -> None:
+        """On a thread of its own, so that the light ends even if the caller has hung."""
+        while not ended.wait(_WATCH_S):
+            try:
+                if not self.lid_is_closed():
+                    return self.off(Fault("lid_open"))
+                if time.monotonic() > deadline[0]:
+                    return self.off(Fault("spectrometer_timeout", "the exposure overran its limit"))
+            except Fault:
+                continue  # the head did not obey; keep telling it
+        return None

@@ -1,0 +1,1 @@
+"""Spectrometer drivers, each above a pure codec."""

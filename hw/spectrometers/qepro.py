@@ -1,0 +1,129 @@
+"""The Ocean QE Pro on a serial line."""
+
+import random
+import struct
+import time
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hw.faults import Fault
+from hw.serial_line import Line
+from hw.settings import SpectrometerSettings
+from hw.spectrometers import obp
+from hw.spectrometers.interface import BAUDS, Description, Scans, require_fresh
+from hw.spectrometers.obp import Flag, Kind
+
+PIXELS = 1044
+ACTIVE = slice(10, 1034)
+ELECTRIC_DARK = [0, 1, 2, 3, 1040, 1041, 1042, 1043]
+SATURATION = 200_000  # well below the 18 bits that a pixel can hold
+METADATA = struct.Struct("<IQI2xB13x")  # spectrum count, tick (µs), integration (µs), trigger mode
+SPECTRUM_BYTES = METADATA.size + 4 * PIXELS
+_PIXEL_MASK = 0x3FFFF
+_MAX_COEFFICIENTS = 8
+_FREE_RUNNING = b"\0"
+
+
+class QEPro:
+    def __init__(self, line: Line, settings: SpectrometerSettings) -> None:
+        self._line = line
+        self._margin_s = settings.margin_s
+        self._integration_us = settings.integration_ms * 1000
+        self._last_count: int | None = None
+        self._find_baud()
+        if not self._query(Kind.COOLER_STABLE, "B"):
+            raise Fault("spectrometer_warm")
+        self._ask(Kind.SET_INTEGRATION, struct.pack("<I", self._integration_us))
+        self._check_integration(self._query(Kind.GET_INTEGRATION, "<I"))
+        wavelength = settings.wavelength_nm or self._coefficients(
+            Kind.WAVELENGTH_COUNT, Kind.WAVELENGTH_COEFFICIENT
+        )
+        self.description = Description(
+            model="qepro",
+            serial=self._ask(Kind.SERIAL_NUMBER).rstrip(b"\0").decode("ascii", "replace"),
+            wavelength_coefficients=wavelength,
+            nonlinearity_coefficients=self._coefficients(
+                Kind.NONLINEARITY_COUNT, Kind.NONLINEARITY_COEFFICIENT
+            ),
+            wavelength_nm=np.polyval(wavelength[::-1], np.arange(float(PIXELS)))[ACTIVE],
+            scan_s=settings.integration_ms / 1000
+            + line.transfer_s(SPECTRUM_BYTES + 6 * obp.EMPTY_FRAME_BYTES),
+        )
+
+    def scan(self, acquisitions: int) -> Scans:
+        # Spectra queue first in, first out, so the queue is emptied while the instrument is idle.
+        self._ask(Kind.CLEAR_BUFFER)
+        self._ask(Kind.SET_TRIGGER_MODE, _FREE_RUNNING)
+        started = time.monotonic()
+        self._ask(Kind.START)
+        raw = np.array([self._read(started, number) for number in range(1, acquisitions + 1)], np.float64)
+        self._ask(Kind.ABORT)
+        signal = raw[:, ACTIVE] - raw[:, ELECTRIC_DARK].mean(axis=1, keepdims=True)
+        response = np.polyval(self.description.nonlinearity_coefficients[::-1] or (1.0,), signal)
+        saturated = (raw[:, ACTIVE] >= SATURATION).any(axis=0)
+        if not (response[:, ~saturated] > 0).all():
+            raise Fault("spectrometer_error", "its stored non-linearity correction is unusable")
+        return Scans(signal / np.where(response > 0, response, 1.0), saturated)
+
+    def close(self) -> None:
+        self._line.close()
+
+    def _find_baud(self) -> None:
+        for baud in BAUDS[:-1]:
+            self._line.set_baud(baud)
+            with suppress(Fault):
+                self._ask(Kind.ABORT)
+                return
+        self._line.set_baud(BAUDS[-1])
+        self._ask(Kind.ABORT)
+
+    def _read(self, started: float, number: int) -> NDArray[np.uint32]:
+        # Asking for a spectrum that is not ready would block the instrument past a cancelled test.
+        exposure_s = self._integration_us / 1e6
+        deadline = time.monotonic() + exposure_s + self._margin_s
+        while True:
+            asked = time.monotonic()
+            if self._query(Kind.BUFFERED, "<I"):
+                break
+            if asked > deadline:
+                raise Fault("spectrometer_timeout", "the exposure never ended")
+            time.sleep(min(max(started + number * exposure_s - time.monotonic(), 0.002), 0.25))
+        require_fresh(time.monotonic() - started, number * exposure_s)
+        data = self._ask(Kind.SPECTRUM, reply_bytes=SPECTRUM_BYTES)
+        if len(data) != SPECTRUM_BYTES:
+            raise Fault("spectrometer_garbled", f"a spectrum has {len(data)} bytes, not {SPECTRUM_BYTES}")
+        count, _, integration_us, _ = METADATA.unpack_from(data)
+        if self._last_count is not None and count <= self._last_count:
+            raise Fault("stale_frame", f"spectrum {count} came after spectrum {self._last_count}")
+        if integration_us != self._integration_us:
+            raise Fault("stale_frame", f"it was exposed for {integration_us} µs, not {self._integration_us}")
+        self._last_count = count
+        return np.frombuffer(data, "<u4", offset=METADATA.size) & np.uint32(_PIXEL_MASK)
+
+    def _check_integration(self, integration_us: int) -> None:
+        if integration_us != self._integration_us:
+            raise Fault("spectrometer_error", f"it set {integration_us} µs, not {self._integration_us}")
+
+    def _coefficients(self, count: Kind, coefficient: Kind) -> tuple[float, ...]:
+        indices = range(min(self._query(count, "B"), _MAX_COEFFICIENTS))
+        return tuple(self._query(coefficient, "<f", bytes([index])) for index in indices)
+
+    def _query(self, kind: Kind, layout: str, argument: bytes = b"") -> Any:
+        data = self._ask(kind, argument)
+        if len(data) != struct.calcsize(layout):
+            raise Fault("spectrometer_garbled", f"the reply to {kind.name} has {len(data)} bytes")
+        return struct.unpack(layout, data)[0]
+
+    def _ask(self, kind: Kind, argument: bytes = b"", reply_bytes: int = 0) -> bytes:
+        tag = random.getrandbits(32)  # so that a late reply to a killed process never passes for this one
+        request = obp.encode(obp.Message(kind, argument, Flag.ACK_REQUESTED, tag=tag, checksummed=True))
+        timeout_s = self._line.transfer_s(2 * obp.EMPTY_FRAME_BYTES + reply_bytes) + self._margin_s
+        reply, _ = self._line.exchange(request, lambda received: obp.decode(received, tag), timeout_s)
+        if reply.flags & (Flag.NACK | Flag.EXCEPTION):
+            raise Fault("spectrometer_error", f"it refused {kind.name} with error {reply.error}")
+        if reply.kind != kind or not reply.flags & (Flag.RESPONSE | Flag.ACK):
+            raise Fault("spectrometer_garbled", f"what came back is no reply to {kind.name}")
+        return reply.data
