@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ControlSettings:
+    required: bool = True  # only an emulator may do without
     standard: Standard = "polystyrene"
     valid_hours: Annotated[float, Between(0.01, 24 * 31)] = 24.0
     override_hours: Annotated[float, Between(0, 24)] = 4.0
@@ -102,6 +103,7 @@ def _emulated_defaults(table: dict[str, Any]) -> Config:
         spectrometer=SpectrometerSettings(integration_ms=50 if is_btc100 else 8),
         laser=LaserSettings(settle_s=1.0),
         camera=CameraSettings(timeout_s=5.0),
+        controls=ControlSettings(required=False),
     )
 
 
@@ -161,10 +163,10 @@ def _convert(kind: Any, value: Any, name: str) -> Any:
         if type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value):
             return float(value)
         expected = "a number"
-    elif kind is int:
-        if type(value) is int:
+    elif kind in (int, bool):
+        if type(value) is kind:
             return value
-        expected = "a whole number"
+        expected = "a whole number" if kind is int else "true or false"
     else:
         if isinstance(value, str) and "\0" not in value:
             return kind(value)
@@ -176,6 +178,10 @@ def _check_together(config: Config) -> None:
     spectrometer, laser = config.spectrometer, config.laser
     if not config.assays:
         raise InputError('camera.model and spectrometer.model are both "none", so no test could run')
+    if not (config.controls.required or config.emulate):
+        raise InputError(
+            "controls.required may be false only with --emulate; use `breathprint qc --override`"
+        )
     if spectrometer.usable_pixels[0] >= spectrometer.usable_pixels[1]:
         raise InputError("spectrometer.usable_pixels must be [first, last], in that order")
     if spectrometer.model == "btc100":

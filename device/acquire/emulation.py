@@ -25,6 +25,7 @@ from hw.scanner import KeyDecoder
 from hw.settings import CameraSettings, SpectrometerSettings
 from models.demo import demo_samples
 from models.errors import InputError
+from models.filter.holder import as_bytes
 from models.samples import Assay, Entry, Photo, Sample, Spectrum
 
 LASER_LOG = "emulated-laser.log"
@@ -41,6 +42,7 @@ _SPECTRUM_FAULTS = {
     "laser_reset": "The Cobolt was replugged: lit, at 1% power",
     "laser_weak": "The Cobolt is stuck at 1% power",
     "dim": "Only 1% of the laser's light reaches the sample",
+    "axis_drift": "The laser has drifted, moving every band by 8 cm⁻¹",
     "lid_open": "The lid is open",
     "lid_opens": "The lid opens during the exposure",
 }
@@ -143,9 +145,14 @@ class Emulation:
         ):
             raise Fault("bad_replay", "only a spectrum without gaps can be sent as counts")
         shift_cm1, values = np.asarray(sample.shift_cm1, np.float64), np.asarray(sample.counts, np.float64)
-        scene = self._spectrometer.load(shift_cm1, values, sample.saturated)
+        fault = self._pending.pop("spectrum", None)
+        at_top = values == values.max(axis=1, keepdims=True)
+        # A flat top would come back rippled by rounding, so it is replayed as what it was: saturation.
+        was_clipped = (at_top[:, 2:] & at_top[:, 1:-1] & at_top[:, :-2]).any() and not at_top.all()
+        drift_cm1 = 8.0 if fault == "axis_drift" else 0.0
+        scene = self._spectrometer.load(shift_cm1 + drift_cm1, values, sample.saturated or bool(was_clipped))
         settings = self._config.spectrometer
-        self._strike(self._pending.pop("spectrum", None))
+        self._strike(fault)
         try:
             yield replace(
                 settings,
@@ -165,8 +172,7 @@ class Emulation:
         settings = self._config.camera
         lamp = self.pins.output(settings.lamp_pin)
         lamp.pin.clear_states()
-        extra_bits = max(int(sample.pixels.max()).bit_length() - 8, 0)
-        scene = ((sample.pixels >> extra_bits) * bool(lamp.is_active)).astype(np.uint8, copy=False)
+        scene = as_bytes(sample.pixels) if lamp.is_active else np.zeros(sample.pixels.shape, np.uint8)
         camera = partial(Picamera2StandIn, scene, settings.exposure_us, self._pending.pop("filter", None))
         return replace(settings, size=(scene.shape[1], scene.shape[0])), camera
 

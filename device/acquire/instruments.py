@@ -114,7 +114,7 @@ class Instruments:
         if isinstance(sample, Photo):
             replayed_flow = held.flow_l_min if self.emulation and isinstance(held, Photo) else None
             sample = replace(sample, flow_l_min=replayed_flow if flow_l_min is None else flow_l_min)
-        return Capture(sample, capture.details)
+        return Capture(sample, capture.details | {"calibration": calibration["id"] if calibration else None})
 
     def _capture_spectrum(
         self, held: Sample | None, acquisitions: int | None, calibration: Mapping[str, Any] | None, job: Job
