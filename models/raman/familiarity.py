@@ -5,8 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.codes import Rejection
+from models.raman.preprocess import enough_are_sound
 from models.recipe import Arrays, Features
 from models.samples import Floats
+
+_FAULTS = (
+    ("weak", "the bands are {:.2f} times fainter than the model allows, or in other units"),
+    ("weak", "the noise is {:.2f} times what the model allows"),
+    ("clipped", "too much of the spectrum is level"),
+    ("unlike_training", "it is {:.2f} times as far from the training spectra as the model allows"),
+)
 
 
 def distances(arrays: Arrays, rows: Floats) -> Floats:
@@ -20,21 +28,26 @@ def distances(arrays: Arrays, rows: Floats) -> Floats:
 
 def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
     rows = np.concatenate([item.rows for item in features])
-    strangeness = (distances(arrays, rows) / arrays["max_distances"]).max(axis=1).tolist()
-    needed = float(arrays["min_signal_to_noise"])
+    signal, signal_to_noise, level_share = np.concatenate([item.measures["quality"] for item in features]).T
+    # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
+    excess = np.array(
+        [
+            arrays["min_signal"] / signal,
+            arrays["min_signal_to_noise"] / signal_to_noise,
+            level_share / arrays["max_level_share"],
+            (distances(arrays, rows) / arrays["max_distances"]).max(axis=1),
+        ]
+    ).T
+    passes = excess <= 1
+    sound = passes.all(axis=1).tolist()
     answers: list[Rejection | None] = []
     stop = 0
     for item in features:
         start, stop = stop, stop + len(item.rows)
-        spared = len(item.rows) // 3  # a test is judged by the worst of its best two thirds
-        signal_to_noise = sorted(item.measures["signal_to_noise"].tolist())[spared]
-        distance = sorted(strangeness[start:stop])[-1 - spared]
-        if signal_to_noise < needed:
-            answers.append(Rejection("weak", f"signal to noise is {signal_to_noise:.1f}, under {needed:.1f}"))
-        elif not distance <= 1:
-            answers.append(
-                Rejection("unlike_training", f"{distance:.2f} times the limit from the training spectra")
-            )
-        else:
+        if enough_are_sound(sum(sound[start:stop]), stop - start):
             answers.append(None)
+            continue
+        check = passes[start:stop].all(axis=0).argmin()
+        code, detail = _FAULTS[check]
+        answers.append(Rejection(code, detail.format(excess[start:stop, check].max())))
     return answers

@@ -8,10 +8,11 @@ from typing import Any, Literal, Self, cast
 import numpy as np
 
 from models.codes import Rejection
+from models.raman.alignment import Aligner
 from models.raman.baseline import Baseline
 from models.raman.explain import explain_bands
 from models.raman.familiarity import screen
-from models.raman.preprocess import FAULTS, Preprocessor, check_axis
+from models.raman.preprocess import FAULTS, Grid, Preprocessor, check_axis, enough_are_sound
 from models.recipe import Arrays, Features, ScoreRows
 from models.samples import Floats, Ints, Sample, Spectrum
 
@@ -31,6 +32,7 @@ class RamanRecipe:
     spike_cm1: float = 3.9  # the widest peak that may be a spike
     stiffness_cm1: float = 40.0  # the baseline follows nothing narrower
     asymmetry: float = 0.01  # the weight of points above the baseline
+    template: tuple[float, ...] = ()  # the mean spectrum that axes are aligned to, if they are
 
     @classmethod
     def for_range(cls, low_cm1: float, high_cm1: float) -> Self:
@@ -44,13 +46,15 @@ class RamanRecipe:
 
     @classmethod
     def from_json(cls, settings: Mapping[str, Any]) -> Self:
-        recipe = cls(**settings)
+        recipe = cls(**{**settings, "template": tuple(map(float, settings["template"]))})
         span_cm1 = recipe.high_cm1 - recipe.low_cm1
         if not (
             isinstance(recipe.bins, int)
             and MIN_BINS <= recipe.bins <= MAX_BINS
             and recipe.normalisation in ("standard", "unit_range")
-            and 0 < span_cm1 <= 500 * recipe.stiffness_cm1 <= 1e6
+            and 0.05 * recipe.bins <= span_cm1 <= 500 * recipe.stiffness_cm1 <= 1e6
+            and len(recipe.template) in (0, recipe.bins)
+            and np.isfinite(recipe.template).all()
             and 0 <= recipe.spike_cm1 <= 100
             and 0 < recipe.asymmetry < 1
         ):
@@ -101,7 +105,10 @@ class RamanRecipe:
 
     def _extract(self, preprocess: Preprocessor, spectra: Sequence[Spectrum]) -> list[Features | Rejection]:
         processed = preprocess(np.concatenate([spectrum.counts for spectrum in spectra]))
-        rows = self._normalise(processed.corrected)
+        rows = processed.standardised.astype(np.float32)
+        if self.normalisation == "unit_range":
+            rows -= rows.min(axis=1, keepdims=True)
+            rows /= np.maximum(rows.max(axis=1, keepdims=True), 1e-6)
         sound = ~processed.faults.any(axis=1)
         answers: list[Features | Rejection] = []
         stop = 0
@@ -110,32 +117,21 @@ class RamanRecipe:
             kept = start + sound[start:stop].nonzero()[0]
             if spectrum.saturated:
                 answers.append(Rejection("clipped", "the detector saturated"))
-            elif 3 * len(kept) < 2 * (
-                stop - start
-            ):  # a test survives the loss of a third of its acquisitions
+            elif not enough_are_sound(len(kept), stop - start):
                 answers.append(FAULTS[processed.faults[start:stop].any(axis=0).argmax()])
             else:
-                answers.append(Features(rows[kept], {"signal_to_noise": processed.signal_to_noise[kept]}))
+                answers.append(Features(rows[kept], {"quality": processed.quality[kept]}))
         return answers
-
-    def _normalise(self, rows: Floats) -> Floats:
-        if self.normalisation == "standard":
-            rows = rows - rows.mean(axis=1, keepdims=True)
-            scale = np.sqrt(np.vecdot(rows, rows)[:, None] / self.bins)
-        else:
-            rows = rows - rows.min(axis=1, keepdims=True)
-            scale = rows.max(axis=1, keepdims=True)
-        return np.asarray(rows / np.maximum(scale, 1e-300), np.float32)
 
 
 @lru_cache(maxsize=4)
-def _baseline(recipe: RamanRecipe) -> Baseline:
-    return Baseline(recipe.bins, recipe.stiffness_cm1 / recipe.bin_cm1, recipe.asymmetry)
+def _grid(recipe: RamanRecipe) -> Grid:
+    baseline = Baseline(recipe.bins, recipe.stiffness_cm1 / recipe.bin_cm1, recipe.asymmetry)
+    aligner = Aligner(recipe.centres_cm1, np.array(recipe.template), baseline) if recipe.template else None
+    return Grid(recipe.edges_cm1, baseline, aligner)
 
 
 @lru_cache(maxsize=8)
 def _preprocessor(recipe: RamanRecipe, axis: bytes) -> Preprocessor | Rejection:
     shift_cm1 = np.frombuffer(axis)
-    return check_axis(shift_cm1, recipe.edges_cm1) or Preprocessor(
-        shift_cm1, recipe.edges_cm1, recipe.spike_cm1, _baseline(recipe)
-    )
+    return check_axis(shift_cm1, recipe.edges_cm1) or Preprocessor(shift_cm1, _grid(recipe), recipe.spike_cm1)

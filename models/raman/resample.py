@@ -4,6 +4,8 @@ import numpy as np
 
 from models.samples import Floats
 
+_FAR_CM1 = 50.0  # beyond any bin that the axis check and the alignment allow
+
 
 class Resampler:
     """Averages the pixels that each bin covers, so that no band's area is lost and noise is not aliased.
@@ -11,16 +13,15 @@ class Resampler:
     A bin that lies beyond the axis takes the value of the last pixel.
     """
 
-    def __init__(self, shift_cm1: Floats, edges_cm1: Floats) -> None:
-        first, last = min(shift_cm1[0], edges_cm1[0]), max(shift_cm1[-1], edges_cm1[-1])
-        borders = np.concatenate([[first], (shift_cm1[1:] + shift_cm1[:-1]) / 2, [last]])
-        self._pixel_widths = np.diff(borders)
-        self._pixel_at_edge = np.searchsorted(borders[:-1], edges_cm1, side="right") - 1
-        self._beyond_edge = borders[self._pixel_at_edge + 1] - edges_cm1
-        self._bin_widths = np.diff(edges_cm1)
+    def __init__(self, shift_cm1: Floats) -> None:
+        between = (shift_cm1[1:] + shift_cm1[:-1]) / 2
+        self._borders = np.concatenate([[shift_cm1[0] - _FAR_CM1], between, [shift_cm1[-1] + _FAR_CM1]])
+        self._widths = np.diff(self._borders)
 
-    def __call__(self, counts: Floats) -> Floats:
-        """(rows, pixels) -> (rows, bins)."""
-        area = (counts * self._pixel_widths).cumsum(axis=1).take(self._pixel_at_edge, axis=1)
-        area -= counts.take(self._pixel_at_edge, axis=1) * self._beyond_edge
-        return np.asarray((area[:, 1:] - area[:, :-1]) / self._bin_widths)
+    def __call__(self, counts: Floats, edges_cm1: Floats) -> Floats:
+        """(rows, pixels) -> (rows, bins). The evenly spaced edges are shared, or one set for each row."""
+        pixel = self._borders[1:-1].searchsorted(edges_cm1)
+        at = pixel + np.arange(0, counts.size, counts.shape[1])[:, None]
+        area = (counts * self._widths).cumsum(axis=1).take(at)
+        area -= counts.take(at) * (self._borders[1:][pixel] - edges_cm1)
+        return np.asarray((area[:, 1:] - area[:, :-1]) / (edges_cm1.flat[1] - edges_cm1.flat[0]))

@@ -1,65 +1,121 @@
-"""The default model: ridge regression on product states, compressed to an MPS."""
+"""The default model: ridge regression on product states, compressed to one MPS for all classes."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby, product
+from typing import NamedTuple
 
 import numpy as np
 
 from models.samples import Floats, Ints
-from training.mps.states import compress, overlaps, site_vectors
+from training.mps.states import compress, contract, leading_axes, overlaps, site_vectors
 
-SITES = 32
+SITES = 48
 SITE_DIM = 3
-BOND_DIM = 24
-MAX_ANGLE = 3 * np.pi / 8
-LANDMARKS = 400
-SETTINGS = list(product((0.0, 0.5), (0.25, 1.0), (0.03, 0.3)))  # whitening, γ, λ
+BOND_DIM = 32
+CORE = 0.1  # within about this share of the variance, a spectrum is too near the mean to have a direction
+_LANDMARKS = 400  # the most product states in the sum, which keeps time and memory linear in the cohort
+
+
+class Setting(NamedTuple):
+    whitening: float  # from 0, none, to 1: how far directions in which repeat spectra vary are shrunk
+    gamma: float  # the overlap of two states is about exp(-γ·distance²)
+    ridge: float
+
+
+SETTINGS = [Setting(*values) for values in product((0.4, 1.0), (0.4, 1.0), (0.03, 0.3))]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """From a spectrum to one angle a site: its direction from the mean, whatever its distance."""
+
+    mean: Floats
+    projection: Floats  # (bins, sites), to a total variance of 1
+    radius: float
+
+    def __call__(self, rows: Floats) -> Floats:
+        scores = (rows - self.mean) @ self.projection
+        return np.asarray(self.radius * scores / np.sqrt(np.vecdot(scores, scores) + CORE)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
 class RidgeMps:
-    mean: Floats
-    projection: Floats  # (bins, sites): from a centred spectrum to angles
-    cores: Floats  # (sites, χ, d, χ)
-    head: Floats  # (χ, classes)
+    encode: Encoding
+    cores: Sequence[Floats]
 
     def __call__(self, rows: Floats) -> Floats:
-        angles = np.clip((rows - self.mean) @ self.projection, -MAX_ANGLE, MAX_ANGLE)
-        state = np.eye(1, len(self.head))
-        for core, site in zip(self.cores, site_vectors(angles.T, self.cores.shape[2]), strict=True):
-            state = (state[:, :, None] * site[:, None]).reshape(len(rows), -1) @ core.reshape(
-                -1, len(self.head)
-            )
-        return np.asarray(state @ self.head)
+        """(rows, classes) signed amplitudes."""
+        states, log_lengths = contract(self.cores, site_vectors(self.encode(rows).T, SITE_DIM))
+        return np.asarray(states * np.exp(log_lengths)[:, None])
 
 
 class Regression:
-    def __init__(self, rows: Floats, labels: Ints, class_count: int, seed: int) -> None:
-        self.mean = rows.mean(axis=0)
-        self.centred = rows - self.mean
-        variances, axes = np.linalg.eigh(self.centred.T @ self.centred / len(rows))
-        self.variances, self.axes = np.maximum(variances[::-1][:SITES], 1e-9), axes[:, ::-1][:, :SITES]
-        self.targets = np.eye(class_count)[labels] - 1 / class_count
-        self.weights = len(labels) / class_count / np.bincount(labels)[labels]
-        self.landmarks = np.random.default_rng(seed).permutation(len(rows))[:LANDMARKS]
+    """All that the settings share, for one set of training rows."""
 
-    def solve(self, setting: tuple[float, float, float]) -> tuple[Floats, Floats, Floats]:
-        whitening, gamma, ridge = setting
-        scale = self.variances ** (-whitening / 2)
-        projection = self.axes * scale * np.sqrt(gamma / (self.variances * scale**2).sum())
-        angles = np.clip(self.centred @ projection, -MAX_ANGLE, MAX_ANGLE)
-        kernel = overlaps(angles, angles[self.landmarks], SITE_DIM)
-        weighted = kernel.T * self.weights
-        system = weighted @ kernel + ridge * kernel[self.landmarks] + 1e-7 * np.eye(len(self.landmarks))
-        return projection, angles[self.landmarks], np.linalg.solve(system, weighted @ self.targets)
+    def __init__(self, rows: Floats, labels: Ints, groups: Ints, class_count: int, seed: int) -> None:
+        self._rows, self._mean = rows, rows.mean(axis=0)
+        centred = rows - self._mean
+        self._axes = leading_axes(centred, min(SITES, len(rows) - 1))[1]
+        self._scores = centred @ self._axes
+        # Differences within a subject are noise. With one spectrum each, those within a class stand in.
+        nuisance = _scatter(self._scores, groups) + 0.01 * _scatter(self._scores, labels)
+        variances, self._nuisance_axes = np.linalg.eigh(nuisance)
+        self._nuisance = variances / max(variances.mean(), 1e-300) + 0.2
+        self._targets = np.eye(class_count)[labels] - 1 / class_count
+        self._weights = fair_weights(labels, groups)
+        # A weighted draw without replacement, so that a rare class has its share.
+        keys = np.random.default_rng(seed).exponential(size=len(rows)) / self._weights
+        self._landmarks = np.argsort(keys)[:_LANDMARKS]
 
-    def predict(self, setting: tuple[float, float, float], rows: Floats) -> Floats:
-        projection, landmarks, weights = self.solve(setting)
-        angles = np.clip((rows - self.mean) @ projection, -MAX_ANGLE, MAX_ANGLE)
-        return overlaps(angles, landmarks, SITE_DIM) @ weights
-
-    def model(self, setting: tuple[float, float, float]) -> RidgeMps:
-        projection, landmarks, weights = self.solve(setting)
-        return RidgeMps(
-            self.mean, projection, *compress(site_vectors(landmarks.T, SITE_DIM), weights, BOND_DIM)
+    def predict(self, settings: Sequence[Setting], rows: Floats) -> Floats:
+        """(settings, rows, classes), from the sums of states before they are compressed."""
+        return np.concatenate(
+            [
+                overlaps(encode(rows), landmarks, SITE_DIM) @ weights
+                for encode, landmarks, weights in self._solve(settings)
+            ]
         )
+
+    def model(self, setting: Setting, bond_dim: int) -> RidgeMps:
+        ((encode, landmarks, (weights,)),) = self._solve([setting])
+        return RidgeMps(encode, compress(site_vectors(landmarks.T, SITE_DIM), weights, bond_dim))
+
+    def _solve(self, settings: Sequence[Setting]) -> Iterator[tuple[Encoding, Floats, Floats]]:
+        """For each run of settings that share a kernel: the landmarks' angles, and their weights by ridge."""
+        for (whitening, gamma), run in groupby(settings, lambda setting: setting[:2]):
+            encode = self._encoding(whitening, gamma)
+            angles = encode(self._rows)
+            kernel = overlaps(angles, angles[self._landmarks], SITE_DIM)
+            among = kernel[self._landmarks]
+            if len(self._landmarks) == len(angles):
+                system, target = among, self._targets[self._landmarks]
+                penalty = np.diag(1 / self._weights[self._landmarks])
+            else:
+                roots = np.sqrt(self._weights)[:, None]
+                kernel *= roots
+                system, target = kernel.T @ kernel, kernel.T @ (roots * self._targets)
+                penalty = among + 1e-5 * np.eye(len(among))  # landmarks may coincide
+            weights = [np.linalg.solve(system + setting.ridge * penalty, target) for setting in run]
+            yield encode, angles[self._landmarks], np.array(weights)
+
+    def _encoding(self, whitening: float, gamma: float) -> Encoding:
+        metric = self._nuisance_axes * self._nuisance ** (-whitening / 2)
+        # Sites in order of variance make the MPS easier to compress.
+        variances, order = leading_axes(self._scores @ metric, SITES)
+        scale = np.sqrt(len(self._rows) / max(variances.sum(), 1e-12))
+        return Encoding(self._mean, self._axes @ (scale * metric @ order), gamma**0.5)
+
+
+def fair_weights(labels: Ints, groups: Ints) -> Floats:
+    """Row weights of mean 1, by which each class counts the same, as does each subject within it."""
+    weights = 1 / np.bincount(groups)[groups]
+    weights /= np.bincount(labels, weights)[labels]
+    return np.asarray(weights / weights.mean())
+
+
+def _scatter(scores: Floats, groups: Ints) -> Floats:
+    sums = np.zeros((groups.max() + 1, scores.shape[1]))
+    np.add.at(sums, groups, scores)
+    within = scores - sums[groups] / np.bincount(groups)[groups, None]
+    return np.asarray(within.T @ within)

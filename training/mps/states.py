@@ -1,51 +1,98 @@
-"""Product states, and matrix product states (MPS) made from sums of them."""
+"""Product states, and matrix product states (MPS) made from sums of them.
 
+An MPS is a list of cores of shape (left bond, d, right bond), whose first bond has size 1.
+"""
+
+from collections.abc import Sequence
 from math import comb
 
 import numpy as np
 
 from models.samples import Floats
 
+TINY = 1e-18  # the least length that a state is given, so that its logarithm is finite in float32 too
+
 
 def site_vectors(angles: Floats, site_dim: int) -> Floats:
     """The paper's feature map (Eq. 2): each angle becomes a unit vector, along a new last axis."""
-    powers = np.arange(site_dim)
-    weights = np.sqrt([comb(site_dim - 1, power) for power in range(site_dim)])
-    return np.asarray(
-        weights * np.cos(angles)[..., None] ** powers[::-1] * np.sin(angles)[..., None] ** powers
+    cosines, sines = (
+        np.vander(part.ravel(), site_dim, increasing=rising)
+        for part, rising in ((np.cos(angles), False), (np.sin(angles), True))
     )
+    return np.asarray(cosines * sines * binomial_roots(site_dim)).reshape(*angles.shape, site_dim)
+
+
+def binomial_roots(site_dim: int) -> Floats:
+    return np.sqrt([comb(site_dim - 1, power) for power in range(site_dim)])
 
 
 def overlaps(left: Floats, right: Floats, site_dim: int) -> Floats:
     """⟨φ|φ'⟩ = Π cos(Δangle)^(d-1) for each pair of rows of angles: (n, sites), (m, sites) -> (n, m)."""
     product = np.ones((len(left), len(right)))
-    # Four sites at a time are a 16-vector, which makes this a few matrix products and no pairwise cosines.
-    for start in range(0, left.shape[1], 4):
-        product *= _joint_state(left[:, start : start + 4]) @ _joint_state(right[:, start : start + 4]).T
-    return product ** (site_dim - 1)
+    lefts, rights = _blocks(left), _blocks(right).mT.copy()
+    for start in range(0, len(left), 64):  # a strip that stays in the processor's cache
+        strip = product[start : start + 64]
+        for left_block, right_block in zip(lefts[:, start : start + 64], rights, strict=True):
+            strip *= left_block @ right_block
+    product **= site_dim - 1
+    return product
 
 
-def _joint_state(angles: Floats) -> Floats:
-    state = np.ones((len(angles), 1))
-    for angle in angles.T:
-        state = np.hstack([state * np.cos(angle)[:, None], state * np.sin(angle)[:, None]])
-    return state
+def _blocks(angles: Floats) -> Floats:
+    """Four sites with d = 2 are one 16-vector, which turns pairwise cosines into matrix products."""
+    padded = np.pad(angles.T, ((0, -angles.shape[1] % 4), (0, 0)))
+    states = np.stack([np.cos(padded), np.sin(padded)], axis=1)
+    for _ in range(2):
+        states = (states[::2, :, None] * states[1::2, None]).reshape(len(states) // 2, -1, len(angles))
+    return states.mT
 
 
-def compress(vectors: Floats, weights: Floats, bond_dim: int) -> tuple[Floats, Floats]:
-    """Σₙ weights[n, k] |φₙ⟩ for every class k, as one MPS whose last bond carries the class.
+def join(states: Floats, site: Floats) -> Floats:
+    """Row by row, the tensor product of (n, χ) and (n, d)."""
+    return (states[:, :, None] * site[:, None]).reshape(len(site), -1)
 
-    `vectors` is (sites, n, d). Returns cores (sites, χ, d, χ), entered at index 0, and a (χ, classes) head.
+
+def normalise(states: Floats) -> tuple[Floats, Floats]:
+    """The rows at unit length, and the lengths that they had."""
+    lengths = np.maximum(np.sqrt(np.vecdot(states, states)), TINY)
+    return states / lengths[:, None], lengths
+
+
+def contract(cores: Sequence[Floats], vectors: Floats) -> tuple[Floats, Floats]:
+    """An MPS's amplitudes for (sites, n, d) product states: (n, last bond) unit rows, and their log lengths."""
+    states, log_lengths = np.ones((vectors.shape[1], 1)), np.zeros(vectors.shape[1])
+    for core, site in zip(cores, vectors, strict=True):
+        states, lengths = normalise(join(states, site) @ core.reshape(-1, core.shape[2]))
+        log_lengths += np.log(lengths)
+    return states, log_lengths
+
+
+def compress(vectors: Floats, weights: Floats, bond_dim: int, *, rescale: bool = False) -> list[Floats]:
+    """Σₙ weights[n, k] |φₙ⟩ for every k, in one pass, as an MPS whose last bond is k.
+
+    `vectors` is (sites, n, d). Every core but the last is an isometry. `rescale` restores each state to unit
+    length at every site, so that on a long chain none fades from the sum.
     """
-    sites, count, site_dim = vectors.shape
     ahead = [weights @ weights.T]  # the Gram matrix of all that lies beyond each site
     for site in vectors[:0:-1]:
         ahead.append(ahead[-1] * (site @ site.T))
-    cores = np.zeros((sites, bond_dim, site_dim, bond_dim))
-    behind = np.eye(1, bond_dim).repeat(count, axis=0)
-    for core, site in zip(cores, vectors, strict=True):
-        joined = (behind[:, :, None] * site[:, None]).reshape(count, -1)
-        kept = np.linalg.eigh(joined.T @ ahead.pop() @ joined)[1][:, -bond_dim:]
-        core[:] = kept.reshape(core.shape)
-        behind = joined @ kept
-    return cores, behind.T @ weights
+    cores = []
+    behind = np.ones((len(weights), 1))
+    for site in vectors:
+        joined = join(behind, site)
+        kept = leading_axes(joined, bond_dim, ahead.pop())[1]
+        cores.append(kept.reshape(-1, site.shape[1], kept.shape[1]))
+        behind = normalise(joined @ kept)[0] if rescale else joined @ kept
+    cores[-1] = cores[-1] @ (behind.T @ weights)
+    return cores
+
+
+def leading_axes(rows: Floats, count: int, gram: Floats | None = None) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of rowsᵀ·gram·rows, descending, and their eigenvectors as columns."""
+    span = None
+    if len(rows) < rows.shape[1]:  # the smaller problem, within the rows' span
+        span, triangle = np.linalg.qr(rows.T)
+        rows = triangle.T
+    values, axes = np.linalg.eigh(rows.T @ (rows if gram is None else gram @ rows))
+    values, axes = values[::-1][:count], axes[:, ::-1][:, :count]
+    return values, axes if span is None else span @ axes

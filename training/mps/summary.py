@@ -5,30 +5,42 @@ import numpy as np
 from models.raman.familiarity import distances
 from models.recipe import Arrays
 from models.samples import Floats, Ints
+from training.mps.states import leading_axes
 
 _COMPONENTS = 12
 
 
-def summarise(rows: Floats, signal_to_noise: Floats, folds: Ints, scores: Floats) -> Arrays:
-    held_out = np.concatenate(
-        [distances(_components(rows[folds != fold]), rows[folds == fold]) for fold in np.unique(folds)]
-    )
+def summarise(rows: Floats, quality: Floats, labels: Ints, folds: Ints, scores: Floats) -> Arrays:
+    """`scores` are the model's for `rows`; `quality` has the columns of models.raman.preprocess.QUALITY."""
+    # New subjects lie further out than those the components were fitted to, so limits come from held-out ones.
+    held_out = np.empty((len(rows), 2))
+    for fold in range(folds.max() + 1):
+        held_out[folds == fold] = distances(_components(rows[folds != fold]), rows[folds == fold])
+    signal, signal_to_noise, level_share = quality.T
     arrays = _components(rows)
-    centred = rows - arrays["mean"]
-    scatter = centred.T @ centred
-    scatter += np.eye(len(scatter)) * 0.1 * np.trace(scatter) / len(scatter)
-    arrays["sketch"] = np.linalg.solve(scatter, centred.T @ (scores - scores.mean(axis=1, keepdims=True))).T
-    arrays["max_distances"] = 1.2 * np.quantile(held_out, 0.99, axis=0)
-    arrays["min_signal_to_noise"] = np.quantile(signal_to_noise, 0.02) / 2
-    return {name: np.asarray(values, np.float32) for name, values in arrays.items()}
+    arrays["sketch"] = _sketch(rows - arrays["mean"], scores)
+    arrays["max_distances"] = 1.2 * _extreme(held_out, labels) + 1e-3
+    arrays["max_level_share"] = _extreme(level_share, labels) + 0.15
+    arrays["min_signal_to_noise"] = -_extreme(-signal_to_noise, labels) / 2
+    return {name: np.asarray(values, np.float32) for name, values in arrays.items()} | {
+        "min_signal": np.asarray(-_extreme(-signal, labels) / 8)  # in the user's units, which may be any
+    }
+
+
+def _extreme(values: Floats, labels: Ints) -> Floats:
+    """The 99th percentile; or a class's own 90th if higher, so that a rare class is never the outlier."""
+    by_class = [np.quantile(values[labels == label], 0.9, axis=0) for label in range(labels.max() + 1)]
+    return np.asarray(np.max([np.quantile(values, 0.99, axis=0), *by_class], axis=0))
 
 
 def _components(rows: Floats) -> dict[str, Floats]:
     mean = rows.mean(axis=0)
-    variances, axes = np.linalg.eigh((rows - mean).T @ (rows - mean) / len(rows))
-    count = max(min(_COMPONENTS, len(rows) // 4), 1)
-    return {
-        "mean": mean,
-        "components": axes[:, -count:],
-        "spreads": np.sqrt(np.maximum(variances[-count:], 1e-9)),
-    }
+    scatter, axes = leading_axes(rows - mean, max(min(_COMPONENTS, len(rows) // 4), 1))
+    return {"mean": mean, "components": axes, "spreads": np.sqrt(np.maximum(scatter / len(rows), 1e-9))}
+
+
+def _sketch(centred: Floats, scores: Floats) -> Floats:
+    """(classes, bins): the linear model nearest to each class's margin over the others."""
+    scatter = centred.T @ centred
+    scatter += np.eye(len(scatter)) * (0.3 * np.trace(scatter) / len(scatter) + 1e-9)
+    return np.linalg.solve(scatter, centred.T @ (scores - scores.mean(axis=1, keepdims=True))).T

@@ -1,4 +1,4 @@
-"""The spectrum assay's trainers."""
+"""The spectrum assay's two trainers: tuning, out-of-fold scores and the final fit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,65 +8,152 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from models.assay import mean_by_test, stack_rows
+from models.bundle import MAX_FILE_BYTES
 from models.errors import InputError
 from models.raman.recipe import RamanRecipe
-from models.samples import Sample, Spectrum
+from models.recipe import Arrays
+from models.samples import Floats, Ints, Sample, Spectrum
 from training.cohort import Cohort
 from training.folds import subject_folds
-from training.mps.graphs import ridge_graph
-from training.mps.ridge import SETTINGS, Regression
+from training.mps import gtnc, ridge
+from training.mps.cohort_recipe import choose_recipe, known_samples
+from training.mps.graphs import gtnc_graph, ridge_graph
 from training.mps.summary import summarise
 from training.trainer import Fit, Trainer, TrainingSet, TrainOptions
 
+_REPEATS = 3  # of the cross-validation that thresholds are set on
+_SUBJECTS_FOR_ONE_REPEAT = 500  # with so many, which fold a subject falls in hardly matters
+_GTNC_FOLDS = 3
 
-@dataclass(frozen=True)
-class RidgeTrainer:
+
+class _Rows:
+    """A training set with one item for each acquisition."""
+
+    def __init__(self, data: TrainingSet) -> None:
+        self._data = data
+        self._sizes = [len(item.rows) for item in data.features]
+        self.values = stack_rows(data.features).astype(np.float64)
+        self.labels, self.groups = data.labels.repeat(self._sizes), data.groups.repeat(self._sizes)
+
+    def folds(self, seed: int, count: int = 5) -> Ints:
+        return subject_folds(self._data.labels, self._data.groups, seed, count).repeat(self._sizes)
+
+    def by_test(self, scores: Floats) -> Floats:
+        return mean_by_test(scores, self._data.features)
+
+    def summary(self, seed: int, scores: Floats) -> Arrays:
+        quality = np.concatenate([item.measures["quality"] for item in self._data.features])
+        return summarise(self.values, quality, self.labels, self.folds(seed), scores)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SpectrumTrainer:
     recipe: RamanRecipe
     capture: Mapping[str, Any]
+    contains_subjects: bool
+    bond_dim: int
+
+    def known_samples(self) -> list[Sample]:
+        return known_samples(self.recipe)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RidgeTrainer(_SpectrumTrainer):
     method: str = "ridge MPS"
-    contains_subjects: bool = False
     calibration: Literal["full"] = "full"
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
-        rows = stack_rows(data.features).astype(np.float64)
-        sizes = [len(item.rows) for item in data.features]
-        labels = data.labels.repeat(sizes)
-        folds = subject_folds(data.labels, data.groups, seed).repeat(sizes)
-        scores = np.empty((len(SETTINGS), len(rows), data.class_count))
-        for fold in np.unique(folds):
-            held = folds == fold
-            regression = Regression(rows[~held], labels[~held], data.class_count, seed)
-            scores[:, held] = [regression.predict(setting, rows[held]) for setting in SETTINGS]
-        best = int(((scores - np.eye(data.class_count)[labels]) ** 2).sum(axis=(1, 2)).argmin())
-        model = Regression(rows, labels, data.class_count, seed).model(SETTINGS[best])
-        signal_to_noise = np.concatenate([item.measures["signal_to_noise"] for item in data.features])
+        rows = _Rows(data)
+
+        def regression(keep: Any) -> ridge.Regression:
+            return ridge.Regression(
+                rows.values[keep], rows.labels[keep], rows.groups[keep], data.class_count, seed
+            )
+
+        def out_of_fold(settings: list[ridge.Setting], repeat: int) -> list[Floats]:
+            folds = rows.folds(seed + repeat)
+            scores = np.empty((len(settings), len(folds), data.class_count))
+            for fold in range(folds.max() + 1):
+                scores[:, folds == fold] = regression(folds != fold).predict(
+                    settings, rows.values[folds == fold]
+                )
+            return [rows.by_test(part) for part in scores]
+
+        trials = out_of_fold(ridge.SETTINGS, 0)
+        best = int(np.argmax([_agreement(scores, data) for scores in trials]))
+        setting = ridge.SETTINGS[best]
+        repeats = _REPEATS if len(np.unique(data.groups)) < _SUBJECTS_FOR_ONE_REPEAT else 1
+        scores = [trials[best], *(out_of_fold([setting], repeat)[0] for repeat in range(1, repeats))]
+        model = regression(slice(None)).model(setting, self.bond_dim)
         return Fit(
             graph=ridge_graph(model),
-            arrays=summarise(rows, signal_to_noise, folds, model(rows)),
+            arrays=rows.summary(seed, model(rows.values)),
             score_rows=model,
-            out_of_fold=mean_by_test(scores[best], data.features)[None],
-            chosen=dict(zip(("whitening", "gamma", "ridge"), SETTINGS[best], strict=True)),
+            out_of_fold=np.array(scores),
+            chosen=setting._asdict() | {"sites": len(model.cores), "d": ridge.SITE_DIM, "chi": self.bond_dim},
         )
 
-    def known_samples(self) -> list[Sample]:
-        """Made-up bands on a slope, with a spike, on an axis that is not the model's."""
-        rng = np.random.default_rng(0)
-        along = np.linspace(0, 1, 3 * self.recipe.bins + 1)
-        shift_cm1 = self.recipe.low_cm1 + along * (self.recipe.high_cm1 - self.recipe.low_cm1)
-        samples: list[Sample] = []
-        for _ in range(2):
-            bands = rng.uniform(500, 3000, 8) @ (1 / (1 + ((along - rng.random((8, 1))) / 0.012) ** 2))
-            counts = rng.normal(4000 - 1500 * along + bands, 10).round()
-            counts[len(counts) // 3] += 300
-            samples.append(Spectrum(shift_cm1, counts[None], simulated=True))
-        return samples
+
+@dataclass(frozen=True, kw_only=True)
+class GtncTrainer(_SpectrumTrainer):
+    site_dim: int
+    theta: float
+    method: str = "GTNC"
+    calibration: Literal["none"] = "none"
+
+    def fit(self, data: TrainingSet, seed: int) -> Fit:
+        rows = _Rows(data)
+
+        def train(keep: Any) -> gtnc.Gtnc:
+            return gtnc.train_gtnc(
+                rows.values[keep], rows.labels[keep], self.site_dim, self.theta, self.bond_dim
+            )
+
+        folds = rows.folds(seed, _GTNC_FOLDS)
+        scores = np.empty((len(folds), data.class_count))
+        for fold in range(folds.max() + 1):
+            scores[folds == fold] = train(folds != fold)(rows.values[folds == fold])
+        model = train(slice(None))
+        return Fit(
+            graph=gtnc_graph(model),
+            arrays=rows.summary(seed, scores),
+            score_rows=model,
+            out_of_fold=rows.by_test(scores)[None],
+            chosen={"sites": self.recipe.bins, "d": self.site_dim, "theta": self.theta, "chi": self.bond_dim},
+        )
 
 
 def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
-    spectra = (cast(Spectrum, entry.load()) for entry in cohort.entries)
-    lows, highs, sizes = zip(
-        *((s.shift_cm1[0], s.shift_cm1[-1], len(s.counts)) for s in spectra), strict=True
+    if not options.paper and (options.site_dim or options.theta):
+        raise InputError("--site-dim and --theta set the paper's feature map, so they need --paper")
+    spectra = [cast(Spectrum, entry.load()) for entry in cohort.entries]
+    recipe = choose_recipe(spectra, [entry.source for entry in cohort.entries], options.paper)
+    sizes = [len(spectrum.counts) for spectrum in spectra]
+    capture = {"acquisitions": median_low(sizes)}
+    if not options.paper:
+        bond_dim = options.bond_dim or ridge.BOND_DIM
+        # So few states are compressed without loss, and their spectra lie wholly within the sites' span.
+        exact = sum(sizes) <= max(bond_dim, ridge.SITES)
+        return RidgeTrainer(recipe=recipe, capture=capture, contains_subjects=exact, bond_dim=bond_dim)
+    site_dim, bond_dim = options.site_dim or gtnc.SITE_DIM, options.bond_dim or gtnc.BOND_DIM
+    size = 4 * len(cohort.classes) * recipe.bins * site_dim * bond_dim**2
+    if size > 0.95 * MAX_FILE_BYTES:
+        raise InputError(
+            f"with d = {site_dim} and χ = {bond_dim} the model would take {size >> 20} MB, and a bundle holds "
+            f"{MAX_FILE_BYTES >> 20}; lower --bond-dim or --site-dim"
+        )
+    return GtncTrainer(
+        recipe=recipe,
+        capture=capture,
+        contains_subjects=True,
+        bond_dim=bond_dim,
+        site_dim=site_dim,
+        theta=options.theta or gtnc.THETA,
     )
-    if min(highs) <= max(lows):
-        raise InputError(f"{cohort.path}: its spectra have no range of Raman shifts in common")
-    return RidgeTrainer(RamanRecipe.for_range(max(lows), min(highs)), {"acquisitions": median_low(sizes)})
+
+
+def _agreement(scores: Floats, data: TrainingSet) -> float:
+    """The scores' correlation with the labels: a class-balanced Brier score, at the scale that suits them."""
+    weights = ridge.fair_weights(data.labels, data.groups)
+    right = scores[np.arange(len(scores)), data.labels]
+    return float(weights @ right / np.sqrt(weights @ np.vecdot(scores, scores) + 1e-300))
