@@ -1,0 +1,22 @@
+"""Stored records as a person reads them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from models.console import printable
+
+
+def record_line(record: Mapping[str, Any]) -> str:
+    when = record["time"][:19].replace("T", " ") + (" " if record["clock_trusted"] else "?")
+    if record["outcome"] == "result":
+        finding = f"{record['label']} (p = {record['probabilities'][record['label']]:.2f})"
+    else:
+        finding = f"{record['code']}: {record['message']}"
+    notes = [
+        "simulated" if record["simulated"] else "",
+        f"reviewer: {record['decision']}" if record.get("decision") else "",
+        "VOID" if record.get("void") else "amended" if record["amendments"] else "",
+    ]
+    marks = "".join(f" [{note}]" for note in notes if note)
+    start = f"{record['id'][:8]}  {when} {record['subject']:<12} {record['assay']:<8} {record['outcome']:<7}"
+    return printable(f"{start} {finding}{marks}")

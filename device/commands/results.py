@@ -1,0 +1,71 @@
+"""`breathprint results`"""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import click
+
+from device.commands._options import state_option
+from device.commands._records import record_line
+from device.state_folder import StateFolder
+from models.console import json_option
+from models.spreadsheet import write_rows
+
+_COLUMNS = (
+    *(
+        "id",
+        "time",
+        "clock_trusted",
+        "subject",
+        "operator",
+        "lot",
+        "expiry",
+        "flow_l_min",
+        "assay",
+        "outcome",
+    ),
+    *("label", "probabilities", "certainty", "code", "message", "model", "simulated", "decision", "void"),
+)
+
+
+@click.command()
+@state_option
+@click.option("--subject", metavar="ID", help="Only this subject's.")
+@click.option("--last", type=click.IntRange(1, 1 << 31), metavar="N", help="Only the newest N.")
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print a table for a spreadsheet.")
+def command(state: StateFolder, subject: str | None, last: int | None, as_json: bool, as_csv: bool) -> None:
+    """Print the stored records, oldest first. The daemon need not be running."""
+    if as_json and as_csv:
+        raise click.UsageError("choose --json or --csv, not both")
+    from device.identifiers import checked_code
+    from device.store import Store, records
+
+    with Store(state, create=False) as store:
+        chosen: Iterable[records.StoredRecord]
+        if subject is not None:
+            chosen = records.subject_records(store, checked_code("subject", subject))[-(last or 0) :]
+        elif last:
+            chosen = reversed(records.recent_records(store, last))
+        else:
+            chosen = records.all_records(store)
+        if as_csv:
+            write_rows(sys.stdout, _table(chosen))
+            return
+        lines: Iterable[str]
+        if not as_json:
+            lines = map(record_line, chosen)
+        elif subject is not None or last:
+            lines = map(json.dumps, chosen)
+        else:
+            lines = records.all_records_as_json(store)
+        sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def _table(records: Iterable[Mapping[str, Any]]) -> Iterator[Iterable[object]]:
+    yield _COLUMNS
+    for record in records:
+        cells = {**record, "probabilities": record["probabilities"] and json.dumps(record["probabilities"])}
+        yield map(cells.get, _COLUMNS)

@@ -1,0 +1,36 @@
+"""`breathprint test`"""
+
+import click
+
+from device.commands._options import operator_option, state_option
+from device.commands._records import record_line
+from device.control import request
+from device.state_folder import StateFolder
+from models.console import json_option, print_json, printable
+
+
+@click.command()
+@click.argument("assay", type=click.Choice(["filter", "spectrum"]))
+@state_option
+@click.option("--subject", required=True, metavar="ID", help="The subject's code, never a name.")
+@operator_option
+@click.option("--lot", required=True, metavar="ID", help="The lot of the filter or chip.")
+@click.option("--expiry", metavar="YYYY-MM[-DD]", help="The lot's expiry; remembered for its later tests.")
+@click.option(
+    "--flow", "flow_l_min", type=float, metavar="L_PER_MIN", help="Filter: the flow meter's reading."
+)
+@json_option
+def command(state: StateFolder, as_json: bool, **fields: str | float | None) -> None:
+    """Measure the sample in the holder, store the outcome and print it."""
+    try:
+        record = request(state, "test", timeout_s=None, **fields)
+    except KeyboardInterrupt:
+        request(state, "cancel", timeout_s=5)
+        raise
+    if as_json:
+        print_json(record)
+        return
+    click.echo(record_line(record))
+    if record["explanation"]:
+        click.echo(printable(record["explanation"]["summary"]))
+    click.echo("For research use only.")

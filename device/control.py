@@ -1,0 +1,68 @@
+"""The command line's way to the daemon: one JSON line each way on a Unix socket."""
+
+import json
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from device.errors import DeviceError
+from device.state_folder import StateFolder
+from models.errors import InputError
+
+PROTOCOL = 1
+_MAX_ADDRESS_BYTES = 100
+
+
+class NotRunning(DeviceError):
+    def __init__(self, state: StateFolder) -> None:
+        super().__init__(
+            f"no daemon is running on {state.path}; start one with `breathprint run`", "not_running"
+        )
+
+
+def request(
+    state: StateFolder, command: str, *, timeout_s: float | None = None, **fields: Any
+) -> dict[str, Any]:
+    """The daemon's reply. A daemon that is still starting answers when it is up.
+
+    Raises NotRunning, InputError for a bad request, or DeviceError if the daemon refuses or dies.
+    """
+    with socket.socket(socket.AF_UNIX) as connection:
+        try:
+            with socket_address(state) as address:
+                connection.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            raise NotRunning(state) from None
+        connection.settimeout(timeout_s)
+        try:
+            connection.sendall(
+                json.dumps({"protocol": PROTOCOL, "command": command, **fields}).encode() + b"\n"
+            )
+            with connection.makefile("rb") as stream:
+                answer = json.loads(stream.readline())
+        except TimeoutError:
+            raise DeviceError(f"the daemon did not answer within {timeout_s:g} s", "no_answer") from None
+        except (ConnectionError, ValueError):
+            raise DeviceError(
+                "the daemon stopped before it answered; `breathprint results` shows what was stored",
+                "no_answer",
+            ) from None
+    if "error" in answer:
+        raise (InputError if answer["bad_input"] else DeviceError)(answer["error"], answer["code"])
+    reply: dict[str, Any] = answer["reply"]
+    return reply
+
+
+@contextmanager
+def socket_address(state: StateFolder) -> Iterator[str]:
+    """An address holds about 100 bytes, so a deep folder is reached through a descriptor."""
+    if len(os.fsencode(state.socket)) <= _MAX_ADDRESS_BYTES:
+        yield str(state.socket)
+        return
+    folder = os.open(state.path, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder}/{state.socket.name}"
+    finally:
+        os.close(folder)

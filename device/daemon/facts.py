@@ -1,0 +1,80 @@
+"""Gathering what the workflow and `status` need to know."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from device.config import Config
+from device.daemon.shelf import Shelf
+from device.identifiers import new_subject_code
+from device.quality_control import control_status, instruction
+from device.store import Store
+from device.store.records import StoredRecord, recent_records
+from device.workflow.state import AssayFacts, Facts, Lot
+from models.assay import Model
+from models.samples import Assay
+
+HISTORY_LENGTH = 50
+
+
+def blocking_code(store: Store, config: Config, assay: Assay) -> str | None:
+    """Why no test of this assay may start now."""
+    if assay not in config.assays:
+        return "not_fitted"
+    if store.state.free_mb() < config.min_free_mb:
+        return "disk_low"
+    return control_status(store, config, assay).code
+
+
+def gather_facts(store: Store, config: Config, shelf: Shelf) -> Facts:
+    history, now = recent_records(store, HISTORY_LENGTH), store.clock.now()
+    assays = {
+        assay: AssayFacts(
+            model=model.bundle.id if model else None,
+            blocked_by=blocking_code(store, config, assay),
+            control=control_status(store, config, assay).summary,
+            instructions={kind: instruction(config, kind, assay) for kind in ("control", "calibration")},
+            lots=_recent_lots(history, assay),
+        )
+        for assay, model in shelf.models.items()
+    }
+    return Facts(
+        now=now,
+        simulated=config.emulate,
+        assays=assays,
+        history=tuple(history),
+        new_subject=new_subject_code(),
+        set_flow_l_min=_set_flow(config, shelf.models.get("filter")),
+        inhale_s=max(1, round(config.inhale_s)),
+        enrolled=store.state.is_enrolled,
+        unsent=store.count_unsent(),
+        free_mb=store.state.free_mb(),
+    )
+
+
+def gather_status(store: Store, config: Config, shelf: Shelf) -> dict[str, Any]:
+    now = store.clock.now()
+    return {
+        "unsent": store.count_unsent(),
+        "controls": {assay: control_status(store, config, assay).to_json() for assay in shelf.models},
+        "blocked": {assay: code for assay in shelf.models if (code := blocking_code(store, config, assay))},
+        "time": now.utc.isoformat(timespec="seconds"),
+        "clock_trusted": now.trusted,
+    }
+
+
+def _recent_lots(history: Sequence[StoredRecord], assay: Assay) -> tuple[Lot, ...]:
+    lots: dict[str, Lot] = {}
+    for record in history:
+        if record["assay"] == assay:
+            expiry = date.fromisoformat(record["expiry"]) if record["expiry"] else None
+            lots.setdefault(record["lot"], Lot(record["lot"], expiry))
+    return tuple(lots.values())
+
+
+def _set_flow(config: Config, model: Model | None) -> float:
+    """The site's own flow, unless the model would refuse it."""
+    flows = model.bundle.capture.get("flow_l_min") if model else None
+    return (
+        config.flow_l_min if not flows or flows[0] <= config.flow_l_min <= flows[1] else round(sum(flows) / 2)
+    )

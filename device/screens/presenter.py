@@ -1,0 +1,58 @@
+"""Puts views on the display, and outlives a display that fails."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from device.acquire import Instruments
+from device.errors import DeviceError
+from device.screens.draw import render
+from device.screens.view import View
+from device.state_folder import StateFolder
+from device.store.samples import read_sample
+from hw.faults import Fault
+from models.raw_sample import decode_sample
+from models.samples import Spectrum
+
+TRACE_POINTS = 220
+
+log = logging.getLogger(__name__)
+
+
+class Presenter:
+    def __init__(self, rig: Instruments, state: StateFolder) -> None:
+        self._display, self._state = rig.display, state
+        self.view: View | None = None  # what the display holds; None after a failure
+        self.frames = 0
+        self.failing = False
+
+    def show(self, view: View, record: Mapping[str, Any] | None = None) -> None:
+        view = self._illustrate(view, record) if record else view
+        if view == self.view:
+            return
+        try:
+            self._display.show(render(view, self._display.size, self._display.mode))
+        except Fault as fault:
+            if not self.failing:
+                log.warning("%s", fault)
+            self.view, self.failing = None, True
+        else:
+            self.view, self.failing = view, False
+            self.frames += 1
+
+    def _illustrate(self, view: View, record: Mapping[str, Any]) -> View:
+        if dimensions := (record["explanation"] or {}).get("dimensions"):
+            return replace(view, tiles=tuple(map(tuple, dimensions)))
+        if record["assay"] == "spectrum" and record["sample"] and record["outcome"] in ("result", "refer"):
+            try:
+                sample = decode_sample(read_sample(self._state, record["sample"]))
+            except DeviceError:
+                return view  # the record stands without its picture, and `verify` reports the file
+            assert isinstance(sample, Spectrum)
+            counts = np.median(sample.counts, axis=0)
+            starts = np.unique(np.linspace(0, len(counts), TRACE_POINTS, endpoint=False).astype(int))
+            return replace(view, trace=tuple(np.maximum.reduceat(counts, starts).tolist()))
+        return view

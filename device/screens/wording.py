@@ -1,0 +1,245 @@
+"""Every word on the display, but for the codes' own titles and next steps (see device.codes)."""
+
+import calendar
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from device.codes import ALL_CODES
+from device.screens.lettering import can_draw
+from device.screens.view import Keys, View
+from device.workflow.menus import choices
+from device.workflow.state import Choice, Facts, Lot, State, Step
+
+SIMULATED, SIMULATED_SHORT = "SIMULATED", "SIM"
+MORE = "More"
+RESEARCH = "Research use only."
+STARTING = View("Breathprint", headline="Starting", lines=("Checking itself.", RESEARCH))
+STOPPED = View("Breathprint", headline="Stopped", lines=("No test can run.",))
+LONG_LABEL = 24  # longer ones may be cut short on the small display
+
+_ASSAYS = {"filter": "Filter", "spectrum": "Spectrum"}
+_JOBS = {"test": "Test", "control": "Control", "calibration": "Calibration", "override": "Override"}
+_CHOICES = {
+    Choice.TEST: "New test",
+    Choice.HISTORY: "History",
+    Choice.STATUS: "Status",
+    Choice.SERVICE: "Controls",
+    Choice.SYNC: "Sync now",
+    Choice.SWITCH_OFF: "Switch off",
+    Choice.SPELL: "Enter by buttons",
+    Choice.DONE: "Done",
+    Choice.DELETE: "Delete",
+    Choice.NO_EXPIRY: "None printed",
+    Choice.CONTROL: "Run a control",
+    Choice.CALIBRATION: "Calibrate",
+    Choice.OVERRIDE: "Override a lock",
+    Choice.NO_MATERIAL: "No control material",
+    Choice.SUPERVISOR: "Supervisor approved",
+    Choice.REBUILD: "Rebuild (keeps old file)",
+}
+# step: (title, prompt)
+_MENUS = {
+    Step.HOME: ("Breathprint", RESEARCH),
+    Step.OPERATOR: ("Operator", "Scan a badge, or choose:"),
+    Step.SUBJECT: ("Subject", "Scan a code, or choose:"),
+    Step.ASSAY: ("Assay", ""),
+    Step.LOT: ("Lot", "Scan the pack, or choose:"),
+    Step.YEAR: ("Expiry year", ""),
+    Step.MONTH: ("Expiry month", ""),
+    Step.HISTORY: ("History", ""),
+    Step.SERVICE: ("Controls", ""),
+    Step.REASON: ("Override", "This is logged. Why?"),
+    Step.DAMAGED: ("Store damaged", "No test can run."),
+}
+_OUTCOMES = {"result": "Result", "refer": "Refer", "invalid": "Invalid", "fault": "Fault"}
+_SYNCED = View("Sync", Keys(select="OK"), headline="Sync finished", lines=("A stick can now be removed.",))
+
+
+def view_of(state: State, facts: Facts) -> View:
+    view = _menu(state, facts) if state.step in _MENUS else _page(state, facts)
+    # A stored record carries its own mark, whatever the device is doing now.
+    return replace(view, cursor=state.cursor, simulated=facts.simulated or bool(state.shown.get("simulated")))
+
+
+def class_name(label: str, classes: list[str]) -> str:
+    """Its place among the model's classes tells a label apart when the display cannot show it whole."""
+    number = classes.index(label) + 1
+    if not can_draw(label):
+        return f"Class {number}"
+    return f"{number}: {label}" if len(label) > LONG_LABEL else label
+
+
+def _menu(state: State, facts: Facts) -> View:
+    title, prompt = _MENUS[state.step]
+    items = tuple(_item(state, choice, facts) for choice in choices(state, facts))
+    if not items:
+        return View(title, Keys("Back"), lines=("Nothing yet.",))
+    if state.step is Step.HOME and facts.syncing:
+        prompt = "Syncing: leave a stick in."
+    keys = Keys("" if state.step in (Step.HOME, Step.DAMAGED) else "Back", "Next" if items[1:] else "", "OK")
+    tone = "fault" if state.step is Step.DAMAGED else "plain"
+    return View(title, keys, tone, lines=(prompt,) if prompt else (), items=items)
+
+
+def _item(state: State, choice: Any, facts: Facts) -> str:
+    if choice is Choice.NEW_SUBJECT:
+        return f"New: {facts.new_subject}"
+    if isinstance(choice, Choice):
+        return _CHOICES[choice]
+    if isinstance(choice, Lot):
+        return f"{choice.code} ({choice.expiry:%Y-%m})" if choice.expiry else choice.code
+    match state.step:
+        case Step.ASSAY if state.job.kind == "test":
+            assay = facts.assays[choice]
+            return _ASSAYS[choice] + (
+                " (locked)" if assay.blocked_by else "" if assay.model else " (collect only)"
+            )
+        case Step.ASSAY:
+            return _ASSAYS[choice]
+        case Step.MONTH:
+            return f"{choice:02d} {calendar.month_name[choice]}"
+        case Step.HISTORY:
+            # No label here: a list cannot show one whole, and bystanders can read it.
+            state_of = (
+                "Void"
+                if choice.get("void")
+                else "Reviewed"
+                if choice.get("decision")
+                else _outcome_word(choice)
+            )
+            return f"{choice['subject']} {state_of}"
+    return str(choice)
+
+
+def _page(state: State, facts: Facts) -> View:
+    job, flow = state.job, f"{facts.set_flow_l_min:g} L/min"
+    steps: tuple[str, ...]
+    match state.step:
+        case Step.SPELL:
+            return _spelling(state, facts)
+        case Step.PREPARE if job.kind != "test":
+            instruction = facts.assays[job.assay].instructions[job.kind]
+            return View(_JOBS[job.kind], Keys("Back", "", "Start"), lines=(instruction,))
+        case Step.PREPARE if job.assay == "filter":
+            steps = ("Fit a new mouth filter.", f"Set flow to {flow}.", f"Subject {job.subject}")
+            return View("Prepare", Keys("Back", "", "Ready"), lines=steps)
+        case Step.PREPARE:
+            steps = ("Put the chip in the holder.", "Close the lid.", f"Subject {job.subject}")
+            return View("Prepare", Keys("Back", "", "Start"), lines=steps)
+        case Step.EXHALE:
+            steps = ("Seal lips on the mouthpiece, then Start.",)
+            return View("Breathing", Keys("Back", "", "Start"), headline="Breathe out", lines=steps)
+        case Step.INHALE:
+            headline, done = f"Breathe in {facts.inhale_s - state.cursor}", state.cursor / facts.inhale_s
+            return View(
+                "Breathing", Keys("Stop"), headline=headline, lines=(f"Steady at {flow}.",), progress=done
+            )
+        case Step.FLOW if job.flow_l_min is None:
+            steps = ("Read the flow meter, then enter what it showed.",)
+            return View("Flow", Keys("Back", "Enter"), headline="Stop. Relax.", lines=steps)
+        case Step.FLOW:
+            steps = ("Match the meter's reading.",)
+            return View("Flow", Keys("−", "+", "OK"), headline=f"{job.flow_l_min:g} L/min", lines=steps)
+        case Step.LOAD:
+            steps = ("Hold the filter by its rim.", "Seat it in the holder.", "Close the cover.")
+            return View("Load filter", Keys("Back", "", "Start"), lines=steps)
+        case Step.RUNNING if job.kind == "rebuild":
+            return View("Store", headline="Rebuilding", lines=("Keep the power on.",))
+        case Step.RUNNING:
+            headline, keys = ("Cancelling", Keys()) if state.cancelling else ("Measuring", Keys("Cancel"))
+            title = job.subject or _JOBS[job.kind]
+            return View(
+                title, keys, headline=headline, lines=("Keep the lid closed.",), progress=state.progress
+            )
+        case Step.OUTCOME:
+            return _outcome(state)
+        case Step.STATUS:
+            return View("Status", Keys("Back", "", "OK"), lines=_status(facts))
+        case Step.REPORT if job.kind == "rebuild":
+            counts = "{saved} entries saved, {missing} lost.".format_map(state.shown)
+            return View(
+                "Store", Keys(select="OK"), headline="Rebuilt", lines=(counts, "Tell the technician.")
+            )
+        case Step.REPORT:
+            report = state.shown
+            tone = "plain" if report["passed"] else "fault"
+            return View(_JOBS[job.kind], Keys(select="OK"), tone, report["title"], (report["message"],))
+        case Step.NOTICE if state.shown["code"] == "synced":
+            return _SYNCED
+        case Step.NOTICE:
+            code = state.shown["code"]
+            title, next_step = ALL_CODES.get(code) or ("Not done", state.shown["message"])
+            return View("Attention", Keys(select="OK"), "fault", title, (next_step, f"Code: {code}"))
+        case Step.CONFIRM_OFF:
+            return View(
+                "Power", Keys("No", "", "Yes"), headline="Switch off?", lines=("All results are saved.",)
+            )
+    return View("Power", headline="Switching off", lines=("Unplug when the green light stays off.",))
+
+
+def _spelling(state: State, facts: Facts) -> View:
+    assert state.before
+    wheel = choices(state, facts)
+    previous, current, following = (wheel[(state.cursor + step) % len(wheel)] for step in (-1, 0, 1))
+    if current is Choice.DONE:
+        action = "Done" if state.text else ""
+    elif current is Choice.DELETE:
+        action = "Delete" if state.text else "Leave"
+    else:
+        action = f"Add {current}"
+    keys = Keys(f"‹ {_CHOICES.get(previous, previous)}", f"{_CHOICES.get(following, following)} ›", action)
+    headline = f"{state.text[-24:]}[{current}]" if isinstance(current, str) else f"{state.text[-24:]}_"
+    return View(_MENUS[state.before.step][0], keys, headline=headline, lines=("Enter the code.",))
+
+
+def _outcome(state: State) -> View:
+    record = state.shown
+    if record["outcome"] == "result":
+        label = record["label"]
+        headline = class_name(label, list(record["probabilities"]))
+        lines = [
+            f"Probability {_percent(record['probabilities'][label])}",
+            RESEARCH,
+            "Follow the study protocol.",
+        ]
+        if headline != label:
+            lines.append(f"Label: {label}")
+    else:
+        headline, next_step = ALL_CODES.get(record["code"]) or (record["code"], record["message"])
+        lines = [next_step, f"Code: {record['code']}"]
+    if record.get("decision"):
+        lines.insert(0, f"Reviewer: {record['decision']}")
+    if record.get("void"):
+        headline, lines = "Withdrawn", [f"It was: {headline}"]
+    if record["explanation"]:
+        lines.append(record["explanation"]["summary"])
+    when = record["time"][:16].replace("T", " ")
+    lines += [
+        f"{_ASSAYS[record['assay']]}, subject {record['subject']}",
+        f"{when} UTC" + ("" if record["clock_trusted"] else " (clock unsure)"),
+    ]
+    back = "" if not state.before else "Back" if state.before.step is Step.HISTORY else "Retry"
+    title = f"{_outcome_word(record)} {record['subject']}"
+    return View(title, Keys(back, "", "Done"), record["outcome"], headline, tuple(lines))
+
+
+def _outcome_word(record: Mapping[str, Any]) -> str:
+    return "Saved" if record["code"] == "collected" else _OUTCOMES[record["outcome"]]
+
+
+def _percent(probability: float) -> str:
+    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def _status(facts: Facts) -> tuple[str, ...]:
+    lines = []
+    for name, assay in facts.assays.items():
+        model = f"model {assay.model[:8]}" if assay.model else "no model"
+        lines += [f"{_ASSAYS[name]}: {model}", assay.control]
+    return (
+        *lines,
+        f"Unsent: {facts.unsent}" if facts.enrolled else f"No fleet; {facts.unsent} stored",
+        f"Free: {facts.free_mb} MB",
+        f"{facts.now.utc:%Y-%m-%d %H:%M} UTC" + ("" if facts.now.trusted else " (clock unsure)"),
+    )

@@ -1,0 +1,28 @@
+"""The child process of `device.activation.self_test`: checks one bundle, and prints the verdict as JSON."""
+
+import sys
+from pathlib import Path
+
+from models.assay import Model
+from models.bundle import decode_bundle
+from models.console import print_json
+from models.errors import BundleError
+from models.known_answers import check_known_answers
+
+
+def load_checked(path: Path) -> Model:
+    """Raises BundleError."""
+    try:
+        model = Model(decode_bundle(path.read_bytes()))
+    except OSError as error:
+        raise BundleError(f"it is unreadable ({error.strerror})", "unreadable") from error
+    check_known_answers(model)
+    return model
+
+
+if __name__ == "__main__":
+    try:
+        bundle = load_checked(Path(sys.argv[1])).bundle
+        print_json({"model": bundle.id, "assay": bundle.assay, "simulated": bundle.simulated})
+    except BundleError as error:
+        print_json({"error": str(error), "code": error.code})

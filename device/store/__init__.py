@@ -1,0 +1,6 @@
+"""Everything the device remembers: one append-only, hash-chained trail of events, and the raw samples."""
+
+from device.store.event import Event
+from device.store.store import Store
+
+__all__ = ["Event", "Store"]

@@ -1,0 +1,148 @@
+"""Appending to the trail and reading it back. Every event that is read is checked against its hash."""
+
+import json
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, Self
+
+from device.clock import Clock, LastKnown, Moment
+from device.state_folder import StateFolder
+from device.store.database import connect, damaged, translated_errors
+from device.store.event import GENESIS, RECORD, Event, intact_event
+from device.store.samples import read_sample
+from device.store.witness import read_witness, write_witness
+from models.errors import InputError
+
+
+class Store:
+    """One connection, for one thread. Any number may be open, in any process. Methods raise DeviceError."""
+
+    def __init__(self, state: StateFolder, *, create: bool = True) -> None:
+        self.state = state
+        if not (state.database.exists() and state.database.stat().st_size):
+            if read_witness(state.witness):
+                raise damaged(state.database, "the file is missing or empty")
+            if not create:
+                raise InputError(f"{state.path}: there is no store here; check --state", "no_store")
+        if create:
+            state.create()
+        self._connection = connect(state.database)
+        self.clock = Clock(self._last_known)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def log(self, kind: str, details: Mapping[str, Any], *, event_id: str | None = None) -> Event:
+        """On disk when this returns. An `event_id` that is already stored adds nothing, and returns that event."""
+        text = json.dumps(details, allow_nan=False)
+        with self.transaction():
+            if event_id and (known := self.find(event_id)):
+                return known
+            self.check_end()
+            last = next(self.select("ORDER BY sequence DESC LIMIT 1"), None)
+            now = self.clock.now()
+            event = self.insert(
+                Event(
+                    sequence=last.sequence + 1 if last else 1,
+                    id=event_id or str(uuid.uuid4()),
+                    kind=kind,
+                    time=now.utc.isoformat(timespec="seconds"),
+                    clock_trusted=now.trusted,
+                    text=text,
+                    previous=last.hash if last else GENESIS,
+                )
+            )
+            self._remember(now)
+        write_witness(self.state.witness, event)
+        return event
+
+    def insert(self, event: Event) -> Event:
+        """Hashes and writes an event, inside a transaction."""
+        event = event._replace(hash=event.digest())
+        self._connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", event)
+        self._connection.execute("INSERT INTO unsent VALUES (?, ?)", (event.sequence, event.kind == RECORD))
+        return event
+
+    def find(self, event_id: str) -> Event | None:
+        return next(self.select("WHERE id = ?", event_id), None)
+
+    def events(self, kind: str) -> Iterator[Event]:
+        """Oldest first."""
+        return self.select("WHERE kind = ? ORDER BY sequence", kind)
+
+    def latest(self, kind: str, **match: object) -> Event | None:
+        """The newest event of a kind whose details have these values."""
+        tests = "".join(f" AND json_extract(details, '$.{name}') IS ?" for name in match)
+        clause = f"WHERE kind = ?{tests} ORDER BY sequence DESC LIMIT 1"
+        return next(self.select(clause, kind, *match.values()), None)
+
+    def sample(self, event: Event) -> bytes | None:
+        """A record's raw sample, for `models.raw_sample.decode_sample`; None if nothing was captured."""
+        digest = event.details.get("sample") if event.kind == RECORD else None
+        return read_sample(self.state, digest) if digest else None
+
+    def unsent(self, after: int = 0, limit: int = 500) -> list[Event]:
+        """Events of every kind that no receipt covers yet, oldest first, from past the sequence `after`."""
+        wanted = "SELECT sequence FROM unsent WHERE sequence > ? ORDER BY sequence LIMIT ?"
+        return list(self.select(f"WHERE sequence IN ({wanted}) ORDER BY sequence", after, limit))
+
+    def count_unsent(self) -> int:
+        """Records only."""
+        return int(next(self.query("SELECT total(is_record) FROM unsent"))[0])
+
+    def mark_sent(self, event_ids: Iterable[str]) -> None:
+        with self.transaction():
+            self._connection.executemany(
+                "DELETE FROM unsent WHERE sequence = (SELECT sequence FROM events WHERE id = ?)",
+                [(event_id,) for event_id in event_ids],
+            )
+
+    def remember_time(self, at_least: datetime | None = None) -> None:
+        """Saves the time for the next boot. `at_least` is one known to have passed, such as a fleet's signed time."""
+        with self.transaction():
+            now = self.clock.now()
+            self._remember(Moment(at_least, False) if at_least and at_least > now.utc else now)
+
+    def check_end(self) -> None:
+        """Raises DeviceError if events that were once stored are gone from the end of the trail."""
+        if seen := read_witness(self.state.witness):
+            event = next(self.select("WHERE sequence = ?", seen[0]), None)
+            if event is None or event.hash != seen[1]:
+                raise damaged(self.state.database, f"its newest events, up to number {seen[0]}, are missing")
+
+    def select(self, clause: str, *values: object) -> Iterator[Event]:
+        for row in self.query(f"SELECT * FROM events {clause}", *values):
+            event = intact_event(row)
+            if event is None:
+                raise damaged(self.state.database, f"event {row[0]} does not match its hash")
+            yield event
+
+    def query(self, sql: str, *values: object) -> Iterator[Sequence[Any]]:
+        with translated_errors(self.state.database):
+            for row in self._connection.execute(sql, values):  # noqa: UP028 (`yield from` would close the cursor late)
+                yield row
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with translated_errors(self.state.database), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+    def _last_known(self) -> LastKnown:
+        return LastKnown(*next(self.query("SELECT latest, monotonic, latest_trusted FROM clock"), ()))
+
+    def _remember(self, now: Moment) -> None:
+        seconds = now.utc.timestamp()
+        known = LastKnown(
+            seconds, time.monotonic(), seconds if now.trusted else self._last_known().latest_trusted
+        )
+        self._connection.execute("REPLACE INTO clock VALUES (1, ?, ?, ?)", known)

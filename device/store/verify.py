@@ -1,0 +1,103 @@
+"""Checking the store, and rebuilding a damaged one from what can still be read."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from device.errors import DeviceError
+from device.state_folder import StateFolder, make_private_folder
+from device.store.event import GENESIS, Event, intact_event
+from device.store.store import Store
+from device.store.witness import read_witness
+from models.files import sync_folder
+
+_MAX_UNREADABLE_RUN = 10_000  # rows tried past the last readable one, when nothing says how many there were
+
+
+def verify_store(state: StateFolder, *, samples: bool = True) -> list[str]:
+    """What is wrong, one line each. Raises InputError if there is no store."""
+    problems: list[str] = []
+    try:
+        with Store(state, create=False) as store:
+            problems.extend(_problems(store, samples))
+    except DeviceError as error:
+        if error.code != "store_damaged":
+            raise
+        problems.append(error.message.partition("; run")[0])
+    return problems
+
+
+def _problems(store: Store, samples: bool) -> Iterator[str]:
+    for (verdict,) in store.query("PRAGMA integrity_check(5)"):
+        if verdict != "ok":
+            yield f"the database file is damaged: {' '.join(verdict.split())}"
+    previous = GENESIS
+    for row in store.query("SELECT * FROM events ORDER BY sequence"):
+        event = intact_event(row)
+        if event is None:
+            yield f"event {row[0]} does not match its hash"
+        elif event.previous != previous:
+            yield f"the events before number {event.sequence} were removed or changed"
+        elif samples:
+            try:
+                store.sample(event)
+            except DeviceError as error:
+                yield f"record {event.id}: {error.message}"
+        previous = row[-1]
+    store.check_end()
+
+
+def rebuild_store(state: StateFolder, by: str) -> Event:
+    """Keeps the damaged files in a folder of their own, and starts a new trail with every event that is intact.
+
+    The caller holds the daemon's lock and has no store open. Until the last step the damaged store stays in
+    place, so a rebuild that is cut short is simply repeated.
+    """
+    kept = next(path for number in count(1) if not (path := state.path / f"damaged-{number}").exists())
+    make_private_folder(kept)
+    old_files = list(state.path.glob("store.*"))
+    for path in old_files:
+        shutil.copy(path, kept)
+    os.sync()
+    seen = read_witness(state.witness)
+    fresh = StateFolder(state.path / "rebuilding")
+    shutil.rmtree(fresh.path, ignore_errors=True)
+    with Store(fresh) as store:
+        last, saved = None, 0
+        with store.transaction():
+            for event in _salvage(state, seen[0] if seen else 0):
+                last = store.insert(event._replace(previous=last.hash if last else GENESIS))
+                saved += 1
+        if last:
+            store.remember_time(datetime.fromisoformat(last.time))
+        highest = max(seen[0] if seen else 0, last.sequence if last else 0)
+        details = {"by": by, "kept_in": kept.name, "saved": saved, "missing": highest - saved}
+        report = store.log("store_rebuilt", details)
+    _swap(fresh, state)
+    return report
+
+
+def _salvage(state: StateFolder, expected: int) -> Iterator[Event]:
+    """Row by row, so that one bad page costs only its own rows."""
+    with suppress(DeviceError), Store(state) as store:
+        sequence, end = 0, expected + _MAX_UNREADABLE_RUN
+        while sequence < end:
+            sequence += 1
+            with suppress(DeviceError):
+                row = next(store.query("SELECT * FROM events WHERE sequence = ?", sequence), None)
+                if row and (event := intact_event(row)):
+                    end = max(end, sequence + _MAX_UNREADABLE_RUN)
+                    yield event
+
+
+def _swap(fresh: StateFolder, state: StateFolder) -> None:
+    for suffix in ("-wal", "-shm"):
+        Path(f"{state.database}{suffix}").unlink(missing_ok=True)
+    fresh.database.replace(state.database)
+    fresh.witness.replace(state.witness)
+    sync_folder(state.path)
+    shutil.rmtree(fresh.path)

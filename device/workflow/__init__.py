@@ -1,0 +1,1 @@
+"""What the three buttons and the scanner do: a state machine that touches no pin, file or clock."""

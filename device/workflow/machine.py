@@ -1,0 +1,228 @@
+"""The transitions."""
+
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from device.identifiers import MAX_LENGTH, checked_code, month_end, read_lot_barcode
+from device.workflow.menus import choices
+from device.workflow.state import (
+    Choice,
+    Effect,
+    Event,
+    Facts,
+    Finished,
+    Job,
+    JobKind,
+    Lot,
+    Noticed,
+    Pressed,
+    Progressed,
+    Request,
+    Scanned,
+    Started,
+    State,
+    Step,
+    TimedOut,
+)
+from models.errors import InputError
+
+IDLE_S = 900  # then the display forgets the subject, and an abandoned test stops blocking the command line
+MAX_FLOW_L_MIN = 300
+
+Transition = tuple[State, Effect]
+
+_ASKS_FOR_A_CODE = (Step.OPERATOR, Step.SUBJECT, Step.LOT)
+_AT_REST = (Step.HOME, Step.OUTCOME, Step.REPORT, Step.NOTICE, Step.HISTORY, Step.STATUS)
+_SERVICES: dict[Choice, JobKind] = {
+    Choice.CONTROL: "control",
+    Choice.CALIBRATION: "calibration",
+    Choice.OVERRIDE: "override",
+}
+_OPENS = {
+    Choice.TEST: Step.OPERATOR,
+    Choice.HISTORY: Step.HISTORY,
+    Choice.STATUS: Step.STATUS,
+    Choice.SERVICE: Step.SERVICE,
+    Choice.SWITCH_OFF: Step.CONFIRM_OFF,
+    Choice.SPELL: Step.SPELL,
+}
+_REASONS = {Choice.NO_MATERIAL: "no control material at hand", Choice.SUPERVISOR: "approved by a supervisor"}
+
+
+def advance(state: State, event: Event, facts: Facts) -> Transition:
+    match event:
+        case Pressed(button):
+            return _press(state, button, facts)
+        case Scanned(text):
+            asking = state.before if state.step is Step.SPELL else state
+            if asking and asking.step in _ASKS_FOR_A_CODE:
+                return _take_code(asking, text, facts), None
+        case TimedOut():
+            return _time_out(state, facts), None
+        case Started(job):
+            return State(Step.RUNNING, job), job
+        case Progressed(fraction) if state.step is Step.RUNNING:
+            return replace(state, progress=fraction), None
+        case Finished(step, shown):
+            # After a fault the same filter or chip is still good, so Back leads to capturing it again.
+            retry = state.before if step is Step.NOTICE or shown.get("outcome") == "fault" else None
+            return State(step, state.job, before=retry, shown=shown), None
+        case Noticed(code) if state.step is Step.HOME or (
+            state.step is Step.OFF and code == "power_off_failed"
+        ):
+            return _notice(State(), code), None
+    return state, None
+
+
+def patience_s(state: State) -> float | None:
+    """How long the state may stand before `TimedOut`."""
+    if state.step is Step.INHALE:
+        return 1
+    return None if state.step in (Step.HOME, Step.RUNNING, Step.OFF, Step.DAMAGED) else IDLE_S
+
+
+def is_at_rest(state: State) -> bool:
+    """Whether a job from the command line may take over the display."""
+    return state.step in _AT_REST
+
+
+def _press(state: State, button: str, facts: Facts) -> Transition:
+    if state.step is Step.RUNNING:
+        cancels = button == "back" and state.job.kind != "rebuild"
+        return (replace(state, cancelling=True), Request.CANCEL) if cancels else (state, None)
+    if state.step is Step.OFF or (state.step is Step.INHALE and button != "back"):
+        return state, None
+    if state.step is Step.FLOW:
+        return _set_flow(state, button, facts), None
+    menu = choices(state, facts)
+    if button == "select":
+        return _choose(state, menu[state.cursor % len(menu)], facts) if menu else _proceed(state)
+    if button == "next":
+        return replace(state, cursor=state.cursor + 1), None
+    if state.step is Step.SPELL:
+        return replace(state, cursor=state.cursor - 1), None
+    return state.before or (state if state.step is Step.DAMAGED else State()), None
+
+
+def _choose(state: State, choice: Any, facts: Facts) -> Transition:
+    job = state.job
+    if isinstance(choice, Choice) and choice in _OPENS:
+        return _go(state, _OPENS[choice]), None
+    match state.step:
+        case Step.HOME:
+            return state, Request.SYNC
+        case Step.DAMAGED:
+            return _run(state, Job("rebuild", operator="buttons"))
+        case Step.REASON:
+            return _run(state, replace(job, reason=_REASONS[choice]))
+        case Step.SERVICE:
+            following = _go(state, Step.OPERATOR, kind=_SERVICES[choice])
+        case Step.HISTORY:
+            following = replace(_go(state, Step.OUTCOME), shown=choice)
+        case Step.ASSAY:
+            following = _take_assay(replace(state, job=replace(job, assay=choice)), facts)
+        case Step.SPELL:
+            following = _spell(state, choice, facts)
+        case Step.LOT:
+            following = _take_lot(state, choice, facts)
+        case Step.YEAR if choice is Choice.NO_EXPIRY:
+            following = _go(state, Step.PREPARE)
+        case Step.YEAR:
+            following = _go(state, Step.MONTH, expiry=date(choice, 1, 1))
+        case Step.MONTH:
+            assert job.expiry
+            following = _take_lot(state, Lot(job.lot, month_end(job.expiry.year, choice)), facts)
+        case _:
+            following = _take_code(
+                state, facts.new_subject if choice is Choice.NEW_SUBJECT else choice, facts
+            )
+    return following, None
+
+
+def _proceed(state: State) -> Transition:
+    """Select, where there is no menu."""
+    match state.step:
+        case Step.PREPARE if state.job.kind == "test" and state.job.assay == "filter":
+            return _go(state, Step.EXHALE), None
+        case Step.EXHALE:
+            return replace(state, step=Step.INHALE, cursor=0), None  # Back then starts over with a new filter
+        case Step.PREPARE | Step.LOAD:
+            return _run(state, state.job)
+        case Step.CONFIRM_OFF:
+            return State(Step.OFF), Request.POWER_OFF
+        case Step.NOTICE | Step.HISTORY if state.before:
+            return state.before, None
+    return State(), None
+
+
+def _time_out(state: State, facts: Facts) -> State:
+    if state.step is not Step.INHALE:
+        return State()
+    if state.cursor + 1 < facts.inhale_s:
+        return replace(state, cursor=state.cursor + 1)
+    return replace(state, step=Step.FLOW, cursor=0)
+
+
+def _set_flow(state: State, button: str, facts: Facts) -> State:
+    """It starts blank, so that pressing on cannot record a flow that nobody read."""
+    flow = state.job.flow_l_min
+    if button == "select":
+        return state if flow is None else _go(state, Step.LOAD)
+    if flow is None and button == "back":
+        return state.before or State()
+    flow = facts.set_flow_l_min if flow is None else flow + (1 if button == "next" else -1)
+    return replace(state, job=replace(state.job, flow_l_min=min(max(flow, 1), MAX_FLOW_L_MIN)))
+
+
+def _spell(state: State, choice: Any, facts: Facts) -> State:
+    assert state.before
+    if choice is Choice.DONE:
+        return _take_code(state.before, state.text, facts) if state.text else state
+    if choice is Choice.DELETE:
+        return replace(state, text=state.text[:-1]) if state.text else state.before
+    return replace(state, text=(state.text + choice)[:MAX_LENGTH])
+
+
+def _take_code(state: State, text: str, facts: Facts) -> State:
+    role = state.step.name.lower()
+    text, expiry = read_lot_barcode(text) if state.step is Step.LOT else (text, None)
+    try:
+        code = checked_code(role, text)
+    except InputError:
+        return _notice(state, "bad_code")
+    if state.step is Step.OPERATOR:
+        return _go(state, Step.SUBJECT if state.job.kind == "test" else Step.ASSAY, operator=code)
+    if state.step is Step.SUBJECT:
+        return _go(state, Step.ASSAY, subject=code)
+    known = dict(facts.assays[state.job.assay].lots)
+    if expiry or code in known:
+        return _take_lot(state, Lot(code, expiry or known[code]), facts)
+    return _go(state, Step.YEAR, lot=code)
+
+
+def _take_assay(state: State, facts: Facts) -> State:
+    if state.job.kind != "test":
+        return _go(state, Step.REASON if state.job.kind == "override" else Step.PREPARE)
+    blocked_by = facts.assays[state.job.assay].blocked_by
+    return _notice(state, blocked_by) if blocked_by else _go(state, Step.LOT)
+
+
+def _take_lot(state: State, lot: Lot, facts: Facts) -> State:
+    if lot.expiry and lot.expiry < facts.now.utc.date():
+        while state.step is not Step.LOT and state.before:
+            state = state.before
+        return _notice(state, "lot_expired")
+    return _go(state, Step.PREPARE, lot=lot.code, expiry=lot.expiry)
+
+
+def _go(state: State, step: Step, **entered: Any) -> State:
+    return State(step, replace(state.job, **entered), before=state)
+
+
+def _run(state: State, job: Job) -> Transition:
+    return State(Step.RUNNING, job, before=state), job
+
+
+def _notice(state: State, code: str) -> State:
+    return State(Step.NOTICE, state.job, before=state, shown={"code": code})

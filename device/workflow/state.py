@@ -1,0 +1,174 @@
+"""What the workflow knows, hears and asks for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from enum import Enum, auto
+from typing import Any, Literal, NamedTuple
+
+from device.clock import Moment
+from models.samples import Assay
+
+
+class Step(Enum):
+    HOME = auto()
+    OPERATOR = auto()
+    SUBJECT = auto()
+    ASSAY = auto()
+    LOT = auto()
+    SPELL = auto()  # entering the code that the step before asked for
+    YEAR = auto()
+    MONTH = auto()
+    PREPARE = auto()
+    EXHALE = auto()
+    INHALE = auto()
+    FLOW = auto()
+    LOAD = auto()
+    RUNNING = auto()
+    OUTCOME = auto()
+    HISTORY = auto()
+    STATUS = auto()
+    SERVICE = auto()
+    REASON = auto()
+    REPORT = auto()
+    NOTICE = auto()
+    CONFIRM_OFF = auto()
+    OFF = auto()
+    DAMAGED = auto()
+
+
+class Choice(Enum):
+    """Menu entries that are not data."""
+
+    TEST = auto()
+    HISTORY = auto()
+    STATUS = auto()
+    SERVICE = auto()
+    SYNC = auto()
+    SWITCH_OFF = auto()
+    NEW_SUBJECT = auto()
+    SPELL = auto()
+    DONE = auto()
+    DELETE = auto()
+    NO_EXPIRY = auto()
+    CONTROL = auto()
+    CALIBRATION = auto()
+    OVERRIDE = auto()
+    NO_MATERIAL = auto()
+    SUPERVISOR = auto()
+    REBUILD = auto()
+
+
+JobKind = Literal["test", "control", "calibration", "override", "rebuild"]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Work for the instruments; the buttons fill it in step by step."""
+
+    kind: JobKind = "test"
+    assay: Assay = "filter"
+    operator: str = ""
+    subject: str = ""
+    lot: str = ""
+    expiry: date | None = None
+    flow_l_min: float | None = None
+    substance: str | None = None
+    reason: str = ""
+
+
+class Lot(NamedTuple):
+    code: str
+    expiry: date | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssayFacts:
+    model: str | None  # None in collection mode
+    blocked_by: str | None  # the code that stops a test
+    control: str  # a summary
+    instructions: Mapping[str, str]  # for a "control" and a "calibration"
+    lots: tuple[Lot, ...]  # most recently used first
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """A snapshot of the world outside the workflow."""
+
+    now: Moment
+    simulated: bool
+    assays: Mapping[Assay, AssayFacts] = field(default_factory=dict)
+    history: tuple[Mapping[str, Any], ...] = ()  # stored records, newest first
+    new_subject: str = ""
+    set_flow_l_min: float = 0
+    inhale_s: int = 0
+    enrolled: bool = False
+    syncing: bool = False
+    unsent: int = 0
+    free_mb: int = 0
+
+
+@dataclass(frozen=True)
+class State:
+    step: Step = Step.HOME
+    job: Job = Job()
+    before: "State | None" = None  # where Back leads
+    cursor: int = 0  # the menu entry, the page of a text, or the seconds inhaled
+    text: str = ""  # spelt so far
+    progress: float = 0.0
+    cancelling: bool = False
+    shown: Mapping[str, Any] = field(default_factory=dict)  # the record, the report, or a notice's "code"
+
+
+@dataclass(frozen=True)
+class Pressed:
+    button: str  # "back", "next" or "select"
+
+
+@dataclass(frozen=True)
+class Scanned:
+    text: str
+
+
+@dataclass(frozen=True)
+class TimedOut:
+    """The state has stood for its `patience_s`."""
+
+
+@dataclass(frozen=True)
+class Started:
+    """A job came from the command line."""
+
+    job: Job
+
+
+@dataclass(frozen=True)
+class Progressed:
+    fraction: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The job is over, and what it gave is on disk."""
+
+    step: Literal[Step.OUTCOME, Step.REPORT, Step.NOTICE]
+    shown: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Noticed:
+    """News that never interrupts the operator."""
+
+    code: str
+
+
+Event = Pressed | Scanned | TimedOut | Started | Progressed | Finished | Noticed
+
+
+class Request(Enum):
+    CANCEL = auto()
+    SYNC = auto()
+    POWER_OFF = auto()
+
+
+Effect = Job | Request | None

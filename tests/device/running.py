@@ -1,0 +1,131 @@
+"""A real `breathprint run` process, and ways to work it."""
+
+import base64
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from PIL import Image
+
+from device.control import NotRunning, request
+from device.state_folder import StateFolder
+from device.store import Store
+from device.store.records import all_records
+
+BREATHPRINT = Path(sys.executable).with_name("breathprint")
+DEADLINE_S = 180
+
+
+def wait_for(condition, what="the condition"):
+    deadline = time.monotonic() + DEADLINE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+class RunningDaemon:
+    def __init__(self, folder, *options, config="", emulate=True, env=None, wait=True):
+        self.state = StateFolder(Path(folder))
+        self.state.path.parent.mkdir(parents=True, exist_ok=True)
+        self._log = self.state.path.with_suffix(".log")
+        settings = self.state.path.with_suffix(".toml")
+        settings.write_text(f"{config}\n")
+        command = [BREATHPRINT, "run", "--state", folder, "--config", settings, *options]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*command, "--emulate"] if emulate else command,
+                stdin=subprocess.DEVNULL,
+                stderr=log,
+                env=os.environ | (env or {}),
+                start_new_session=True,
+            )
+        if wait:
+            try:
+                wait_for(self._answers, "the daemon to start")
+            except BaseException:
+                self.kill()
+                raise
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def ask(self, command, **fields):
+        return request(self.state, command, timeout_s=DEADLINE_S, **fields)
+
+    def test(self, assay, **fields):
+        return self.ask("test", assay=assay, **{"subject": "S1", "operator": "OP", "lot": "L1"} | fields)
+
+    def press(self, *buttons):
+        """Returns the screen after the last."""
+        return [self.ask("press", button=button) for button in buttons][-1]
+
+    def pick(self, entry):
+        """Moves to the menu entry that starts so, and selects it."""
+        screen = self.ask("screen")
+        for _ in screen["text"]:
+            if any(line.startswith(f"> {entry}") for line in screen["text"]):
+                return self.press("select")
+            screen = self.press("next")
+        raise AssertionError(f"no {entry!r} in {screen['text']}")
+
+    def reach(self, step):
+        return wait_for(lambda: (screen := self.ask("screen"))["step"] == step and screen, step)
+
+    def picture(self):
+        """What the emulated display holds."""
+        return Image.open(io.BytesIO(base64.b64decode(self.ask("screen", png_unless_frame=-1)["png"])))
+
+    def records(self):
+        with Store(self.state, create=False) as store:
+            return list(all_records(store))
+
+    def events(self, kind):
+        with Store(self.state, create=False) as store:
+            return [event.details for event in store.events(kind)]
+
+    def log(self):
+        return self._log.read_text()
+
+    def kill(self):
+        """As a power cut would: the daemon and its children, with no clean-up."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.terminate()
+            try:
+                assert self.process.wait(DEADLINE_S) == 0, self.log()
+            except subprocess.TimeoutExpired:
+                self.kill()
+                raise
+        assert "Traceback" not in self.log(), self.log()
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log()
+        with suppress(NotRunning):
+            return self.ask("status")
+
+
+@contextmanager
+def daemon_starter(folder):
+    """Starts daemons on `folder`, or on the `state` given, and stops them all at the end."""
+    with ExitStack() as stack:
+        yield lambda *options, state=folder, **settings: stack.enter_context(
+            RunningDaemon(state, *options, **settings)
+        )
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]

@@ -1,0 +1,57 @@
+"""Records, stores and facts made without a daemon."""
+
+from datetime import UTC, date, datetime
+
+from device.clock import Moment
+from device.store.event import RECORD
+from device.store.samples import keep_sample
+from device.workflow.state import AssayFacts, Facts, Lot
+from models.record import Record
+
+
+def record_details(subject="S1", **changes):
+    record = Record(
+        assay="spectrum",
+        outcome="result",
+        label="early",
+        probabilities={"healthy": 0.03, "benign": 0.02, "early": 0.91, "advanced": 0.04},
+        certainty=0.92,
+        message="Result: early. For research use only.",
+        model="0123456789abcdef",
+        simulated=True,
+        explanation={"summary": "Bands (cm⁻¹): 990 high, 898 high"},
+    )
+    entered = {"subject": subject, "operator": "OP", "lot": "L1", "expiry": None, "flow_l_min": None}
+    return record.to_json() | entered | {"sample": None, "capture": None} | changes
+
+
+def add_records(store, count):
+    return [
+        store.log(RECORD, record_details(f"S{number}", sample=keep_sample(store.state, b"raw %d" % number)))
+        for number in range(count)
+    ]
+
+
+def stored_record(subject="S1", **changes):
+    stamp = {"id": "1", "sequence": 1, "time": "2030-06-15T09:30:00+00:00", "clock_trusted": False}
+    return stamp | record_details(subject) | {"amendments": []} | changes
+
+
+_ASSAY = AssayFacts(
+    model="0123456789abcdef",
+    blocked_by=None,
+    control="Control passed",
+    instructions={"control": "Load the control.", "calibration": "Load the standard."},
+    lots=(Lot("L1", date(2031, 1, 31)),),
+)
+FACTS = Facts(
+    now=Moment(datetime(2030, 6, 15, tzinfo=UTC), False),
+    simulated=True,
+    assays={"filter": _ASSAY, "spectrum": _ASSAY},
+    history=(stored_record(),),
+    new_subject="K7M-29Q-XA4",
+    set_flow_l_min=30,
+    inhale_s=3,
+    unsent=12,
+    free_mb=20480,
+)

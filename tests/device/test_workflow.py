@@ -1,0 +1,124 @@
+from dataclasses import replace
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from device.identifiers import checked_code, read_lot_barcode
+from device.screens.wording import view_of
+from device.workflow.machine import advance, is_at_rest
+from device.workflow.state import Finished, Job, Noticed, Pressed, Request, Scanned, State, Step, TimedOut
+from models.errors import InputError
+from tests.device.stored import FACTS, stored_record
+
+BACK, NEXT, SELECT = map(Pressed, ("back", "next", "select"))
+TO_ASSAY = (SELECT, Scanned("OP7"), Scanned("P-1"))
+TO_FILTER_LOT = (*TO_ASSAY, SELECT)
+TO_INHALE = (*TO_FILTER_LOT, Scanned("(17)310500(10)F9"), SELECT, SELECT)
+TO_RUNNING = (*TO_INHALE, *[TimedOut()] * 3, NEXT, NEXT, NEXT, SELECT, SELECT)
+
+
+def play(*events, facts=FACTS, state=None):
+    state, effects = state or State(), []
+    for event in events:
+        state, effect = advance(state, event, facts)
+        effects += [effect] if effect else []
+    return state, effects
+
+
+def test_a_scanned_filter_test_records_the_flow_that_was_entered():
+    assert play(*TO_RUNNING)[1] == [Job("test", "filter", "OP7", "P-1", "F9", date(2031, 5, 31), 32)]
+
+
+def test_a_test_needs_no_scanner():
+    spell_1a = (NEXT, NEXT, SELECT, *[NEXT] * 9, SELECT, *[BACK] * 11, SELECT)
+    operator, lot = (NEXT, SELECT, *spell_1a), (NEXT, SELECT, *spell_1a)
+    expiry = (NEXT, SELECT, NEXT, SELECT)
+    _, effects = play(SELECT, *operator, SELECT, NEXT, SELECT, *lot, *expiry, SELECT)
+    assert effects == [Job("test", "spectrum", "1A", FACTS.new_subject, "1A", date(2031, 2, 28))]
+
+
+def test_pressing_on_cannot_skip_the_breath_or_invent_a_flow():
+    assert play(*TO_INHALE, SELECT, NEXT, SELECT)[0].step is Step.INHALE
+    state, effects = play(*TO_INHALE, *[TimedOut()] * 3, *[SELECT] * 5)
+    assert (state.step, state.job.flow_l_min, effects) == (Step.FLOW, None, [])
+
+
+def test_stopping_a_breath_starts_over_with_a_new_filter():
+    assert play(*TO_INHALE, TimedOut(), BACK)[0].step is Step.PREPARE
+
+
+@pytest.mark.parametrize("entry", [[Scanned("17300614" + "10OLD")], [Scanned("OLD"), SELECT, SELECT]])
+def test_an_expired_lot_stops_the_test_before_the_subject_breathes(entry):
+    state, _ = play(*TO_FILTER_LOT, *entry)
+    assert state.shown == {"code": "lot_expired"}
+    assert play(SELECT, state=state)[0].step is Step.LOT
+
+
+@pytest.mark.parametrize("code", ["disk_low", "control_due"])
+def test_a_blocked_assay_stops_the_test_before_the_subject_breathes(code):
+    facts = replace(FACTS, assays={"filter": replace(FACTS.assays["filter"], blocked_by=code)})
+    assert play(*TO_FILTER_LOT, facts=facts)[0].shown == {"code": code}
+
+
+def test_only_a_fault_offers_the_same_capture_again():
+    running, (job,) = play(*TO_RUNNING)
+    assert play(BACK, state=running)[1] == [Request.CANCEL]
+    fault = Finished(Step.OUTCOME, stored_record(outcome="fault"))
+    assert play(fault, BACK, SELECT, state=running)[1] == [job]
+    assert play(Finished(Step.OUTCOME, stored_record()), BACK, state=running)[0] == State()
+
+
+def test_a_stray_scan_or_news_changes_nothing_in_a_test():
+    state, _ = play(*TO_INHALE)
+    assert play(Scanned("P-2"), Noticed("synced"), state=state)[0] == state
+    assert not is_at_rest(state)
+
+
+def test_an_abandoned_test_is_forgotten():
+    assert play(*TO_ASSAY, TimedOut())[0] == State()
+
+
+def test_switching_off_asks_first():
+    assert play(*[NEXT] * 4, SELECT, BACK)[1] == []
+    assert play(*[NEXT] * 4, SELECT, SELECT)[1] == [Request.POWER_OFF]
+
+
+EVENTS = st.sampled_from(
+    [*[SELECT] * 6, NEXT, NEXT, BACK, Scanned("X1"), Scanned("a b"), Scanned(""), TimedOut()]
+)
+
+
+@settings(max_examples=200)
+@given(st.sampled_from([(), TO_FILTER_LOT, TO_INHALE]), st.lists(EVENTS, min_size=20, max_size=80))
+def test_no_run_of_presses_starts_an_incomplete_test_or_lacks_a_screen(start, events):
+    state, _ = play(*start)
+    for event in events:
+        state, effect = advance(state, event, FACTS)
+        assert view_of(state, FACTS).simulated
+        if isinstance(effect, Job):
+            assert effect.operator
+            if effect.kind == "test":
+                assert effect.subject and effect.lot and (effect.flow_l_min or effect.assay == "spectrum")
+                assert effect.expiry is None or effect.expiry >= FACTS.now.utc.date()
+            state, _ = advance(state, Finished(Step.OUTCOME, stored_record()), FACTS)
+
+
+@pytest.mark.parametrize(
+    ("barcode", "lot"),
+    [
+        ("(01)09506000134352(17)310215(10)AB-12", ("AB-12", date(2031, 2, 15))),
+        ("]d201095060001343521732020010AB12\x1d21SERIAL", ("AB12", date(2032, 2, 29))),
+        ("1799999910X", ("1799999910X", None)),
+        ("LOT-5", ("LOT-5", None)),
+    ],
+)
+def test_lot_barcodes(barcode, lot):
+    assert read_lot_barcode(barcode) == lot
+
+
+@pytest.mark.parametrize("text", ["Jane Doe", "", " ", "a\nb", "x" * 65, "a\u202eb"])
+def test_a_subject_is_a_code(text):
+    with pytest.raises(InputError):
+        checked_code("subject", text)
