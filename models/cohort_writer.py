@@ -3,6 +3,7 @@
 import io
 import json
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
@@ -112,6 +113,6 @@ def _encode_png(photo: Photo) -> bytes:
     chunks = PngImagePlugin.PngInfo()
     chunks.add_text(MARKS_KEY, json.dumps(marks))
     buffer = io.BytesIO()
-    # Sensor noise barely compresses, so a higher level only costs time.
-    Image.fromarray(photo.pixels).save(buffer, "PNG", pnginfo=chunks, compress_level=1)
+    # Sensor noise has no long matches to find, so run-length coding is both the quickest and the smallest.
+    Image.fromarray(photo.pixels).save(buffer, "PNG", pnginfo=chunks, compress_type=zlib.Z_RLE)
     return buffer.getvalue()

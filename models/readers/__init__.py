@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 
 def read_entries(path: Path, options: ReadOptions = ReadOptions()) -> list["Entry"]:  # noqa: B008
     """The tests in a photo, instrument file, cohort table or folder. Raises InputError, naming the file."""
-    from models.readers.entries import find_entries  # `--help` imports this package, and needs no numpy
+    from models.readers.entries import Finder  # `--help` imports this package, and needs no numpy
 
-    return find_entries(path, options)
+    return Finder(options).entries(path)

@@ -1,79 +1,136 @@
-"""Turning a file into the tests that it holds."""
+"""Finding the tests in a file, in the files that a table lists, or in a folder."""
 
-import csv
-import io
-import re
-from dataclasses import replace
+# ruff: noqa: PTH110, PTH112, PTH113
+# pathlib's tests raise for a name that is too long, and one row must not stop the rest
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from os.path import exists, isdir, isfile
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from models.errors import InputError
-from models.files import read_bytes
-from models.readers.limits import MAX_BINARY_BYTES, MAX_TABLE_BYTES
+from models.readers.contents import naming, read_contents
+from models.readers.found import Found, as_entries, join_tests
+from models.readers.marks import Marks, check_encoding, marked, read_marks
 from models.readers.options import ReadOptions
 from models.readers.signatures import PHOTO_SUFFIXES
-from models.samples import Entry, Photo, Sample, Spectrum, TileDimensions
-from models.spreadsheet import unguard
+from models.readers.traces import Traces, on_shift_axis
+from models.samples import Assay, Entry, Sample, Spectrum, TileDimensions
+
+if TYPE_CHECKING:
+    from models.readers.contents import Contents
+    from models.readers.row_table import Rows
+
+COHORT_FILE = "cohort.csv"
 
 
-def find_entries(path: Path, options: ReadOptions) -> list[Entry]:
-    if path.suffix.lower() in PHOTO_SUFFIXES and path.is_file():
-        return [Entry(str(path), "filter", partial(_load_photo, path, None, False))]
-    text = read_bytes(path, MAX_TABLE_BYTES).decode("utf-8-sig", "replace")
-    try:
-        if re.match(r"\s*[-\d#]", text):
-            lines = [line.replace(",", " ") for line in text.splitlines()]
-            table = np.loadtxt(lines, ndmin=2)
-            table = table[np.argsort(table[:, 0])]
-            return [Entry(str(path), "spectrum", partial(_held, Spectrum(table[:, 0], table[:, 1:2].T)))]
-        return _cohort_entries(path, text, options)
-    except (ValueError, IndexError, csv.Error) as error:
-        raise InputError(f"{path}: it is not a photo, spectrum or cohort table", "wrong_kind") from error
+class Finder:
+    """Reads files or folders, and keeps what the user should be told about them."""
 
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self.notes: dict[str, None] = {}  # an ordered set
 
-def _cohort_entries(path: Path, text: str, options: ReadOptions) -> list[Entry]:
-    reader = csv.reader(io.StringIO(text))
-    names = [unguard(name).strip().lower() for name in next(reader)]
-    shifts = [at for at, name in enumerate(names) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", name)]
-    tiles = [at for at, name in enumerate(names) if re.fullmatch(r"fd\d+|r\dc\d", name)]
-    others = sorted(set(range(len(names))) - {*shifts, *tiles})
-    axis = np.array([names[at] for at in shifts], float)
-    tests: dict[object, tuple[str, dict[str, str], list[object]]] = {}
-    for number, cells in enumerate(reader, 2):
-        columns = {names[at]: unguard(cells[at]) for at in others}
-        key = (columns.get("subject"), columns["test"]) if columns.get("test") else number
-        values = np.array([cells[at] for at in shifts or tiles], float)
-        tests.setdefault(key, (f"{path} row {number}", columns, []))[2].append(values)
-    entries = []
-    for source, columns, rows in tests.values():
-        simulated = columns.get("simulated") == "true"
-        flow = float(columns["flow"]) if columns.get("flow") else None
-        sample: Sample
-        if shifts:
-            sample = Spectrum(axis, np.array(rows), columns.get("saturated") == "true", simulated)
-        elif tiles:
-            sample = TileDimensions(np.array(rows[0]), flow, simulated)
-        elif (file := path.parent / columns.get("file", "")).suffix in PHOTO_SUFFIXES:
-            entries.append(Entry(source, "filter", partial(_load_photo, file, flow, simulated), columns))
-            continue
+    def entries(self, path: Path, contents: "Contents | None" = None) -> list[Entry]:
+        """`contents` spares a second reading, if the caller has them."""
+        if isfile(path / COHORT_FILE):
+            path /= COHORT_FILE
+        if isdir(path):
+            from models.readers.folder import list_folder
+
+            with naming(path):
+                files = list_folder(path)
+            found = [item for file, columns in files for item in self._listed(file, columns)]
         else:
-            sample = find_entries(file, options)[0].load()
-        entries.append(Entry(source, sample.assay, partial(_held, sample), columns))
-    return entries
+            found = self._in_file(path, contents or read_contents(path, self._options), is_listed=False)
+        found = join_tests(found)
+        if len(found) == 1 and found[0].source == found[0].origin and not isdir(path):
+            found = [found[0]._replace(source=str(path))]
+        return as_entries(found, self._options.rows_are_subjects)
+
+    def _in_file(self, path: Path, contents: "Contents", is_listed: bool) -> list[Found]:
+        name = str(path)
+        if isinstance(contents, partial):
+            return [Found(name, name, "filter", contents, {})]
+        if isinstance(contents, list):
+            spectra = [spectrum for traces in contents for spectrum in self._spectra(path, traces)]
+            return [
+                Found(
+                    f"{name} spectrum {number}" if len(spectra) > 1 else name, name, "spectrum", spectrum, {}
+                )
+                for number, spectrum in enumerate(spectra, 1)
+            ]
+        if contents.traces:
+            return list(_in_rows(name, contents, self._spectra(path, contents.traces)))
+        if contents.tiles is not None:
+            return list(_in_rows(name, contents, [TileDimensions(row) for row in contents.tiles]))
+        if is_listed:
+            raise InputError(f"{path}: it is a list of files, not a sample", "wrong_kind")
+        return list(self._in_listed_files(path, contents))
+
+    def _spectra(self, path: Path, traces: Traces) -> list[Spectrum]:
+        with naming(path):
+            axis, counts = on_shift_axis(traces, self._options)
+        self.notes.update(dict.fromkeys(traces.notes))
+        saturated = [False] * len(counts) if traces.saturated is None else traces.saturated.tolist()
+        return [Spectrum(axis, row, flag) for row, flag in zip(counts[:, None], saturated, strict=True)]
+
+    def _in_listed_files(self, table: Path, rows: "Rows") -> Iterator[Found]:
+        for at, (number, columns) in enumerate(zip(rows.numbers, rows.columns, strict=True)):
+            row, name = f"{table} row {number}", columns["file"]
+            if fault := rows.faults.get(at, None if name else "its `file` cell is empty"):
+                yield Found(row, row, "spectrum", InputError(f"{row}: {fault}"), columns)
+                continue
+            # Tables written on Windows have backslashes.
+            file = table.parent / (name if exists(table.parent / name) else name.replace("\\", "/"))
+            for item in self._listed(file, columns, f"{row}: "):
+                yield item._replace(source=f"{row} ({name}{item.source.removeprefix(str(file))})", origin=row)
+
+    def _listed(self, file: Path, columns: Mapping[str, str], prefix: str = "") -> list[Found]:
+        """What is in a file that a row or folder lists. Its faults are left for `Entry.load` to raise."""
+        name = str(file)
+        try:
+            with naming(file):
+                check_encoding(columns)
+                if exists(file) and not isfile(file):
+                    raise InputError("it is not an ordinary file", "wrong_kind")
+            inside = join_tests(self._in_file(file, read_contents(file, self._options), is_listed=True))
+            with naming(file):
+                marks = read_marks(columns, inside[0].assay)
+        except InputError as error:
+            assay: Assay = "filter" if file.suffix.lower() in PHOTO_SUFFIXES else "spectrum"
+            return [Found(name, name, assay, InputError(f"{prefix}{error}", error.code), columns)]
+        found = []
+        for source, _, assay, sample, own in inside:
+            if isinstance(sample, InputError):
+                sample = InputError(f"{prefix}{sample}", sample.code)
+            else:
+                sample = (
+                    partial(_load_listed, prefix, sample, marks)
+                    if callable(sample)
+                    else marked(sample, marks)
+                )
+            inherited = {key: value for key, value in own.items() if key != "test"}  # its tests are joined
+            found.append(
+                Found(source if len(inside) > 1 else name, name, assay, sample, {**inherited, **columns})
+            )
+        return found
 
 
-def _held(sample: Sample) -> Sample:
-    return sample
+def _in_rows(name: str, rows: "Rows", samples: Sequence[Sample]) -> Iterator[Found]:
+    for at, (number, columns, sample) in enumerate(zip(rows.numbers, rows.columns, samples, strict=True)):
+        row = f"{name} row {number}"
+        try:
+            if at in rows.faults:
+                raise InputError(rows.faults[at], "damaged")
+            check_encoding(columns)
+            yield Found(row, row, sample.assay, marked(sample, read_marks(columns, sample.assay)), columns)
+        except InputError as error:
+            yield Found(row, row, sample.assay, InputError(f"{row}: {error}", error.code), columns)
 
 
-def _load_photo(path: Path, flow_l_min: float | None, simulated: bool) -> Photo:
-    from models.readers.photo import decode_photo
-
-    data = read_bytes(path, MAX_BINARY_BYTES)
+def _load_listed(prefix: str, load: Callable[[], Sample], marks: Marks) -> Sample:
     try:
-        photo = decode_photo(data)
+        return marked(load(), marks)
     except InputError as error:
-        raise InputError(f"{path}: {error}", error.code) from error
-    return replace(photo, flow_l_min=flow_l_min or photo.flow_l_min, simulated=simulated or photo.simulated)
+        raise InputError(f"{prefix}{error}", error.code) from error

@@ -2,16 +2,39 @@
 
 import re
 
+from models.errors import InputError
+
 PHOTO_KINDS = ("Jpeg", "Png", "Tiff")  # as Pillow's plugins spell them
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 HEAD_BYTES = 4096
 
-_SIGNATURES = {
-    "Jpeg": rb"\xff\xd8\xff",
-    "Png": rb"\x89PNG",
-    "Tiff": rb"II[*+]\0|MM\0[*+]",
+_BINARY = {
+    "Jpeg": (b"\xff\xd8\xff",),
+    "Png": (b"\x89PNG",),
+    "Tiff": (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+"),
+    "wdf": (b"WDF1",),
+    "xlsx": (b"PK\3\4",),
+}
+_REFUSED = {
+    (b"\xff\xfe", b"\xfe\xff"): "it is UTF-16 text; save it as UTF-8 (in Excel, as CSV UTF-8 or xlsx)",
+    (b"\xd0\xcf\x11\xe0",): "it is an .xls, .wxd or other compound file; save it as xlsx, CSV or text",
+    (b"\x1f\x8b",): "it is compressed with gzip; unpack it first",
 }
 
 
-def kind_of(head: bytes) -> str:
-    return next((kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, head)), "text")
+def kind_of(head: bytes, suffix: str = "") -> str:
+    """One of PHOTO_KINDS, "wdf", "xlsx", "spc", "jcamp" or "text". Raises InputError for anything else."""
+    for kind, starts in _BINARY.items():
+        if head.startswith(starts):
+            return kind
+    # SPC has no signature but a version byte.
+    if suffix.lower() == ".spc" and head[1:2] in (b"K", b"L", b"M") and b"\0" in head:
+        return "spc"
+    for starts, reason in _REFUSED.items():
+        if head.startswith(starts):
+            raise InputError(reason, "wrong_kind")
+    if b"\0" in head:
+        raise InputError("it is not a photo, instrument file or table that Breathprint reads", "wrong_kind")
+    # RRUFF's plain tables have ## headers too, but never these.
+    is_jcamp = b"##" in head and re.search(rb"(?im)^##(JCAMP.?DX|XY ?DATA|XY ?POINTS) *=", head)
+    return "jcamp" if is_jcamp else "text"

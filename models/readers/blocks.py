@@ -1,0 +1,147 @@
+"""Finding the blocks of numbers in an instrument's text export."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from models.errors import InputError
+from models.readers.limits import MAX_LONG_MAP_ROWS, MAX_ROWS, MAX_VALUES, check_limit
+from models.readers.numbers import BREAK, Numbers, is_missing, is_number, looks_cut
+from models.readers.table import Row, Table, chunks
+from models.samples import Floats
+
+_ROWS_ABOVE = 400
+_LONG_MAP_COLUMNS = range(3, 7)  # up to four coordinates, the axis and the intensity
+FEW_ROWS = 8  # fewer rows of numbers beside a larger block are settings
+
+
+@dataclass(eq=False)
+class Block:
+    above: list[Row]  # the text between the last block and this one
+    first_row: int
+    width: int
+    faults: dict[int, str] = field(default_factory=dict)  # the first of each column that has one
+    spells_nan: bool = False  # a value is written as NaN or infinity, rather than left out
+    open_ended: bool = False
+    _measured: bytearray = field(default_factory=bytearray)
+
+    @property
+    def values(self) -> Floats:
+        """(rows, columns), with NaN for a missing or unread cell."""
+        return np.frombuffer(self._measured).reshape(-1, self.width)
+
+    def extend(self, rows: list[Row], numbers: Numbers) -> None:
+        lines = [text if text.count(BREAK) + 1 == self.width else self._fit(at, text) for at, text in rows]
+        values, unread = numbers.parse(lines)
+        self._measured += values.data
+        for cell in unread:
+            self.faults.setdefault(cell.column, f"in row {rows[cell.row].number}, {cell.reason}")
+        if not np.isfinite(values).all():
+            text = "".join(lines).lower()
+            self.spells_nan |= "nan" in text or "inf" in text
+
+    def _fit(self, number: int, text: str) -> str:
+        cells = text.split(BREAK)
+        if not all(map(is_missing, cells[self.width :])):
+            raise InputError(
+                f"row {number} has {len(cells)} cells where the others have {self.width}; "
+                "check for thousands separators and decimal commas",
+                "ambiguous",
+            )
+        return BREAK.join([*cells, *[""] * self.width][: self.width])
+
+
+def find_blocks(table: Table, decimal: str | None) -> list[Block]:
+    blocks: list[Block] = []
+    above: deque[Row] = deque(maxlen=_ROWS_ABOVE)
+    last_rows: list[Row] = []
+    check_limit(table.lines, MAX_LONG_MAP_ROWS, "rows")
+    for is_data, rows in groupby(table.rows, starts_with_number):
+        if not is_data:
+            above.extend(rows)
+            last_rows = []
+            continue
+        block, numbers = None, Numbers(decimal, table.likely_decimal)
+        for chunk in chunks(rows):
+            if block is None:
+                width, start = _shape(chunk, ragged=table.separator is None)
+                above.extend(chunk[:start])
+                if not (chunk := chunk[start:]):
+                    continue
+                block = Block(list(above), chunk[0].number, width)
+                blocks.append(block)
+            size = max(table.lines if len(chunk) > _ROWS_ABOVE else 0, chunk[-1].number - block.first_row)
+            check_limit(size, MAX_LONG_MAP_ROWS if block.width in _LONG_MAP_COLUMNS else MAX_ROWS, "rows")
+            check_limit(size * block.width, MAX_VALUES, "values")
+            block.extend(chunk, numbers)
+            last_rows = [*last_rows, *chunk[-20:]][-20:]
+        if block and len(block.values) >= FEW_ROWS:
+            above.clear()
+    if last_rows and table.separator:
+        blocks[-1].open_ended = table.open_ended
+        _check_ending(last_rows, table.open_ended)
+    return _without_settings(blocks)
+
+
+def starts_with_number(row: Row) -> bool:
+    first = row.text[:80].lstrip().partition(BREAK)[0]
+    return first.replace(".", "", 1).isdigit() or is_number(first) or (is_missing(first) and _all_values(row))
+
+
+def _all_values(row: Row) -> bool:
+    return BREAK in row.text and all(is_number(cell) or is_missing(cell) for cell in row.cells)
+
+
+def _shape(rows: list[Row], ragged: bool) -> tuple[int, int]:
+    """(the number of columns, how many rows at the top are not part of the block)."""
+    widths = Counter(text.count(BREAK) + 1 for _, text in rows)
+    width = max(widths) if ragged else max(widths, key=lambda width: (widths[width], width))
+    width = min(width, max(text.rstrip().count(BREAK) + 1 for _, text in rows))  # separators may trail
+    if width < 2:
+        return width, len(rows)
+
+    def filled(row: Row) -> int:
+        return sum(
+            is_number(cell) or is_missing(cell) for cell in [*row.cells, *[""] * width * ragged][:width]
+        )
+
+    usual = filled(rows[len(rows) // 2])
+    for start, row in enumerate(rows):
+        numbers = sum(map(is_number, row.cells))
+        # A count of points or a title such as "2024 run" may sit right on top of the data.
+        if (1 < numbers <= width and filled(row) >= usual) or start == 3:
+            return width, start
+    return width, len(rows)
+
+
+def _check_ending(rows: list[Row], open_ended: bool) -> None:
+    if len(rows) < 3:
+        return
+    last_cells = [row.cells[-1] for row in rows]
+    short = len(rows[-1].cells) < min(len(row.cells) for row in rows[:-1])
+    if short or (open_ended and (looks_cut(last_cells) or (not last_cells[-1] and all(last_cells[:-1])))):
+        raise InputError(f"it is cut short in row {rows[-1].number}", "damaged")
+
+
+def _without_settings(blocks: list[Block]) -> list[Block]:
+    if not blocks:
+        return []
+    main = max(blocks, key=lambda block: block.values.size)
+    kept = [
+        block
+        for block in blocks
+        if len(block.values) >= FEW_ROWS or (block.width == main.width and len(block.values) > 1)
+    ]
+    for block in kept:
+        if len(block.values) * 2 < len(main.values):
+            later = max(block, main, key=lambda block: block.first_row)
+            raise interruption(later)
+    return kept
+
+
+def interruption(block: Block) -> InputError:
+    """The error for the text that parts this block from the one before, where both seem to be one spectrum."""
+    row = block.above[-1] if block.above else Row(block.first_row - 1, "")
+    return InputError(f"row {row.number} interrupts the numbers: {' '.join(row.cells)[:40]!r}", "damaged")

@@ -1,0 +1,135 @@
+"""Cells as numbers: decimal marks, thousands separators and missing values."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from models.errors import InputError
+from models.samples import Floats
+
+BREAK = "\x1f"  # between a row's cells, whatever the file used; str.strip takes it for a space
+
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*((?!\1)[.,]\d*)?")
+_MISSING = re.compile(r"(?i)|-+|\.|\?|\ufffd|n/?a|null|none|#[\w/]+[!?]?|[-+]?(nan|inf(inity)?|∞|1[.,]#\w+)")
+# A mark that cannot be separating thousands, so is the decimal mark.
+_PROOF = (
+    r"[{0}](?:(?!\d{{3}}(?![\deE]))|(?<=\d{{4}}.)|(?<![1-9].)(?<!\d\d.)|(?<=[{1} ]\d{{3}}.)(?<=\d.{{5}}))"
+)
+
+
+class Unread(NamedTuple):
+    """A cell that is neither a number nor missing."""
+
+    row: int
+    column: int
+    reason: str
+
+
+def plain(cell: str) -> str:
+    """Without padding, and with typographic digits, spaces and minus signs as ASCII."""
+    return (cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")).strip()
+
+
+def is_number(cell: str) -> bool:
+    cell = plain(cell)
+    return bool(_NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(plain(cell)))
+
+
+def small_number(cell: str) -> float | None:
+    """A flow, wavelength or the like, where a mark can only be the decimal one."""
+    cell = plain(cell)
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def looks_cut(cells: Sequence[str]) -> bool:
+    """Whether the last of these numbers lacks digits that all the others were written with."""
+    *others, last = (re.sub(r"[\d+-]", "0", cell.strip().lstrip("+-0123456789")) for cell in cells)
+    return len(others) >= 8 and len(set(others)) == 1 and last != others[0] and others[0].startswith(last)
+
+
+class Numbers:
+    """Reads one table's numbers, learning its decimal mark from the first that show it."""
+
+    def __init__(self, decimal: str | None, likely: str | None = None) -> None:
+        self.decimal = decimal
+        self._likely = likely  # the mark to take if every number could be read both ways
+
+    def parse(self, lines: Sequence[str]) -> tuple[Floats, list[Unread]]:
+        """Lines with equal numbers of cells. Missing and unread cells are NaN."""
+        self.decimal = self.decimal or self._find_decimal(lines)
+        with suppress(ValueError):
+            return self._parse_quickly(lines), []
+        values = np.empty((len(lines), lines[0].count(BREAK) + 1))
+        unread = []
+        for row, line in enumerate(lines):
+            with suppress(ValueError):
+                values[row] = self._parse_quickly([line])
+                continue
+            for column, cell in enumerate(line.split(BREAK)):
+                try:
+                    values[row, column] = self._parse_cell(plain(cell))
+                except InputError as error:
+                    values[row, column] = math.nan
+                    unread.append(Unread(row, column, str(error)))
+        return values, unread
+
+    def _parse_quickly(self, lines: Sequence[str]) -> Floats:
+        # loadtxt would skip an empty line, and knows only the point.
+        if not all(lines) or (self.decimal != "." and any("." in line for line in lines)):
+            raise ValueError
+        if self.decimal == ",":
+            lines = [line.replace(",", ".") for line in lines]
+        # Whole numbers parse three times faster as such, but older numpy would truncate 5e-1 and nan to them.
+        if self.decimal is None and all(line.lower() == line.upper() for line in lines):
+            with suppress(ValueError):
+                return np.loadtxt(lines, np.int64, comments=None, delimiter=BREAK, ndmin=2).astype(float)
+        return np.loadtxt(lines, comments=None, delimiter=BREAK, ndmin=2)
+
+    def _parse_cell(self, cell: str) -> float:
+        ordinary, grouped = _NUMBER.fullmatch(cell), _GROUPED.fullmatch(cell)
+        if ordinary and grouped and self.decimal is None:
+            raise InputError(f"{cell!r} may be a decimal or thousands; give the decimal mark with --decimal")
+        if grouped and not (ordinary and grouped[1] == self.decimal):
+            cell = cell.replace(grouped[1], "")
+        elif _MISSING.fullmatch(cell):
+            return math.nan
+        elif not ordinary:
+            raise InputError(f"{cell[:40]!r} is not a number")
+        return float(cell.replace(",", "."))
+
+    def _find_decimal(self, lines: Sequence[str]) -> str | None:
+        marks = [mark for mark in ".," if any(mark in line for line in lines)]
+        proven = [mark for mark in marks if _proves_decimal(mark, lines)]
+        if proven or len(marks) != 1:
+            return proven[0] if len(proven) == 1 else None
+        if self._likely:
+            return self._likely
+        return "." if marks == ["."] and not _mixes_hundreds_with_points(lines) else None
+
+
+def _proves_decimal(mark: str, lines: Sequence[str]) -> bool:
+    proof = re.compile(_PROOF.format(mark, "," if mark == "." else "."))
+    for line in lines:
+        # Only a number is proof: "n.d." and "blurred, repeated" are not.
+        if proof.search(line) and any(proof.search(cell) and is_number(cell) for cell in line.split(BREAK)):
+            return True
+    return False
+
+
+def _mixes_hundreds_with_points(lines: Sequence[str]) -> bool:
+    """As in a column of 987 and 1.234, where the point may well mark thousands."""
+    for column in zip(*(line.split(BREAK) for line in lines), strict=True):
+        text = " ".join(column)
+        if re.search(r"\d\.\d", text) and re.search(r"(?<![\d.])\d{3}(?![\d.])", text):
+            return True
+    return False

@@ -1,0 +1,35 @@
+"""`breathprint-lab inspect`."""
+
+from pathlib import Path
+
+import click
+
+from models.console import BAD_INPUT, json_option, print_error, print_json, printable
+from models.errors import InputError
+from models.readers.options import ReadOptions, file_options
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", type=Path, nargs=-1, required=True)
+@file_options
+@json_option
+def command(files: tuple[Path, ...], reading: ReadOptions, as_json: bool) -> None:
+    """Show how an instrument file, photo or cohort is read."""
+    from models.readers.summary import describe, summarize
+
+    failed = False
+    for path in files:
+        try:
+            summary, errors = summarize(path, reading)
+        except InputError as error:
+            errors = [error]
+        else:
+            if as_json:
+                print_json(summary)
+            else:
+                print("\n  ".join(map(printable, describe(summary))))
+        for problem in errors:
+            print_error(str(problem))
+            failed = True
+    if failed:
+        raise SystemExit(BAD_INPUT)
