@@ -60,7 +60,7 @@ class Model:
         bundle = self.bundle
         rejections = bundle.recipe.screen(bundle.arrays, features)
         scores = self.scores(features)
-        finite = np.isfinite(scores).all(axis=1)
+        finite = np.asarray(np.isfinite(scores).all(axis=1))
         belief = bundle.policy.believe(np.where(finite[:, None], scores, 0.0))
         codes = bundle.policy.referral_codes(belief)
         probabilities, certainty = np.exp(belief.log_probabilities).tolist(), belief.certainty().tolist()

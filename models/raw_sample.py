@@ -31,7 +31,7 @@ def decode_sample(data: bytes) -> Sample:
         header = json.loads(members["sample.json"])
         if header["format"] > FORMAT:
             raise InputError("the raw sample has a newer format; upgrade Breathprint", "newer_format")
-        sample = _KINDS[header["kind"]](**header["fields"], **archive.unpack_arrays(members))
+        sample = _KINDS[header["kind"]](**header["fields"] | archive.unpack_arrays(members))
         if _is_well_formed(sample):
             return sample
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:

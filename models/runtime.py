@@ -1,15 +1,9 @@
-"""The only place that imports onnxruntime."""
-
-import os
+"""Running a bundle's ONNX graph."""
 
 import numpy as np
+import onnxruntime
 
 from models.samples import Floats
-
-# onnxruntime reads this as it loads; its API call comes after a device identifier has been stored.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
 
 
 class Graph:

@@ -1,6 +1,7 @@
-"""Rebuilds models/demo from the simulators: `make demo-data`."""
+"""Rebuilds models/demo from the simulators: `make demo-data`. Name an assay to rebuild that one only."""
 
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ from models.cohort_writer import write_cohort, write_sample
 from models.demo import FOLDER, demo_bundle
 from models.files import write_atomically
 from models.readers.options import ReadOptions
-from models.samples import Assay, Sample
+from models.samples import ASSAYS, Assay, Sample
 from training.cohort import read_cohort
 from training.simulate import filter as filter_simulator
 from training.simulate import spectrum as spectrum_simulator
@@ -18,6 +19,10 @@ from training.train import train
 from training.trainer import TrainOptions
 
 Simulate = Callable[[int], Iterable[tuple[Sample, Mapping[str, str]]]]
+SIMULATORS: dict[Assay, Simulate] = {
+    "filter": filter_simulator.demo_cohort,
+    "spectrum": spectrum_simulator.demo_cohort,
+}
 TRAINING_SEED, SAMPLE_SEED = 0, 1
 
 
@@ -40,5 +45,6 @@ def rebuild(assay: Assay, simulate: Simulate) -> None:
 
 
 if __name__ == "__main__":
-    rebuild("spectrum", spectrum_simulator.demo_cohort)
-    rebuild("filter", filter_simulator.demo_cohort)
+    for name in ASSAYS:
+        if name in (sys.argv[1:] or ASSAYS):
+            rebuild(name, SIMULATORS[name])

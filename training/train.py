@@ -192,7 +192,7 @@ def _fit(job: _Job, data: TrainingSet) -> _Fitted:
 
 
 def _subset(data: TrainingSet, keep: Bools) -> TrainingSet:
-    features = [data.features[at] for at in np.flatnonzero(keep)]
+    features = [data.features[at] for at in np.flatnonzero(keep).tolist()]
     return replace(data, features=features, labels=data.labels[keep], groups=data.groups[keep])
 
 
