@@ -19,6 +19,8 @@ _WAKE_S = 0.05
 class SensorProcess:
     """For one thread at a time. The child starts at once, so that it is ready by the first test."""
 
+    _is_ready: bool
+
     def __init__(self) -> None:
         self._start()
 

@@ -1,7 +1,9 @@
 """GPIO pins, each claimed on first use and kept until `close`."""
 
+import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from gpiozero import DigitalInputDevice, DigitalOutputDevice
@@ -9,15 +11,16 @@ from gpiozero import DigitalInputDevice, DigitalOutputDevice
 from hw.faults import Fault
 
 
-def open_lgpio() -> Any:
+def open_lgpio(folder: Path) -> Any:
     """Named outright: left to choose, gpiozero would take mock pins from the environment."""
+    os.environ.setdefault("LG_WD", str(folder))  # lgpio fails on import unless it can make a pipe there
     from gpiozero.pins.lgpio import LGPIOFactory
 
     return LGPIOFactory()
 
 
 class Pins:
-    def __init__(self, open_factory: Callable[[], Any] = open_lgpio) -> None:
+    def __init__(self, open_factory: Callable[[], Any]) -> None:
         self._open_factory = open_factory
         self._factory: Any = None
         self._devices: dict[int, Any] = {}

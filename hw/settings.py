@@ -23,6 +23,7 @@ class SpectrometerSettings:
     acquisitions: Annotated[int, Between(1, 100)] = 5  # when the model names no number
     wavelength_nm: tuple[float, ...] = ()  # polynomial in the pixel number; empty: ask the instrument
     usable_pixels: tuple[Annotated[int, Between(0, 2047)], Annotated[int, Between(0, 2047)]] = (0, 2047)
+    wavelength_table_nm: tuple[float, ...] = ()  # one for each usable pixel, where no polynomial fits
     intensity_scale: Annotated[float, Between(1e-12, 1e12)] = 1.0  # counts to the training data's units
     margin_s: Seconds = 2.0  # allowed on top of exposure and transfer
 

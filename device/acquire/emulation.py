@@ -150,20 +150,24 @@ class Emulation:
         # A flat top would come back rippled by rounding, so it is replayed as what it was: saturation.
         was_clipped = (at_top[:, 2:] & at_top[:, 1:-1] & at_top[:, :-2]).any() and not at_top.all()
         drift_cm1 = 8.0 if fault == "axis_drift" else 0.0
-        scene = self._spectrometer.load(shift_cm1 + drift_cm1, values, sample.saturated or bool(was_clipped))
-        settings = self._config.spectrometer
+        self._spectrometer.load(shift_cm1 + drift_cm1, values, sample.saturated or bool(was_clipped))
         self._strike(fault)
         try:
-            yield replace(
-                settings,
-                port=self._spectrometer.port,
-                acquisitions=len(values),
-                wavelength_nm=scene.wavelength_coefficients if settings.model == "btc100" else (),
-                usable_pixels=(0, scene.used_pixels - 1),
-                intensity_scale=1 / scene.gain,
-            )
+            yield self.spectrometer_settings()
         finally:
             self._strike(None)
+
+    def spectrometer_settings(self) -> SpectrometerSettings:
+        settings, scene = self._config.spectrometer, self._spectrometer.scene
+        return replace(
+            settings,
+            port=self._spectrometer.port,
+            acquisitions=len(scene.light),
+            wavelength_nm=scene.wavelength_coefficients if settings.model == "btc100" else (),
+            usable_pixels=(0, scene.used_pixels - 1),
+            wavelength_table_nm=scene.wavelength_table_nm,
+            intensity_scale=1 / scene.gain,
+        )
 
     def holding_photo(self, sample: Sample) -> tuple[CameraSettings, Callable[[], Any]]:
         """The settings of a camera whose frame this sample fills, and how to open it."""

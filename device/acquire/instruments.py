@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from device.acquire.job import Capture, Job, Progress
 from device.acquire.photo import capture_photo
-from device.acquire.spectrum import capture_spectrum
+from device.acquire.spectrum import capture_spectrum, describe_spectrometer
 from device.config import Config
 from hw.buttons import listen_to_buttons
 from hw.camera import open_picamera2
@@ -20,8 +21,9 @@ from hw.faults import Fault
 from hw.isolation import SensorProcess
 from hw.lasers import open_head
 from hw.lasers.guard import Laser
-from hw.pins import Pins
+from hw.pins import Pins, open_lgpio
 from hw.scanner import Scanner
+from hw.spectrometers.interface import Description
 from models.samples import Assay, Photo, Sample
 
 if TYPE_CHECKING:
@@ -49,7 +51,8 @@ class Instruments:
             self.emulation = emulation.Emulation(config, folder, cleanup)
             laser = replace(laser, port=self.emulation.laser_port)
         self._cleanup = cleanup
-        self.pins = cleanup.enter_context(closing(self.emulation.pins if self.emulation else Pins()))
+        self.pins = self.emulation.pins if self.emulation else Pins(partial(open_lgpio, folder))
+        cleanup.callback(self.pins.close)
         self.laser = Laser(open_head(laser, self.pins), self.pins, laser)
         self.make_safe()
         self._sensors = cleanup.enter_context(closing(SensorProcess()))
@@ -115,6 +118,14 @@ class Instruments:
             replayed_flow = held.flow_l_min if self.emulation and isinstance(held, Photo) else None
             sample = replace(sample, flow_l_min=replayed_flow if flow_l_min is None else flow_l_min)
         return Capture(sample, capture.details | {"calibration": calibration["id"] if calibration else None})
+
+    def probe_spectrometer(self) -> Description:
+        """Reads the instrument's settings back, without any light. Raises Fault."""
+        settings = self.emulation.spectrometer_settings() if self.emulation else self.config.spectrometer
+        try:
+            return describe_spectrometer(self._sensors, settings, Job(None, None))
+        finally:
+            self._sensors.restart()
 
     def _capture_spectrum(
         self, held: Sample | None, acquisitions: int | None, calibration: Mapping[str, Any] | None, job: Job

@@ -41,7 +41,7 @@ def capture_spectrum(
     instrument = {"model": description.model, "serial": description.serial, "laser_nm": laser_nm}
     usable = slice(settings.usable_pixels[0], settings.usable_pixels[1] + 1)
     shift_cm1 = _calibrated(
-        _raman_shift(description.wavelength_nm[usable], laser_nm), instrument, calibration
+        _raman_shift(description.wavelength_nm[usable], settings, laser_nm), instrument, calibration
     )
 
     def lit_waiting() -> None:
@@ -65,9 +65,11 @@ def capture_spectrum(
         "integration_ms": settings.integration_ms,
         "acquisitions": count,
         "laser_mw": power_mw,
-        "wavelength_coefficients": list(description.wavelength_coefficients),
-        "nonlinearity_coefficients": list(description.nonlinearity_coefficients),
-        "usable_pixels": list(settings.usable_pixels),
+        "wavelength_coefficients": None
+        if settings.wavelength_table_nm
+        else description.wavelength_coefficients,
+        "nonlinearity_coefficients": description.nonlinearity_coefficients,
+        "usable_pixels": settings.usable_pixels,
         "intensity_scale": settings.intensity_scale,
         "dark_counts": round(float(dark.counts.mean()), 1),
         "shift_correction": calibration["shift_correction"] if calibration else None,
@@ -76,7 +78,11 @@ def capture_spectrum(
     return Capture(Spectrum(shift_cm1[order], counts[:, order], saturated), details)
 
 
-def _raman_shift(wavelength_nm: Floats, laser_nm: float) -> Floats:
+def _raman_shift(wavelength_nm: Floats, settings: SpectrometerSettings, laser_nm: float) -> Floats:
+    if table := settings.wavelength_table_nm:
+        if len(table) != len(wavelength_nm):
+            raise Fault("spectrometer_error", f"the wavelength table needs {len(wavelength_nm)} values")
+        wavelength_nm = np.array(table)
     steps = np.diff(wavelength_nm)
     if not (len(steps) and (wavelength_nm > 0).all() and ((steps > 0).all() or (steps < 0).all())):
         raise Fault("spectrometer_error", "its wavelength calibration is unusable")

@@ -11,6 +11,7 @@ from models.errors import InputError
 
 if TYPE_CHECKING:
     from device.acquire import Instruments
+    from device.calibration.standards import Match
     from device.store import Event, Store
     from models.samples import Assay
 
@@ -33,17 +34,7 @@ def calibrate(
     try:
         if assay == "spectrum":
             instrument, match = measure_standard(rig, substance, None, progress, cancel)
-            findings = {"substance": substance, "shift_correction": match.correction, "height": match.height}
-            findings["bands_cm1"] = match.bands_cm1
-            message = (
-                f"The axis was up to {match.error_cm1:.1f} cm⁻¹ off; "
-                f"{len(match.bands_cm1)} bands now fit within {match.residual_cm1:.1f}."
-            )
-            if match.residual_cm1 > rig.config.controls.shift_tolerance_cm1:
-                raise Failure(
-                    f"Even when corrected, a band is {match.residual_cm1:.1f} cm⁻¹ off. "
-                    "Have the spectrometer's wavelengths recalibrated."
-                )
+            message, findings = judge_axis(match, substance, rig.config)
         else:
             instrument, blank = measure_blank(rig, None, progress, cancel)
             findings = {"flat_field": blank.surface, "paper": blank.paper}
@@ -54,6 +45,21 @@ def calibrate(
         "calibration", rig.config, assay, True, "Calibrated", f"{message} Now run a control."
     )
     return report | findings | {"instrument": instrument}
+
+
+def judge_axis(match: "Match", substance: str, config: Config) -> tuple[str, dict[str, Any]]:
+    """A sentence and the findings to store. Raises Failure if no straight line mends the axis."""
+    if match.residual_cm1 > config.controls.shift_tolerance_cm1:
+        raise Failure(
+            f"Even when corrected, a band is {match.residual_cm1:.1f} cm⁻¹ off. "
+            "Have the spectrometer's wavelengths recalibrated."
+        )
+    message = (
+        f"The axis was up to {match.error_cm1:.1f} cm⁻¹ off; "
+        f"corrected, {len(match.bands_cm1)} bands fit within {match.residual_cm1:.1f}."
+    )
+    findings = {"shift_correction": match.correction, "bands_cm1": match.bands_cm1, "height": match.height}
+    return message, findings | {"substance": substance}
 
 
 def latest_calibration(store: "Store", config: Config, assay: "Assay") -> "Event | None":

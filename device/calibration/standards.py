@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial import Polynomial
 
 from device.calibration.report import Failure
 from models.samples import Floats, Spectrum
@@ -22,6 +23,7 @@ _STEP_CM1 = 0.5
 _SMOOTH_CM1 = 1.5
 _REACH_CM1 = 25.0  # a peak's height is measured from the lowest points this near
 _NOISE_SIGMAS = 5.0
+_MIN_CONTRAST = 20.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ def match_standard(spectrum: Spectrum, substance: str) -> Match:
     """Raises Failure unless the spectrum is of this substance."""
     if spectrum.saturated:
         raise Failure("The detector saturated. Shorten the exposure or lower the power.")
+    if not np.isfinite(spectrum.counts).all():
+        raise Failure("The spectrum has gaps. Measure it again.")
     if len(_in_range(spectrum, substance)) < _MIN_BANDS:
         raise Failure(f"The spectrometer's range holds too few bands of {substance}. Use another standard.")
     peaks = _find_peaks(spectrum.shift_cm1, np.median(spectrum.counts, axis=0))
@@ -49,12 +53,12 @@ def match_standard(spectrum: Spectrum, substance: str) -> Match:
 
 
 def _in_range(spectrum: Spectrum, substance: str) -> Floats:
-    bands = np.array(BANDS_CM1[substance])
-    return bands[(bands > spectrum.shift_cm1[0] + _REACH_CM1) & (bands < spectrum.shift_cm1[-1] - _REACH_CM1)]
+    low_cm1, high_cm1 = spectrum.shift_cm1[0] + _REACH_CM1, spectrum.shift_cm1[-1] - _REACH_CM1
+    return np.array([band for band in BANDS_CM1[substance] if low_cm1 < band < high_cm1])
 
 
-def _find_peaks(shift_cm1: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """The positions and heights of the peaks that stand out of the noise, tallest first."""
+def _find_peaks(shift_cm1: Floats, counts: Floats) -> tuple[Floats, Floats, float]:
+    """The positions and heights of the peaks, tallest first, and the typical size of all else."""
     grid = np.arange(max(shift_cm1[0], 300), min(shift_cm1[-1], 1750), _STEP_CM1)
     even = np.interp(grid, shift_cm1, counts)
     kernel = np.exp(-0.5 * (np.arange(-9, 10) * _STEP_CM1 / _SMOOTH_CM1) ** 2)
@@ -72,10 +76,13 @@ def _find_peaks(shift_cm1: Floats, counts: Floats) -> tuple[Floats, Floats]:
             start, stop = reach - (top[reach::-1] <= 0).argmax() + 1, reach + (top[reach:] <= 0).argmax()
             peaks.append((height, np.average(grid[at + start : at + stop], weights=top[start:stop])))
     heights, positions = np.array(sorted(peaks, reverse=True)).reshape(-1, 2).T
-    return positions, heights
+    # Troughs, where no band reaches, show how much broad structure lies on the smooth background.
+    floor = around.min(axis=1)
+    background = Polynomial.fit(grid[reach:-reach], floor, 3)(grid[reach:-reach])
+    return positions, heights, float(np.median(np.abs(floor - background)))
 
 
-def _match(positions: Floats, heights: Floats, bands: Floats) -> Match | None:
+def _match(positions: Floats, heights: Floats, clutter: float, bands: Floats) -> Match | None:
     """Nearly every band must be there, and the bands must be most of what is there."""
     if len(bands) < _MIN_BANDS:
         return None
@@ -93,8 +100,11 @@ def _match(positions: Floats, heights: Floats, bands: Floats) -> Match | None:
     explained = (heights[peaks] ** 2).sum() / (heights**2).sum()
     if found.sum() < max(_MIN_BANDS, 0.8 * len(bands)) or explained < 0.6:
         return None
+    # Protein has polystyrene's ring bands too, from phenylalanine, but among broad ones just as tall.
+    if heights[peaks].max() < _MIN_CONTRAST * clutter:
+        return None
     true, measured = bands[found], positions[peaks]
-    slope, offset = np.polyfit(measured, true - measured, 1).tolist()
+    slope, offset = np.polyfit(measured, true - measured, 1, w=np.sqrt(heights[peaks])).tolist()
     return Match(
         bands_cm1=list(zip(true.tolist(), measured.round(2).tolist(), strict=True)),
         correction=(offset, slope),

@@ -14,7 +14,7 @@ from hw.spectrometers import obp, qepro
 from hw.spectrometers.obp import Flag, Kind
 
 SERIAL = b"EMULATED"
-NONLINEARITY = tuple(np.float32([0.98, 6e-7, -4e-12]).tolist())
+NONLINEARITY = np.array([0.98, 6e-7, -4e-12], np.float32).tolist()
 _BUFFER_SPECTRA = 15_698
 _ELECTRIC_DARK = 1500
 _UNDEFINED_BITS = 0xA5 << 24  # only the low 18 bits of a pixel count
@@ -43,7 +43,7 @@ class QEProEmulator(SpectrometerEmulator):
         self._scans = 0
         self._buffer: deque[_Scan] = deque(maxlen=_BUFFER_SPECTRA)
         self._scan_began: float | None = time.monotonic()  # it runs freely from power-up
-        self._last_spectrum = b""
+        self._last_spectrum: bytes = b""
         self._busy_until = 0.0
         super().__init__(beam, laser_nm, baud)
 
@@ -141,5 +141,5 @@ class QEProEmulator(SpectrometerEmulator):
         raw = np.full(qepro.PIXELS, _ELECTRIC_DARK + scan.number % 7, "<u4")  # the offset drifts
         raw[qepro.ACTIVE] += np.rint(measured).astype("<u4")
         metadata = qepro.METADATA.pack(scan.number, int(scan.ended * 1e6), scan.integration_us, 0)
-        self._last_spectrum = metadata + (np.minimum(raw, self.saturation) | _UNDEFINED_BITS).tobytes()
+        self._last_spectrum = metadata + bytes(np.minimum(raw, self.saturation) | _UNDEFINED_BITS)
         return self._last_spectrum

@@ -22,7 +22,7 @@ class SpectrometerEmulator(Terminal):
         super().__init__(baud)
         self.load(np.array([200.0, 2000.0]), np.zeros((1, 2)))
 
-    def load(self, shift_cm1: Floats, values: Floats, saturate: bool = False) -> Scene:
+    def load(self, shift_cm1: Floats, values: Floats, saturate: bool = False) -> None:
         """Puts a sample in the beam. Each scan in laser light sees the next row of `values`."""
         with self.lock:
             self._lit_scans = 0
@@ -34,7 +34,6 @@ class SpectrometerEmulator(Terminal):
                 full_scale=self.saturation,
                 saturate=saturate,
             )
-            return self.scene
 
     def set_fault(self, fault: str | None) -> None:
         with self.lock:

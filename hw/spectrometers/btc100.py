@@ -40,7 +40,7 @@ class Btc100:
 
     def scan(self, acquisitions: int) -> Scans:
         counts = np.array([self._read() for _ in range(acquisitions)], np.float64)
-        return Scans(counts, (counts >= SATURATION).any(axis=0))
+        return Scans(counts, counts.max(axis=0) >= SATURATION)
 
     def close(self) -> None:
         self._line.close()

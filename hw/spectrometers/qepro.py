@@ -63,7 +63,7 @@ class QEPro:
         self._ask(Kind.ABORT)
         signal = raw[:, ACTIVE] - raw[:, ELECTRIC_DARK].mean(axis=1, keepdims=True)
         response = np.polyval(self.description.nonlinearity_coefficients[::-1] or (1.0,), signal)
-        saturated = (raw[:, ACTIVE] >= SATURATION).any(axis=0)
+        saturated = raw[:, ACTIVE].max(axis=0) >= SATURATION
         if not (response[:, ~saturated] > 0).all():
             raise Fault("spectrometer_error", "its stored non-linearity correction is unusable")
         return Scans(signal / np.where(response > 0, response, 1.0), saturated)
@@ -101,7 +101,7 @@ class QEPro:
         if integration_us != self._integration_us:
             raise Fault("stale_frame", f"it was exposed for {integration_us} µs, not {self._integration_us}")
         self._last_count = count
-        return np.frombuffer(data, "<u4", offset=METADATA.size) & np.uint32(_PIXEL_MASK)
+        return np.asarray(np.frombuffer(data, "<u4", offset=METADATA.size) & _PIXEL_MASK)
 
     def _check_integration(self, integration_us: int) -> None:
         if integration_us != self._integration_us:

@@ -1,0 +1,81 @@
+"""What the commands that use the instruments share. They go through the daemon if one is running."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from device.commands._options import state_option
+from device.control import NotRunning, request
+from device.errors import DeviceError
+from device.state_folder import StateFolder
+from models.console import print_json, printable
+from models.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
+STATUS_TIMEOUT_S = 120
+
+optional_operator = click.option("--operator", metavar="ID", help="Who is doing this, for the audit trail.")
+
+
+def device_options(command: F) -> F:
+    """Passes `state`, `config_path` and `emulate`."""
+    config = click.option(
+        "--config",
+        "config_path",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="The device's settings. A running daemon keeps its own. [default: /etc/breathprint/config.toml]",
+    )
+    emulate = click.option("--emulate", is_flag=True, help="Use emulated hardware.")
+    return state_option(config(emulate(command)))
+
+
+def daemon_status(state: StateFolder, emulate: bool) -> dict[str, Any] | None:
+    """None if no daemon is running."""
+    try:
+        status = request(state, "status", timeout_s=STATUS_TIMEOUT_S)
+    except NotRunning:
+        return None
+    if emulate and not status["emulated"]:
+        raise InputError(
+            f"the daemon on {state.path} drives real hardware; use another --state with --emulate"
+        )
+    return status
+
+
+def run_job(
+    state: StateFolder, config_path: Path | None, emulate: bool, name: str, **fields: Any
+) -> dict[str, Any]:
+    """The stored report."""
+    if not fields["operator"]:
+        raise click.UsageError("give --operator, for the audit trail")
+    if daemon_status(state, emulate):
+        return request(state, name, **fields)
+
+    import threading
+
+    from device.acquire import open_instruments
+    from device.config import load_config
+    from device.daemon.bench import Bench
+    from device.daemon.requests import read_job
+    from device.daemon.shelf import Shelf
+    from hw.faults import Fault
+
+    config = load_config(config_path, emulate=emulate)
+    job = read_job({"command": name, **fields}, emulated=emulate)
+    no_models = Shelf(state, (), emulated=emulate, given={}, defaults={})
+    with state.lock(), open_instruments(config, state.path) as rig:
+        try:
+            return Bench(state, config, rig, no_models).run(job, lambda _: None, threading.Event())
+        except Fault as fault:
+            raise DeviceError(str(fault), fault.code) from fault
+
+
+def print_report(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+    else:
+        mark = " (simulated)" if report["simulated"] else ""
+        click.echo(printable(f"{report['assay']}: {report['title']}{mark}. {report['message']}"))

@@ -1,0 +1,12 @@
+"""What `doctor` says about one part."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    verdict: Literal["ok", "warning", "fault"]
+    message: str
+    fix: str = ""

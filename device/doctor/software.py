@@ -1,0 +1,81 @@
+"""Checking the models, the store, the clock and the controls. Safe beside a running daemon."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from device.activation import SIMULATED_ON_REAL, self_test, slots
+from device.calibration import latest_calibration
+from device.config import Config
+from device.doctor.finding import Finding
+from device.errors import DeviceError
+from device.quality_control import control_status
+from device.state_folder import StateFolder
+from device.store import Store
+from device.store.verify import verify_store
+from models.demo import demo_bundle
+from models.errors import BundleError
+from models.samples import Assay
+
+
+def check_software(state: StateFolder, config: Config, status: dict[str, Any] | None) -> Iterator[Finding]:
+    free_mb = state.free_mb()
+    if free_mb < config.min_free_mb:
+        yield Finding(
+            "disk", "fault", f"{free_mb} MB free", f"Tests need {config.min_free_mb} MB. Free some space."
+        )
+    else:
+        yield Finding("disk", "ok", f"{free_mb} MB free")
+    for assay in config.assays:
+        yield _model(state, config, assay)
+    try:
+        with Store(state) as store:
+            problems = verify_store(state, samples=False)
+            if not problems:
+                yield Finding("store", "ok", "its audit trail is intact")
+                yield from _upkeep(store, config, status)
+    except DeviceError as error:
+        problems = [error.message]
+    for problem in problems:
+        yield Finding("store", "fault", problem, "Run `breathprint verify`, and do as it says.")
+
+
+def _model(state: StateFolder, config: Config, assay: Assay) -> Finding:
+    """With no model installed, the demo model still proves that the libraries compute correctly."""
+    part, installed = f"{assay} model", slots(state, assay)[0]
+    is_installed = installed.exists()
+    fix = "Install it again with `breathprint model install`." if is_installed else "Run the installer again."
+    try:
+        found = self_test(installed if is_installed else demo_bundle(assay))
+    except BundleError as error:
+        return Finding(
+            part, "fault", f"the {'installed' if is_installed else 'demo'} model failed: {error}", fix
+        )
+    if not is_installed:
+        return Finding(part, "ok", "none is installed; the demo model passes its known answers here")
+    if found["simulated"] and not config.emulate:
+        return Finding(part, "fault", SIMULATED_ON_REAL, "Install a model that was trained on real samples.")
+    return Finding(part, "ok", f"{found['model']} passes its known answers")
+
+
+def _upkeep(store: Store, config: Config, status: dict[str, Any] | None) -> Iterator[Finding]:
+    now = store.clock.now()
+    if now.trusted:
+        yield Finding("clock", "ok", f"{now.utc:%Y-%m-%d %H:%M} UTC")
+    else:
+        fix = "Connect to a network, or fit a real-time clock. Until then, each boot needs a control."
+        yield Finding("clock", "warning", "not trusted, so times are flagged", fix)
+    for assay in config.assays:
+        if calibration := latest_calibration(store, config, assay):
+            yield Finding(f"{assay} setup", "ok", f"calibrated on {calibration.time[:10]}")
+        else:
+            yield Finding(
+                f"{assay} setup", "warning", "never calibrated", f"Run `breathprint calibrate {assay}`."
+            )
+        # A running daemon may have other limits than the file given here.
+        control = (status or {}).get("controls", {}).get(assay) or control_status(
+            store, config, assay
+        ).to_json()
+        if control["locked"]:
+            yield Finding(f"{assay} control", "warning", control["summary"], f"Run `breathprint qc {assay}`.")
+        else:
+            yield Finding(f"{assay} control", "ok", control["summary"])
