@@ -40,7 +40,7 @@ def write_cohort(folder: Path, tests: Iterable[tuple[Sample, Columns]]) -> Path:
         sizes: dict[int, int] = {}
         layouts: set[bytes | int | None] = set()
         for at, (sample, columns) in enumerate(tests):
-            own = _own_columns(sample, columns.get("test") or str(at + 1))
+            own = _own_columns(sample, str(at + 1))
             rows.append({"subject": "", "label": "", **columns, **own})
             if isinstance(sample, Photo):
                 rows[at]["file"] = _write_beside(folder, at, sample)

@@ -22,6 +22,7 @@ class Block:
     above: list[Row]  # the text between the last block and this one
     first_row: int
     width: int
+    cells: int  # in a row as it is written, with any empty ones at its end
     faults: dict[int, str] = field(default_factory=dict)  # the first of each column that has one
     spells_nan: bool = False  # a value is written as NaN or infinity, rather than left out
     open_ended: bool = False
@@ -34,7 +35,7 @@ class Block:
 
     def extend(self, rows: list[Row], numbers: Numbers) -> None:
         lines = [text if text.count(BREAK) + 1 == self.width else self._fit(at, text) for at, text in rows]
-        values, unread = numbers.parse(lines)
+        values, unread = numbers.parse(lines, [row.number for row in rows])
         self._measured += values.data
         for cell in unread:
             self.faults.setdefault(cell.column, f"in row {rows[cell.row].number}, {cell.reason}")
@@ -66,12 +67,10 @@ def find_blocks(table: Table, decimal: str | None) -> list[Block]:
         block, numbers = None, Numbers(decimal, table.likely_decimal)
         for chunk in chunks(rows):
             if block is None:
-                width, start = _shape(chunk, ragged=table.separator is None)
-                above.extend(chunk[:start])
-                if not (chunk := chunk[start:]):
+                if not (block := _begin(chunk, list(above), ragged=table.separator is None)):
                     continue
-                block = Block(list(above), chunk[0].number, width)
                 blocks.append(block)
+                chunk = [row for row in chunk if row.number >= block.first_row]
             size = max(table.lines if len(chunk) > _ROWS_ABOVE else 0, chunk[-1].number - block.first_row)
             check_limit(size, MAX_LONG_MAP_ROWS if block.width in _LONG_MAP_COLUMNS else MAX_ROWS, "rows")
             check_limit(size * block.width, MAX_VALUES, "values")
@@ -87,33 +86,31 @@ def find_blocks(table: Table, decimal: str | None) -> list[Block]:
 
 def starts_with_number(row: Row) -> bool:
     first = row.text[:80].lstrip().partition(BREAK)[0]
-    return first.replace(".", "", 1).isdigit() or is_number(first) or (is_missing(first) and _all_values(row))
+    if first.replace(".", "", 1).isdigit() or is_number(first):
+        return True
+    return is_missing(first) and BREAK in row.text and all(map(_is_value, row.cells))
 
 
-def _all_values(row: Row) -> bool:
-    return BREAK in row.text and all(is_number(cell) or is_missing(cell) for cell in row.cells)
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_missing(cell)
 
 
-def _shape(rows: list[Row], ragged: bool) -> tuple[int, int]:
-    """(the number of columns, how many rows at the top are not part of the block)."""
+def _begin(rows: list[Row], above: list[Row], ragged: bool) -> Block | None:
+    """An empty block that starts at one of these rows, unless they are a single column."""
     widths = Counter(text.count(BREAK) + 1 for _, text in rows)
-    width = max(widths) if ragged else max(widths, key=lambda width: (widths[width], width))
-    width = min(width, max(text.rstrip().count(BREAK) + 1 for _, text in rows))  # separators may trail
+    cells = max(widths) if ragged else max(widths, key=lambda width: (widths[width], width))
+    width = min(cells, max(text.rstrip().count(BREAK) + 1 for _, text in rows))
     if width < 2:
-        return width, len(rows)
+        return None
 
-    def filled(row: Row) -> int:
-        return sum(
-            is_number(cell) or is_missing(cell) for cell in [*row.cells, *[""] * width * ragged][:width]
-        )
+    def fitting(row: Row) -> int:
+        own = row.cells + [""] * width * ragged
+        return sum(map(_is_value, own[:width])) - sum(not is_missing(cell) for cell in own[width:])
 
-    usual = filled(rows[len(rows) // 2])
-    for start, row in enumerate(rows):
-        numbers = sum(map(is_number, row.cells))
-        # A count of points or a title such as "2024 run" may sit right on top of the data.
-        if (1 < numbers <= width and filled(row) >= usual) or start == 3:
-            return width, start
-    return width, len(rows)
+    # A count of points, or a title such as "2024 run", may sit right on top of the numbers.
+    usual = fitting(rows[len(rows) // 2])
+    first = next((row for row in rows[:3] if fitting(row) >= usual), rows[0])
+    return Block(above, first.number, width, cells)
 
 
 def _check_ending(rows: list[Row], open_ended: bool) -> None:

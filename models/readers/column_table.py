@@ -107,8 +107,11 @@ def _split_spectra(values: Floats, choice: Choice) -> list[Floats]:
 
 def _overlap(one: Floats, other: Floats) -> bool:
     """Whether these are the axes of two spectra, rather than two pieces of one."""
-    shared = min(one.max(), other.max()) - max(one.min(), other.min())
-    return bool(shared > 0.5 * max(np.ptp(one), np.ptp(other)))
+    # The bulk of each, since one mistyped value would stretch its range.
+    (low, high), (other_low, other_high) = (
+        np.sort(x)[[len(x) // 10, -1 - len(x) // 10]] for x in (one, other)
+    )
+    return bool(min(high, other_high) - max(low, other_low) > 0.5 * max(high - low, other_high - other_low))
 
 
 def _measured_points(y: Floats, bridge: bool) -> Bools:

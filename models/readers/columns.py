@@ -7,13 +7,11 @@ import numpy as np
 from models.errors import InputError
 from models.readers import vocabulary
 from models.readers.blocks import Block
-from models.readers.numbers import is_number
+from models.readers.labels import find_labels
 from models.readers.options import NM, PIXEL, SHIFT, ReadOptions
 from models.readers.traces import could_be_shift, is_index, is_ordered
 from models.readers.vocabulary import Role
 from models.samples import Floats
-
-_NAME_ROWS = 2  # names, then units
 
 
 @dataclass(frozen=True)
@@ -30,11 +28,11 @@ def choose_columns(block: Block, options: ReadOptions) -> list[Choice]:
     """One choice, or several where each spectrum has an axis column of its own."""
     values = block.values
     used: list[int] = np.flatnonzero(np.isfinite(values).any(axis=0)).tolist()
-    if len(used) == 1 and block.spells_nan and used[0] < block.width - 1:
-        used.append(block.width - 1)  # a failed capture is a sample too, and will be invalid
-    labels = _labels(block, used, options)
+    if used and block.spells_nan:  # a failed capture is a sample too, and will be invalid
+        used = sorted({*used, *(at for at in range(used[0], block.width) if at not in block.faults)})
     if len(used) < 2:
         raise InputError(next(iter(block.faults.values()), "it has only one column of numbers"), "wrong_kind")
+    labels = find_labels(block, used, must_match=not options.y_column)
     units = {at: next(filter(None, map(vocabulary.unit_of, labels[at])), None) for at in used}
     roles = {at: _role(labels[at]) for at in used}
     named = {at: _axis_rank(values[:, at], labels[at], units[at], options) for at in used}
@@ -69,42 +67,6 @@ def choose_columns(block: Block, options: ReadOptions) -> list[Choice]:
             )
         )
     return choices
-
-
-def _labels(block: Block, used: list[int], options: ReadOptions) -> list[list[str]]:
-    """Each column's names, the nearest to the numbers first."""
-    labels: list[list[str]] = [[] for _ in range(block.width)]
-    for row in reversed(block.above[-_NAME_ROWS:]):
-        cells = [cell.strip() for cell in row.cells]
-        filled = [cell for cell in cells if cell not in ("", "#")]
-        is_setting = not filled or "=" in filled[0] or filled[0][-1] == ":" or ": " in filled[0]
-        if is_setting or (len(filled) == 2 and is_number(filled[1])):
-            break
-        if len(filled) == len(used) > 1:  # Renishaw doubles the tabs between names
-            named = dict(zip(used, filled, strict=True))
-        elif used and used[-1] < len(cells) and not any(cells[block.width :]) and len(filled) > 1:
-            named = dict(enumerate(cells[: block.width]))
-        elif any(labels) or not vocabulary.unit_of(" ".join(filled)):
-            continue
-        elif len(used) == 2:  # names with spaces in them, between spaces
-            text = " ".join(filled)
-            named = {used[0]: text, used[1]: "absorbance" if vocabulary.other_technique(text) else ""}
-        elif options.y_column:
-            continue
-        else:
-            raise InputError(
-                f"row {row.number} has {len(filled)} names for {len(used)} columns of numbers; "
-                "check the separator, or give --y-column",
-                "ambiguous",
-            )
-        group = (
-            ""  # above the samples' names, "Processed" or "Dark" heads every column up to the next heading
-        )
-        for at, name in named.items():
-            labels[at] += filter(None, [name or (group if labels[at] else "")])
-            if name:
-                group = "" if vocabulary.role_of(name) == Role.UNKNOWN else name
-    return labels
 
 
 def _role(labels: list[str]) -> Role:
@@ -164,7 +126,9 @@ def _chosen_by_user(name: str, labels: list[list[str]], used: list[int]) -> list
 
 def _other_quantity(labels: list[str], y_role: Role) -> str | None:
     """A line above the numbers may be a title, so it is taken for a label only if it reads as one."""
-    if quantity := next(filter(vocabulary.is_other_quantity, labels), None):
-        return quantity
-    is_label = labels and y_role != Role.UNKNOWN and not any(map(vocabulary.is_plain_axis, labels))
-    return labels[0] if is_label else None
+    for label in labels:
+        if vocabulary.is_plain_axis(label):
+            return None
+        if vocabulary.is_other_quantity(label):
+            return label
+    return labels[0] if labels and y_role != Role.UNKNOWN else None

@@ -110,7 +110,7 @@ def _whole(stream: BinaryIO, max_bytes: int) -> bytes:
 def _read_table(table: "Table", options: ReadOptions) -> "list[Traces] | Rows":
     from models.readers.row_table import find_header, read_rows
 
-    if header := find_header(table):
+    if header := find_header(table, options.decimal):
         return read_rows(table, header, options)
     from models.readers.column_table import read_columns
 

@@ -64,8 +64,8 @@ class Numbers:
         self.decimal = decimal
         self._likely = likely  # the mark to take if every number could be read both ways
 
-    def parse(self, lines: Sequence[str]) -> tuple[Floats, list[Unread]]:
-        """Lines with equal numbers of cells. Missing and unread cells are NaN."""
+    def parse(self, lines: Sequence[str], row_numbers: Sequence[int]) -> tuple[Floats, list[Unread]]:
+        """Lines with equal numbers of cells. Missing and unread cells are NaN; an unclear mark is InputError."""
         self.decimal = self.decimal or self._find_decimal(lines)
         with suppress(ValueError):
             return self._parse_quickly(lines), []
@@ -77,10 +77,10 @@ class Numbers:
                 continue
             for column, cell in enumerate(line.split(BREAK)):
                 try:
-                    values[row, column] = self._parse_cell(plain(cell))
-                except InputError as error:
+                    values[row, column] = self._parse_cell(plain(cell), row_numbers[row])
+                except ValueError:
                     values[row, column] = math.nan
-                    unread.append(Unread(row, column, str(error)))
+                    unread.append(Unread(row, column, f"{cell.strip()[:40]!r} is not a number"))
         return values, unread
 
     def _parse_quickly(self, lines: Sequence[str]) -> Floats:
@@ -95,16 +95,19 @@ class Numbers:
                 return np.loadtxt(lines, np.int64, comments=None, delimiter=BREAK, ndmin=2).astype(float)
         return np.loadtxt(lines, comments=None, delimiter=BREAK, ndmin=2)
 
-    def _parse_cell(self, cell: str) -> float:
+    def _parse_cell(self, cell: str, row_number: int) -> float:
         ordinary, grouped = _NUMBER.fullmatch(cell), _GROUPED.fullmatch(cell)
         if ordinary and grouped and self.decimal is None:
-            raise InputError(f"{cell!r} may be a decimal or thousands; give the decimal mark with --decimal")
+            raise InputError(
+                f"in row {row_number}, {cell!r} may have decimals or thousands; give the decimal mark with --decimal",
+                "ambiguous",
+            )
         if grouped and not (ordinary and grouped[1] == self.decimal):
             cell = cell.replace(grouped[1], "")
         elif _MISSING.fullmatch(cell):
             return math.nan
         elif not ordinary:
-            raise InputError(f"{cell[:40]!r} is not a number")
+            raise ValueError
         return float(cell.replace(",", "."))
 
     def _find_decimal(self, lines: Sequence[str]) -> str | None:

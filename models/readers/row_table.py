@@ -48,7 +48,7 @@ class Rows:
     tiles: Floats | None = None
 
 
-def find_header(table: Table) -> Header | None:
+def find_header(table: Table, decimal: str | None) -> Header | None:
     """None if the table does not have one sample a row."""
     numeric_rows = 0
     for at, row in enumerate(table.head):
@@ -58,7 +58,7 @@ def find_header(table: Table) -> Header | None:
         below = table.head[at + 1 :]
         if (
             header := _tile_header(row, names)
-            or _axis_header(row, names, below)
+            or _axis_header(row, names, below, decimal)
             or _file_header(row, names, below)
         ):
             return header
@@ -98,7 +98,7 @@ def read_rows(table: Table, header: Header, options: ReadOptions) -> Rows:
             lines.append(last_values)
         check_limit(len(rows.numbers) * len(header.values), MAX_VALUES, "values")
         if header.values and lines:
-            values, unread = numbers.parse(lines)
+            values, unread = numbers.parse(lines, rows.numbers[start:])
             measured += values.data
             for cell in reversed(unread):
                 name = header.names[header.values[cell.column]]
@@ -190,7 +190,7 @@ def _file_header(row: Row, names: list[str], below: list[Row]) -> Header | None:
     return Header(row, names, []) if is_column else None
 
 
-def _axis_header(row: Row, names: list[str], below: list[Row]) -> Header | None:
+def _axis_header(row: Row, names: list[str], below: list[Row], decimal: str | None) -> Header | None:
     if len(names) < 3:
         return None
     matches = {at: found[1] for at, name in enumerate(names) if (found := _SHIFT_NAME.fullmatch(name))}
@@ -200,8 +200,8 @@ def _axis_header(row: Row, names: list[str], below: list[Row]) -> Header | None:
         return None
     # A shift such as 401,247 has no thousands, so a mark that every cell has is the decimal one.
     marks = [mark for mark in ",." if all(mark in cell for cell in matches.values())]
-    numbers = Numbers(None, marks[0] if marks else None)
-    (axis,), _ = numbers.parse([BREAK.join(matches.values())])
+    numbers = Numbers(None if marks else decimal, marks[0] if marks else None)
+    (axis,), _ = numbers.parse([BREAK.join(matches.values())], [row.number])
     if not np.isfinite(axis).all() or (is_index(axis) and names[min(matches)][0] == "x"):
         return None
     if not keyed and (not is_ordered(axis) or _axis_runs_down(names, axis, below)):

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from models.readers.numbers import BREAK, plain, small_number
 from models.readers.options import NM, PIXEL, SHIFT
 
-_NOT_RAMAN = r"infra.?red|\bft.?ir\b|absorb|transmi[st]|reflect|kubelka|diffraction|x-?ray|\bxrd\b|\bnmr\b|mass spec|%\s?[tr]\b"
+_NOT_RAMAN = (
+    r"infra.?red|absorb|transmi[st]|reflect|kubelka|diffraction|mass spec|\b(ft.?ir|xrd|nmr)\b|% ?[tr]\b"
+)
 _OTHER_UNITS = r"\b(m?ev|[μu]m|microns?|micromet\w+|[kmgt]?hz|ppm|m/z|angstroms?|å|2.?(theta|θ))\b"
 _OTHER_QUANTITIES = (
     r"\b(time|sec(onds?)?|energy|frequency|temperature|voltage|potential|angle|mass|distance)\b"

@@ -37,7 +37,7 @@ def read_sheet(data: bytes, name: str | None) -> Table:
 
 def _holds_samples(table: Table) -> bool:
     with suppress(InputError):  # such as a list of subjects and labels, with no samples
-        return bool(find_header(table)) or sum(map(starts_with_number, table.head)) >= FEW_ROWS
+        return bool(find_header(table, ".")) or sum(map(starts_with_number, table.head)) >= FEW_ROWS
     return False
 
 
