@@ -5,7 +5,7 @@ import numpy as np
 from models.samples import Floats
 
 _MAX_ITERATIONS = 30
-_KNOT_SPACING = 1.3  # in units of stiffness; the baseline holds no finer detail
+_KNOT_SPACING = 2.2  # in units of stiffness; the baseline holds no finer detail
 
 
 class Baseline:
@@ -37,9 +37,12 @@ class Baseline:
 
     def __call__(self, rows: Floats) -> Floats:
         """(rows, bins) -> the baseline under each."""
-        baselines = self.smooth(rows)
+        baselines = np.empty(rows.shape)
         unsettled = np.arange(len(rows))
-        above = rows > baselines
+        # Few bins end below the baseline, so starting with only a quarter there saves an iteration.
+        residuals = rows - self.smooth(rows)
+        rank = rows.shape[1] // 4
+        above = residuals > np.partition(residuals, rank, axis=1)[:, rank, None]
         for _ in range(_MAX_ITERATIONS):
             weights = np.where(above, self._asymmetry, 1 - self._asymmetry)
             system = (weights @ self._products).take(self._product_of_pair, axis=1) + self._penalty

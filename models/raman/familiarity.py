@@ -14,6 +14,7 @@ _FAULTS = (
     ("weak", "the noise is {:.2f} times what the model allows"),
     ("clipped", "too much of the spectrum is level"),
     ("unlike_training", "it is {:.2f} times as far from the training spectra as the model allows"),
+    ("unlike_training", "its bands are displaced, so the axis may need calibrating"),
 )
 
 
@@ -28,7 +29,8 @@ def distances(arrays: Arrays, rows: Floats) -> Floats:
 
 def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
     rows = np.concatenate([item.rows for item in features])
-    signal, signal_to_noise, level_share = np.concatenate([item.measures["quality"] for item in features]).T
+    quality = np.concatenate([item.measures["quality"] for item in features])
+    signal, signal_to_noise, level_share, error_cm1 = quality.T
     # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
     excess = np.array(
         [
@@ -36,6 +38,7 @@ def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | Non
             arrays["min_signal_to_noise"] / signal_to_noise,
             level_share / arrays["max_level_share"],
             (distances(arrays, rows) / arrays["max_distances"]).max(axis=1),
+            error_cm1 / arrays["max_axis_error_cm1"],
         ]
     ).T
     passes = excess <= 1

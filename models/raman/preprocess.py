@@ -14,6 +14,8 @@ from models.samples import Bools, Floats
 _AXIS_SLACK_CM1 = 8.0  # a calibration error, not a missing part
 _MIN_PIXELS = 32
 _FLAT = 1e-5  # of the highest count: what rounding to six digits leaves of a smooth curve
+_FLAT_IF_NOISELESS = 3e-3  # what the baseline leaves of a ramp or a curve
+_PLATEAU = 0.03  # of the spectrum's range
 _MIN_SIGNAL_TO_NOISE = 1.25  # white noise measures 1
 
 # In order of precedence.
@@ -24,14 +26,14 @@ FAULTS = (
     Rejection("spikes", "one is too wide to remove"),
     Rejection("noise_only", "no band stands out"),
 )
-# The columns of `Processed.quality`. Signal is the standard deviation of the baseline-free bins.
-QUALITY = ("signal", "signal_to_noise", "level_share")
 
 
 @dataclass(frozen=True, eq=False)
 class Processed:
     standardised: Floats  # (rows, bins), each row with mean 0 and standard deviation 1
-    quality: Floats  # (rows, len(QUALITY))
+    # (rows, 4): the signal, which is the bands' standard deviation in counts; its ratio to the noise;
+    # the share of the spectrum that is level; and the axis error in cm⁻¹, without its sign.
+    quality: Floats
     faults: Bools  # (rows, len(FAULTS))
 
 
@@ -44,7 +46,7 @@ class Grid:
     aligner: Aligner | None
 
 
-def check_axis(shift_cm1: Floats, edges_cm1: Floats) -> Rejection | None:
+def check_axis(shift_cm1: Floats, edges_cm1: Floats, max_step_cm1: float) -> Rejection | None:
     low, high = edges_cm1[0], edges_cm1[-1]
     inside = shift_cm1[_window(shift_cm1, edges_cm1)]
     if not len(inside) or inside[0] > low + _AXIS_SLACK_CM1 or inside[-1] < high - _AXIS_SLACK_CM1:
@@ -52,7 +54,13 @@ def check_axis(shift_cm1: Floats, edges_cm1: Floats) -> Rejection | None:
         return Rejection("axis_range", f"the axis covers {has}, and the model needs {low:.0f} to {high:.0f}")
     if len(inside) < _MIN_PIXELS:
         return Rejection("low_resolution", f"the model's range holds only {len(inside)} points")
+    if (step_cm1 := widest_step(inside, low, high)) > max_step_cm1:
+        return Rejection("axis_range", f"the axis has a gap of {step_cm1:.0f} cm⁻¹")
     return None
+
+
+def widest_step(shift_cm1: Floats, low_cm1: float, high_cm1: float) -> float:
+    return float(np.diff(shift_cm1.clip(low_cm1, high_cm1)).max(initial=0))
 
 
 def enough_are_sound(sound: int, acquisitions: int) -> bool:
@@ -90,17 +98,24 @@ class Preprocessor:
         if self._spike_pixels:
             counts = remove_spikes(counts, noise, self._spike_pixels)
         binned = self._resample(counts, grid.edges_cm1)
+        error_cm1 = np.zeros(noise.shape)
         if grid.aligner:
-            binned = self._resample(counts, grid.edges_cm1 + grid.aligner(binned))
+            error_cm1 = grid.aligner(binned)
+            binned = self._resample(counts, grid.edges_cm1 + error_cm1)
         bands = binned - grid.baseline(binned)
         bands -= bands.mean(axis=1, keepdims=True)
         signal = np.maximum(np.sqrt(np.vecdot(bands, bands) / bands.shape[1]), _FLAT)
         signal_to_noise = signal / np.maximum(noise[:, 0] / self._pixels_in_bin**0.5, _FLAT * signal)
 
-        quality = [signal * unit[:, 0], signal_to_noise, level.sum(axis=1) / level.shape[1]]
+        # Subtracting a dark frame from clipped counts leaves a plateau that is level only within the noise.
+        plateau = binned > (1 - _PLATEAU) * binned.max(axis=1, keepdims=True) + _PLATEAU * binned.min(
+            axis=1, keepdims=True
+        )
+        level_share = np.maximum(level.sum(axis=1) / level.shape[1], plateau.sum(axis=1) / plateau.shape[1])
+        quality = [signal * unit[:, 0], signal_to_noise, level_share, np.abs(error_cm1[:, 0])]
         faults = [
             ~finite[:, 0],
-            signal <= _FLAT,
+            (signal <= _FLAT) | ((noise[:, 0] <= _FLAT) & (signal < _FLAT_IF_NOISELESS)),
             clipped,
             has_cliff(counts, noise, self._step_cm1),
             signal_to_noise < _MIN_SIGNAL_TO_NOISE,

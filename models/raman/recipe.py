@@ -1,7 +1,7 @@
 """The spectrum assay's recipe: the settings that a bundle stores, and the steps that they drive."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal, Self, cast
 
@@ -17,6 +17,8 @@ from models.recipe import Arrays, Features, ScoreRows
 from models.samples import Floats, Ints, Sample, Spectrum
 
 BIN_CM1 = 4.0
+MIN_RANGE_CM1 = 100.0
+MAX_STEP_CM1 = 20.0
 MIN_BINS = 16
 MAX_BINS = 4096
 _MAX_DEFAULT_BINS = 512
@@ -32,6 +34,7 @@ class RamanRecipe:
     spike_cm1: float = 3.9  # the widest peak that may be a spike
     stiffness_cm1: float = 40.0  # the baseline follows nothing narrower
     asymmetry: float = 0.01  # the weight of points above the baseline
+    max_step_cm1: float = MAX_STEP_CM1  # between pixels; more if the cohort's own axis has a gap
     template: tuple[float, ...] = ()  # the mean spectrum that axes are aligned to, if they are
 
     @classmethod
@@ -42,7 +45,8 @@ class RamanRecipe:
     @classmethod
     def for_collection(cls, sample: Sample) -> Self:
         shift_cm1 = cast(Spectrum, sample).shift_cm1
-        return cls.for_range(shift_cm1[0], shift_cm1[-1])
+        recipe = cls.for_range(shift_cm1[0], max(shift_cm1[-1], shift_cm1[0] + MIN_RANGE_CM1))
+        return replace(recipe, max_step_cm1=np.inf)
 
     @classmethod
     def from_json(cls, settings: Mapping[str, Any]) -> Self:
@@ -52,10 +56,11 @@ class RamanRecipe:
             isinstance(recipe.bins, int)
             and MIN_BINS <= recipe.bins <= MAX_BINS
             and recipe.normalisation in ("standard", "unit_range")
-            and 0.05 * recipe.bins <= span_cm1 <= 500 * recipe.stiffness_cm1 <= 1e6
+            and MIN_RANGE_CM1 <= span_cm1 <= 500 * recipe.stiffness_cm1 <= 1e6
             and len(recipe.template) in (0, recipe.bins)
             and np.isfinite(recipe.template).all()
             and 0 <= recipe.spike_cm1 <= 100
+            and recipe.max_step_cm1 > 0
             and 0 < recipe.asymmetry < 1
         ):
             raise ValueError("recipe")
@@ -134,4 +139,6 @@ def _grid(recipe: RamanRecipe) -> Grid:
 @lru_cache(maxsize=8)
 def _preprocessor(recipe: RamanRecipe, axis: bytes) -> Preprocessor | Rejection:
     shift_cm1 = np.frombuffer(axis)
-    return check_axis(shift_cm1, recipe.edges_cm1) or Preprocessor(shift_cm1, _grid(recipe), recipe.spike_cm1)
+    return check_axis(shift_cm1, recipe.edges_cm1, recipe.max_step_cm1) or Preprocessor(
+        shift_cm1, _grid(recipe), recipe.spike_cm1
+    )

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from models.errors import InputError
-from models.raman.recipe import MIN_BINS, RamanRecipe
+from models.raman.preprocess import widest_step
+from models.raman.recipe import MAX_STEP_CM1, MIN_BINS, MIN_RANGE_CM1, RamanRecipe
 from models.recipe import Features
 from models.samples import Sample, Spectrum
 
-_MIN_RANGE_CM1 = 100.0
 _MAX_RANGE_CM1 = 20_000.0
 _MAX_PAPER_SITES = 1000
 _TEMPLATE_TESTS = 256
@@ -21,7 +21,7 @@ def choose_recipe(spectra: Sequence[Spectrum], sources: Sequence[str], paper: bo
     lows, highs = np.array([(spectrum.shift_cm1[0], spectrum.shift_cm1[-1]) for spectrum in spectra]).T
     low, high = lows.max(), highs.min()
     # One stray file must not quietly cost the model most of its bands.
-    if not max(_MIN_RANGE_CM1, np.median(highs - lows) / 2) <= high - low <= _MAX_RANGE_CM1:
+    if not max(MIN_RANGE_CM1, np.median(highs - lows) / 2) <= high - low <= _MAX_RANGE_CM1:
         ranges = (
             f"{sources[at]} covers {lows[at]:.0f} to {highs[at]:.0f} cm⁻¹"
             for at in sorted({lows.argmax(), highs.argmin()})
@@ -29,12 +29,13 @@ def choose_recipe(spectra: Sequence[Spectrum], sources: Sequence[str], paper: bo
         raise InputError(
             f"the spectra have no usable range of Raman shifts in common: {' and '.join(ranges)}"
         )
-    recipe = RamanRecipe.for_range(low, high)
+    some = spectra[:: -(-len(spectra) // _TEMPLATE_TESTS)]
+    usual_step_cm1 = float(np.median([widest_step(spectrum.shift_cm1, low, high) for spectrum in some]))
+    recipe = replace(RamanRecipe.for_range(low, high), max_step_cm1=max(MAX_STEP_CM1, 1.1 * usual_step_cm1))
     if paper:
         axis = spectra[0].shift_cm1
         sites = min(int(((axis >= low) & (axis <= high)).sum()), _MAX_PAPER_SITES)
         recipe = replace(recipe, bins=max(sites, MIN_BINS), normalisation="unit_range")
-    some = spectra[:: -(-len(spectra) // _TEMPLATE_TESTS)]
     for _ in range(2):  # the second mean is of aligned spectra, and sharper
         if rows := [item.rows[0] for item in recipe.extract(some) if isinstance(item, Features)]:
             recipe = replace(recipe, template=tuple(np.mean(rows, axis=0, dtype=float).round(3).tolist()))

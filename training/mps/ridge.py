@@ -12,7 +12,6 @@ from training.mps.states import compress, contract, leading_axes, overlaps, site
 
 SITES = 48
 SITE_DIM = 3
-BOND_DIM = 32
 CORE = 0.1  # within about this share of the variance, a spectrum is too near the mean to have a direction
 _LANDMARKS = 400  # the most product states in the sum, which keeps time and memory linear in the cohort
 
@@ -105,6 +104,11 @@ class Regression:
         variances, order = leading_axes(self._scores @ metric, SITES)
         scale = np.sqrt(len(self._rows) / max(variances.sum(), 1e-12))
         return Encoding(self._mean, self._axes @ (scale * metric @ order), gamma**0.5)
+
+
+def usual_bond_dim(class_count: int) -> int:
+    """Enough to keep the scores within a few per cent of the uncompressed sum's, and a bundle under 1 MB."""
+    return min(max(16 + 2 * class_count, 24), 36)
 
 
 def fair_weights(labels: Ints, groups: Ints) -> Floats:

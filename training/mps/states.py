@@ -40,7 +40,7 @@ def overlaps(left: Floats, right: Floats, site_dim: int) -> Floats:
 
 def _blocks(angles: Floats) -> Floats:
     """Four sites with d = 2 are one 16-vector, which turns pairwise cosines into matrix products."""
-    padded = np.pad(angles.T, ((0, -angles.shape[1] % 4), (0, 0)))
+    padded = np.vstack([angles.T, np.zeros((-angles.shape[1] % 4, len(angles)))])
     states = np.stack([np.cos(padded), np.sin(padded)], axis=1)
     for _ in range(2):
         states = (states[::2, :, None] * states[1::2, None]).reshape(len(states) // 2, -1, len(angles))

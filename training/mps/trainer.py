@@ -43,7 +43,7 @@ class _Rows:
 
     def summary(self, seed: int, scores: Floats) -> Arrays:
         quality = np.concatenate([item.measures["quality"] for item in self._data.features])
-        return summarise(self.values, quality, self.labels, self.folds(seed), scores)
+        return summarise(self.values, quality, self.labels, self.groups, self.folds(seed), scores)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +131,7 @@ def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
     sizes = [len(spectrum.counts) for spectrum in spectra]
     capture = {"acquisitions": median_low(sizes)}
     if not options.paper:
-        bond_dim = options.bond_dim or ridge.BOND_DIM
+        bond_dim = options.bond_dim or ridge.usual_bond_dim(len(cohort.classes))
         # So few states are compressed without loss, and their spectra lie wholly within the sites' span.
         exact = sum(sizes) <= max(bond_dim, ridge.SITES)
         return RidgeTrainer(recipe=recipe, capture=capture, contains_subjects=exact, bond_dim=bond_dim)

@@ -1,0 +1,61 @@
+"""Spectra to records, warm and as a whole process, beside RamanSPy with an ONNX SVM."""
+
+import compileall
+import itertools
+import tempfile
+from pathlib import Path
+
+from sklearn.svm import SVC
+
+from models.assay import load_model
+from models.cohort_writer import write_cohort
+from tests.benchmarks import _spectrum_peer as peer
+from tests.benchmarks.timing import compare, report, time_call, time_process
+from training.simulate.spectrum import simulate_cohort
+
+
+def main():
+    for package in ("models", "device"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        bundle, svm = folder / "model.zip", folder / "svm.onnx"
+        cohort = write_cohort(folder / "cohort", simulate_cohort(1))
+        time_process("breathprint-lab", "train", cohort, "--out", bundle, repeats=1)
+        table, rows = peer.read(cohort)
+        peer.export(SVC(C=10).fit(rows, table["label"].to_numpy(str)), svm)
+        _warm(load_model(bundle), peer.open_session(svm))
+
+        def ours_and_table(count, repeats):
+            tests = itertools.islice(simulate_cohort(2, [count] * 4), count)
+            table = write_cohort(folder / str(count), tests)
+            return time_process(
+                "breathprint", "analyze", "--json", "--model", bundle, table, repeats=repeats
+            ), table
+
+        for work, count in (("Cold start to the first record", 1), ("2,000 spectra", 2000)):
+            ours, table = ours_and_table(count, 3)
+            theirs = time_process("python", peer.__file__, "analyze", svm, table)
+            compare(work, ours.seconds, theirs.seconds, times_better=3)
+            compare(
+                f"{work}, memory",
+                ours.peak_mb,
+                theirs.peak_mb,
+                times_better=2 if count == 1 else None,
+                unit="MB",
+            )
+        large, _ = ours_and_table(20_000, 1)
+        report("20,000 spectra", large.seconds, at_most=10 * ours.seconds)
+        report("20,000 spectra, memory", large.peak_mb, unit="MB")
+
+
+def _warm(model, session):
+    spectra = [spectrum for spectrum, _ in simulate_cohort(3)]
+    for_us, for_peer = itertools.cycle(spectra), itertools.cycle(spectra)
+
+    def theirs():
+        spectrum = next(for_peer)
+        session.run(None, {"X": peer.preprocess(spectrum.shift_cm1, spectrum.counts.copy())})
+
+    ours = time_call(lambda: model.analyze([next(for_us)]), 520)
+    compare("One raw spectrum to a record, warm", ours, time_call(theirs, 520), times_better=2)
