@@ -85,7 +85,7 @@ def find_blocks(table: Table, decimal: str | None) -> list[Block]:
 
 
 def starts_with_number(row: Row) -> bool:
-    first = row.text[:80].lstrip().partition(BREAK)[0]
+    first = row.first
     if first.replace(".", "", 1).isdigit() or is_number(first):
         return True
     return is_missing(first) and BREAK in row.text and all(map(_is_value, row.cells))

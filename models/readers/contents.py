@@ -108,7 +108,8 @@ def _whole(stream: BinaryIO, max_bytes: int) -> bytes:
 
 
 def _read_table(table: "Table", options: ReadOptions) -> "list[Traces] | Rows":
-    from models.readers.row_table import find_header, read_rows
+    from models.readers.header import find_header
+    from models.readers.row_table import read_rows
 
     if header := find_header(table, options.decimal):
         return read_rows(table, header, options)

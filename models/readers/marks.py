@@ -56,7 +56,8 @@ def read_marks(columns: Mapping[str, str], assay: str) -> Marks:
             marks[name] = True
         elif cell not in _NO:
             raise InputError(f"`{name}` must be true or false, not {columns[name]!r}")
-    if assay != Spectrum.assay and not is_missing(cell := columns.get("flow", "")):
+    cell = "" if assay == Spectrum.assay else columns.get("flow", "")
+    if cell and (not is_missing(cell) or "inf" in cell.lower()):
         flow = small_number(cell.lower().removesuffix("l/min"))
         if flow is None or not math.isfinite(flow):
             raise InputError(f"`flow` must be a number of litres a minute, not {cell!r}")

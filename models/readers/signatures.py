@@ -34,7 +34,10 @@ def kind_of(head: bytes, suffix: str = "") -> str:
         if head.startswith(starts):
             raise InputError(reason, "wrong_kind")
     if b"\0" in head:
-        raise InputError("it is not a photo, instrument file or table that Breathprint reads", "wrong_kind")
+        raise InputError(
+            "it has NUL bytes, so is not a table, nor any photo or instrument file that Breathprint reads",
+            "wrong_kind",
+        )
     # RRUFF's plain tables have ## headers too, but never these.
     is_jcamp = b"##" in head and re.search(rb"(?im)^##(JCAMP.?DX|XY ?DATA|XY ?POINTS) *=", head)
     return "jcamp" if is_jcamp else "text"

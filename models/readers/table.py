@@ -28,6 +28,11 @@ class Row(NamedTuple):
     def cells(self) -> list[str]:
         return self.text.split(BREAK)
 
+    @property
+    def first(self) -> str:
+        """The first cell that is not empty, or the start of a long one."""
+        return self.text[:80].lstrip().partition(BREAK)[0].rstrip()
+
 
 class Table:
     """Rows that are not blank. `head` holds the first few, to judge the layout by; `rows` yields them all."""

@@ -12,9 +12,9 @@ import openpyxl
 
 from models.errors import InputError
 from models.readers.blocks import FEW_ROWS, starts_with_number
+from models.readers.header import find_header
 from models.readers.limits import MAX_ROWS, MAX_WORKBOOK_EXPANDED_BYTES, check_limit
 from models.readers.numbers import BREAK
-from models.readers.row_table import find_header
 from models.readers.table import Row, Table
 
 # openpyxl warns of styles and extensions that it would not save again.

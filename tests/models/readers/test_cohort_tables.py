@@ -65,6 +65,11 @@ FORMS = {
     "decimal commas": as_text(ROWS, ";").replace(".", ","),
     "decimal commas under a header with points": as_text([HEADER], ";")
     + as_text(BODY, ";").replace(".", ","),
+    "thousands spaces": as_text(
+        [[f"{cell:_}" if type(cell) is float else cell for cell in row] for row in ROWS], ";"
+    ).replace("_", "\u00a0"),
+    "a row of units": as_text([HEADER, ["", "", *["counts"] * 40], *BODY]),
+    "a row of totals": as_text([*ROWS, ["Total", "", *Y.sum(axis=0)]]),
     "byte-order mark": "\ufeff" + CLEAN,
     "Windows line ends": as_text(ROWS, end="\r\n"),
     "no last line end": CLEAN.rstrip(),

@@ -102,7 +102,7 @@ REFUSED = {
     "nm.jdx": (jcamp(EVENLY, units="NANOMETERS"), "--laser-nm"),
     "peaks.jdx": (jcamp("##PEAK TABLE=(XY..XY)\n400, 1\n500, 2\n"), "no ##XYDATA"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(60), "save it as xlsx"),
-    "program.bin": (b"\x7fELF" + bytes(60), "not a photo, instrument file or table"),
+    "program.bin": (b"\x7fELF" + bytes(60), "nor any photo or instrument file"),
     "empty.txt": (b"", "empty"),
 }
 

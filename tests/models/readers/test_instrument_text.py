@@ -38,6 +38,7 @@ ONE_SPECTRUM = {
     "old Mac line ends": TABBED.replace("\n", "\r"),
     "no last line end": PLAIN.rstrip(),
     "aligned with spaces": lines([f"{x:12}" for x in X], [f"{y:12}" for y in Y[0]], separator=""),
+    "an empty column first": ",shift,counts\n" + lines([""] * 40, X, Y[0]),
     "bars": lines(X, Y[0], separator="|"),
     "quoted": lines([f'"{x}"' for x in X], [f'"{y}"' for y in Y[0]]),
     "byte-order mark": "\ufeff" + PLAIN,
@@ -237,6 +238,11 @@ def test_failed_values_and_long_gaps_are_kept_for_the_checks_to_refuse(tmp_path,
     values[start : start + len(gap)] = gap
     (spectrum,) = load_all(save(tmp_path, lines(X, values)))
     assert np.count_nonzero(~np.isfinite(spectrum.counts)) == len(gap)
+
+
+def test_map_of_few_points_with_its_axis_on_top(tmp_path):
+    text = as_text([["", "", *X[:4]], *([at, 0, *Y[at, :4]] for at in range(3))], "\t")
+    assert_spectra(save(tmp_path, text), Y[:3, :4], X[:4])
 
 
 def test_failed_spectrum_keeps_its_place_in_a_map(tmp_path):
