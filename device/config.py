@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import sys
 import tomllib
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from pathlib import Path
@@ -215,3 +216,10 @@ def _pins_in_use(config: Config) -> list[tuple[str, int]]:
         if config.laser.model == "gpio":
             pins.append(("laser.pin", config.laser.pin))
     return pins
+
+
+if __name__ == "__main__":  # the installer's check that a new version can use the present file
+    try:
+        load_config(Path(sys.argv[1]))
+    except InputError as error:
+        sys.exit(f"Error: {error}")

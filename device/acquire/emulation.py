@@ -1,16 +1,18 @@
 """The emulated bench: which sample is in the holder, which fault strikes next, and the front panel."""
 
+import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from PIL import Image
 
+from device.acquire.job import Capture
 from device.config import Config
 from hw.display import Display
 from hw.emulators.beam import Beam
@@ -29,6 +31,7 @@ from models.filter.holder import as_bytes
 from models.samples import Assay, Entry, Photo, Sample, Spectrum
 
 LASER_LOG = "emulated-laser.log"
+_DRIFT_CM1 = 8.0
 _SPECTRUM_FAULTS = {
     "stale_frame": "The spectrometer answers at once with the previous frame",
     "silent": "The spectrometer goes silent",
@@ -42,7 +45,7 @@ _SPECTRUM_FAULTS = {
     "laser_reset": "The Cobolt was replugged: lit, at 1% power",
     "laser_weak": "The Cobolt is stuck at 1% power",
     "dim": "Only 1% of the laser's light reaches the sample",
-    "axis_drift": "The laser has drifted, moving every band by 8 cm⁻¹",
+    "axis_drift": f"The laser has drifted, moving every band by {_DRIFT_CM1:g} cm⁻¹",
     "lid_open": "The lid is open",
     "lid_opens": "The lid opens during the exposure",
 }
@@ -137,25 +140,41 @@ class Emulation:
         except InputError as error:
             raise Fault("bad_replay", str(error)) from error
 
-    @contextmanager
-    def holding_spectrum(self, sample: Sample) -> Iterator[SpectrometerSettings]:
-        """Yields the driver settings that bring this sample back on its own axis and in its own units."""
+    def replay_spectrum(self, sample: Sample, capture: Callable[[SpectrometerSettings], Capture]) -> Capture:
+        """Calls `capture` with the settings that bring this sample back on its own axis, in its own units.
+
+        A spectrum with more points than the detector has pixels is taken in parts, as by turning a grating.
+        """
         if not (
             isinstance(sample, Spectrum) and sample.counts.shape[1] > 1 and np.isfinite(sample.counts).all()
         ):
             raise Fault("bad_replay", "only a spectrum without gaps can be sent as counts")
-        shift_cm1, values = np.asarray(sample.shift_cm1, np.float64), np.asarray(sample.counts, np.float64)
+        if sample.shift_cm1[-1] + _DRIFT_CM1 >= 1e7 / self._config.laser.wavelength_nm:
+            raise Fault("bad_replay", "its Raman shifts are beyond this laser's reach")
         fault = self._pending.pop("spectrum", None)
+        shift_cm1 = np.asarray(sample.shift_cm1, np.float64) + (_DRIFT_CM1 if fault == "axis_drift" else 0)
+        values = np.asarray(sample.counts, np.float64)
         at_top = values == values.max(axis=1, keepdims=True)
         # A flat top would come back rippled by rounding, so it is replayed as what it was: saturation.
-        was_clipped = (at_top[:, 2:] & at_top[:, 1:-1] & at_top[:, :-2]).any() and not at_top.all()
-        drift_cm1 = 8.0 if fault == "axis_drift" else 0.0
-        self._spectrometer.load(shift_cm1 + drift_cm1, values, sample.saturated or bool(was_clipped))
-        self._strike(fault)
+        flat_topped = (at_top[:, 2:] & at_top[:, 1:-1] & at_top[:, :-2]).any() and not at_top.all()
+        part_count = math.ceil(len(shift_cm1) / len(self._spectrometer.pixels))
+        captures = []
         try:
-            yield self.spectrometer_settings()
+            self._strike(fault)
+            for points in np.array_split(np.arange(len(shift_cm1)), part_count):
+                self._spectrometer.load(
+                    shift_cm1[points], values[:, points], bool(sample.saturated or flat_topped)
+                )
+                captures.append(capture(self.spectrometer_settings()))
         finally:
             self._strike(None)
+        parts = [cast(Spectrum, each.sample) for each in captures]
+        whole = Spectrum(
+            np.concatenate([part.shift_cm1 for part in parts]),
+            np.hstack([part.counts for part in parts]),
+            any(part.saturated for part in parts),
+        )
+        return Capture(whole, captures[0].details)
 
     def spectrometer_settings(self) -> SpectrometerSettings:
         settings, scene = self._config.spectrometer, self._spectrometer.scene

@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from hw.lasers import open_head
 from hw.lasers.guard import Laser
 from hw.pins import Pins, open_lgpio
 from hw.scanner import Scanner
+from hw.settings import SpectrometerSettings
 from hw.spectrometers.interface import Description
 from models.samples import Assay, Photo, Sample
 
@@ -130,11 +131,14 @@ class Instruments:
     def _capture_spectrum(
         self, held: Sample | None, acquisitions: int | None, calibration: Mapping[str, Any] | None, job: Job
     ) -> Capture:
-        fitted = self.config.spectrometer
-        real = nullcontext(replace(fitted, acquisitions=acquisitions or fitted.acquisitions))
-        with self.emulation.holding_spectrum(held) if self.emulation and held else real as settings:
+        def capture(settings: SpectrometerSettings) -> Capture:
             laser_nm = self.config.laser.wavelength_nm
             return capture_spectrum(self._sensors, self.laser, settings, laser_nm, calibration, job)
+
+        if self.emulation and held:
+            return self.emulation.replay_spectrum(held, capture)
+        fitted = self.config.spectrometer
+        return capture(replace(fitted, acquisitions=acquisitions or fitted.acquisitions))
 
     def _capture_photo(self, held: Sample | None, calibration: Mapping[str, Any] | None, job: Job) -> Capture:
         lamp = self._lamp()

@@ -31,13 +31,11 @@ def project(
 ) -> Scene:
     """`values` is (acquisitions, points); `pixels` numbers the light-sensitive ones.
 
-    Where there are enough pixels, each point gets its own, so that nothing is smoothed.
+    Each point gets a pixel of its own, so that nothing is smoothed; there must be enough.
     """
-    used = min(len(shift_cm1), len(pixels))
+    used = len(shift_cm1)
     numbers = np.arange(pixels.start, pixels.start + used, dtype=np.float64)
     wavelength_nm = 1e7 / (1e7 / laser_nm - shift_cm1)
-    if used < len(shift_cm1):
-        wavelength_nm, values = _merge_points(wavelength_nm, values, used)
     coefficients = _fit_wavelengths(numbers, wavelength_nm)
     misfit_nm = np.abs(np.polyval(coefficients[::-1], numbers) - wavelength_nm).max()
     # An axis that was rounded, or stitched from several, follows no polynomial.
@@ -50,15 +48,6 @@ def project(
     # to hold the negative values of a baseline-removed spectrum.
     dark = _DARK_CURRENT * (1 + np.arange(len(pixels)) * 0.618 % 1) - gain * low
     return Scene(coefficients, table, used, float(gain), dark, light)
-
-
-def _merge_points(axis: Floats, values: Floats, count: int) -> tuple[Floats, Floats]:
-    """Fewer points over the same range, each the mean of what it covers, so that bands keep their area."""
-    points = np.arange(len(axis), dtype=np.float64)
-    centres = np.linspace(0, len(axis) - 1, count)
-    borders = np.concatenate([[0], (centres[1:] + centres[:-1]) / 2 + 0.5, [len(axis)]])
-    areas = [np.interp(borders, np.append(0, points + 1), np.append(0, row.cumsum())) for row in values]
-    return np.interp(centres, points, axis), np.diff(areas) / np.diff(borders)
 
 
 def _fit_wavelengths(numbers: Floats, wavelength_nm: Floats) -> tuple[float, ...]:

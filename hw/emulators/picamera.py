@@ -38,7 +38,7 @@ class Picamera2StandIn:
             ("ExposureTime", "AnalogueGain", "AwbEnable", "ColourGains", "Sharpness", "NoiseReductionMode")
         )
         self._scene, self._scene_us, self._fault = scene, exposure_us, fault
-        self._configuration: dict[str, Any] = {}
+        self.configuration: dict[str, Any] = {}
         self._is_started = False
 
     def create_still_configuration(self, main: dict[str, Any], controls: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class Picamera2StandIn:
     def configure(self, configuration: dict[str, Any]) -> None:
         for name in configuration["controls"].keys() - self.camera_controls.keys():
             raise RuntimeError(f"Control {name} is not advertised by libcamera")
-        self._configuration = configuration
+        self.configuration = configuration
 
     def start(self) -> None:
         self._is_started = True
@@ -59,9 +59,9 @@ class Picamera2StandIn:
             threading.Event().wait()
         if not self._is_started:
             raise TimeoutError
-        controls = {} if self._fault == "camera_exposure" else self._configuration["controls"]
+        controls = {} if self._fault == "camera_exposure" else self.configuration["controls"]
         exposure_us = controls.get("ExposureTime") or _AUTOMATIC_US
-        width, height = (side - side % 2 for side in self._configuration["main"]["size"])
+        width, height = (side - side % 2 for side in self.configuration["main"]["size"])
         pixels = self._scene[:height, :width]
         if not flush:
             pixels = np.zeros_like(pixels)  # a frame from before the lamp came on

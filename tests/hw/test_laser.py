@@ -1,0 +1,136 @@
+import time
+from contextlib import closing
+
+import pytest
+import serial
+
+from hw.emulators.beam import Beam, read_history
+from hw.emulators.cobolt import CoboltEmulator
+from hw.emulators.panel import watch_output
+from hw.faults import Fault
+from hw.lasers import open_head
+from hw.lasers.guard import Laser
+from hw.settings import LaserSettings
+from tests.device.running import wait_for
+
+
+@pytest.fixture
+def cobolt(beam):
+    with closing(CoboltEmulator(beam, 0.02)) as emulator:
+        yield emulator
+
+
+@pytest.fixture
+def lid(pins):
+    pin = pins.switch(LaserSettings.lid_pin).pin
+    pin.drive_low()
+    return pin
+
+
+@pytest.fixture(params=["cobolt", "gpio"])
+def laser(request, cobolt, pins, lid, beam):
+    settings = LaserSettings(request.param, cobolt.port, settle_s=0.3)
+    watch_output(pins.output(settings.pin).pin, lambda high: beam.record("pin", float(high)))
+    return Laser(open_head(settings, pins), pins, settings)
+
+
+cobolt_only = pytest.mark.parametrize("laser", ["cobolt"], indirect=True)
+
+
+def nothing():
+    pass
+
+
+def code_of(laser, limit_s=60, during=nothing):
+    with pytest.raises(Fault) as caught, laser.expose(limit_s, nothing):
+        during()
+    return caught.value.code
+
+
+@cobolt_only
+def test_the_whole_conversation_of_one_exposure(laser, laser_log):
+    with laser.expose(60, nothing) as power_mw:
+        assert power_mw == 20
+    assert read_history(laser_log) == [
+        ("connect", False),
+        ("ilk?", False),
+        ("f?", False),
+        ("f?", False),
+        ("p 0.0200", False),
+        ("@cob1", True),
+        ("pa?", True),
+        ("pa?", True),
+        ("l0", False),
+        ("l?", False),
+    ]
+
+
+def test_light_ends_with_the_block_even_on_an_error(laser, beam):
+    with pytest.raises(KeyError), laser.expose(60, nothing):
+        assert beam.level == 1
+        raise KeyError
+    assert beam.level == 0
+
+
+def test_light_ends_at_its_limit_though_the_caller_hangs(laser, beam):
+    assert code_of(laser, 0.1, lambda: wait_for(lambda: not beam.level)) == "spectrometer_timeout"
+
+
+def test_light_ends_when_the_lid_opens_and_stays_off_when_it_shuts(laser, beam, lid):
+    def peek():
+        lid.drive_high()
+        wait_for(lambda: not beam.level)
+        lid.drive_low()
+        time.sleep(0.05)
+        assert beam.level == 0
+
+    assert code_of(laser, during=peek) == "lid_open"
+
+
+def test_off_spoils_the_exposure_but_not_the_next(laser):
+    assert code_of(laser, during=laser.off) == "cancelled"
+    with laser.expose(60, nothing):
+        laser.check()
+
+
+def test_there_is_no_light_with_the_lid_open_or_past_the_limit(laser, lid, laser_log):
+    assert code_of(laser, limit_s=121) == "laser_error"
+    lid.drive_high()
+    assert code_of(laser) == "lid_open"
+    assert not any(is_on for _, is_on in read_history(laser_log))
+
+
+@cobolt_only
+def test_the_laser_s_own_interlock_refuses_and_is_cleared_afterwards(laser, cobolt, beam):
+    assert code_of(laser, during=lambda: cobolt.set_interlock(is_open=True)) == "laser_power"
+    assert code_of(laser) == "lid_open"
+    cobolt.set_interlock(is_open=False)
+    with laser.expose(60, nothing):
+        assert beam.level == 1
+
+
+@cobolt_only
+def test_power_is_set_and_read_back_every_time(laser, cobolt, beam):
+    cobolt.set_fault("laser_reset")
+    with laser.expose(60, nothing):
+        assert beam.level == 1
+    cobolt.set_fault("laser_weak")
+    assert code_of(laser) == "laser_power"
+    assert beam.level == 0
+
+
+@cobolt_only
+def test_off_gets_past_half_a_command_and_a_locked_port(laser, cobolt, beam):
+    with serial.Serial(cobolt.port, 115_200, timeout=30, exclusive=True) as other:
+        other.write(b"@cob1\rp 0.0")
+        assert other.read_until(b"\n") == b"OK\r\n"
+        assert beam.level == 1
+        laser.off()
+    assert beam.level == 0
+
+
+def test_the_emulated_laser_stays_lit_for_the_next_process(beam, laser_log):
+    beam.record("@cob1", 1.0)
+    with closing(Beam(laser_log)) as later:
+        assert later.level == 1
+    assert read_history(laser_log)[-1] == ("connect", True)
