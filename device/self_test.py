@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from models.assay import Model
+from models.assay import Model, load_model
 from models.bundle import decode_bundle
 from models.console import print_json
 from models.errors import BundleError
@@ -17,6 +17,16 @@ def load_checked(path: Path) -> Model:
     except OSError as error:
         raise BundleError(f"it is unreadable ({error.strerror})", "unreadable") from error
     check_known_answers(model)
+    return model
+
+
+def load_named(path: Path) -> Model:
+    """For a file that the user chose. Raises InputError, naming it."""
+    model = load_model(path)
+    try:
+        check_known_answers(model)
+    except BundleError as error:
+        raise BundleError(f"{path}: {error}", error.code) from error
     return model
 
 

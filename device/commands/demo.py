@@ -41,4 +41,5 @@ def command(out: Path, as_json: bool) -> None:
         if as_json:
             print_json(test.record)
         say(record_line(test.record))
-    say(printable(f"\nThe screens are in {folder}. To press the buttons yourself: breathprint run --emulate"))
+    say(f"\nThe screens are in {printable(str(folder))}.")
+    say("To press the buttons yourself, in a browser: breathprint run --emulate")

@@ -15,11 +15,11 @@ from device.daemon.shelf import Shelf
 from device.daemon.systemd import Supervisor
 from device.screens.presenter import Presenter
 from device.screens.wording import STARTING
+from device.self_test import load_named
 from device.state_folder import StateFolder
-from models.assay import Model, load_model
+from models.assay import Model
 from models.demo import demo_bundle
-from models.errors import BundleError, InputError
-from models.known_answers import check_known_answers
+from models.errors import InputError
 from models.readers import read_entries
 from models.readers.options import ReadOptions
 from models.samples import Assay, Entry
@@ -70,11 +70,7 @@ def open_daemon(state: StateFolder, config: Config, emulation: Emulation) -> Ite
 def _load_models(bundles: Sequence[Path]) -> dict[Assay, Model]:
     models: dict[Assay, Model] = {}
     for path in bundles:
-        model = load_model(path)
-        try:
-            check_known_answers(model)
-        except BundleError as error:
-            raise BundleError(f"{path}: {error}", error.code) from error
+        model = load_named(path)
         if models.setdefault(model.bundle.assay, model) is not model:
             raise InputError(f"{path}: --model was already given for the {model.bundle.assay} assay")
     return models

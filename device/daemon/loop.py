@@ -12,12 +12,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from device.clock import Moment
 from device.codes import describe
 from device.daemon.bench import Bench
 from device.daemon.facts import gather_facts, gather_status
+from device.daemon.guarded_store import GuardedStore
 from device.daemon.requests import JOB_COMMANDS, read_job
 from device.daemon.sync_launcher import SyncLauncher
 from device.daemon.systemd import Supervisor
@@ -25,7 +27,7 @@ from device.errors import DeviceError
 from device.screens import wording
 from device.screens.presenter import Presenter
 from device.store import Store
-from device.store.verify import verify_store
+from device.store.database import StoreDamaged
 from device.workflow.machine import advance, is_at_rest, patience_s
 from device.workflow.state import (
     Event,
@@ -62,11 +64,11 @@ class Daemon:
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._worker = ThreadPoolExecutor(1, "worker")
         self._cancel = threading.Event()
-        self._store: Store | None = None  # None while it is damaged
-        self._problems: list[str] = []
+        self._store = GuardedStore(bench.state)
         self._state = State()
         self._facts = Facts(now=Moment(datetime.now(UTC), False), simulated=bench.config.emulate)
         self._client: Reply | None = None  # waiting for the running job
+        self._waiting: set[Reply] = set()
         self._stopping = False
         self._gate = threading.Lock()
         self._timeout_due = self._redraw_due = self._remember_due = NEVER
@@ -78,6 +80,8 @@ class Daemon:
         with self._gate:
             if self._stopping:
                 raise DeviceError("the daemon is stopping", "not_running")
+            self._waiting.add(reply)
+            reply.add_done_callback(self._waiting.discard)
             self._inbox.put(partial(self._serve, request, reply))
         return reply.result()
 
@@ -105,11 +109,11 @@ class Daemon:
 
     def _start(self) -> None:
         bench = self._bench
-        self._open_store()
-        model_failed = bench.refresh_models(self._store)
+        self._store.open()
+        model_failed = bench.refresh_models(self._store.store)
         for fault in bench.rig.listen(self._poster(Pressed), self._poster(Scanned)):
             log.warning("%s", fault)
-        self._note(
+        self._store.log(
             "started", version=version("breathprint"), emulated=bench.config.emulate, models=self._model_ids()
         )
         self._gather()
@@ -130,9 +134,10 @@ class Daemon:
         self._bench.rig.make_safe()
         self._sync.stop()
         self._worker.shutdown()
-        self._note("stopped")
-        if self._store:
-            self._store.close()
+        for reply in list(self._waiting):  # only if the loop itself failed
+            reply.set_exception(DeviceError("the daemon stopped before it answered", "no_answer"))
+        self._store.log("stopped")
+        self._store.close()
         if self._state.step is not Step.OFF:
             self._presenter.show(replace(wording.STOPPED, simulated=self._facts.simulated))
 
@@ -142,11 +147,11 @@ class Daemon:
         if now >= self._timeout_due:
             self._timeout_due = NEVER
             self._handle(TimedOut())
-        if now >= self._redraw_due:
+        if now >= self._redraw_due or (self._store.damage and is_at_rest(self._state)):
             self._draw()
         if now >= self._remember_due:
             self._remember_due = now + REMEMBER_TIME_S
-            self._with_store(Store.remember_time)
+            self._store.use(Store.remember_time)
         news = self._sync.look(may_start=is_at_rest(self._state) and not self._stopping)
         if self._sync.running != self._facts.syncing:
             self._gather()
@@ -165,8 +170,6 @@ class Daemon:
             self._gather()
         before = self._state
         self._state, effect = advance(before, event, self._facts)
-        if self._store is None and self._state.step is Step.HOME:
-            self._state = State(Step.DAMAGED)
         if self._state is not before:
             patience = patience_s(self._state)
             self._timeout_due = time.monotonic() + patience if patience else NEVER
@@ -181,6 +184,8 @@ class Daemon:
             self._power_off()
 
     def _draw(self) -> None:
+        if self._store.damage and is_at_rest(self._state):
+            self._state = State(Step.DAMAGED)
         record = self._state.shown if self._state.step is Step.OUTCOME else None
         self._presenter.show(wording.view_of(self._state, self._facts), record)
         self._redraw_due = time.monotonic() + REDRAW_S if self._presenter.failing else NEVER
@@ -214,8 +219,8 @@ class Daemon:
     def _admit(self, job: Job) -> None:
         if self._state.step is Step.DAMAGED and job.kind == "rebuild":
             return
-        if self._store is None:
-            raise DeviceError(f"{self._problems[0]}; run `breathprint verify`", "store_damaged")
+        if self._store.damage:
+            raise DeviceError(f"{self._store.damage}; run `breathprint verify`", "store_damaged")
         if self._stopping or not is_at_rest(self._state):
             doing = (
                 "another job is running"
@@ -227,7 +232,7 @@ class Daemon:
     def _launch(self, job: Job) -> None:
         self._cancel.clear()
         if job.kind == "rebuild":
-            self._lose_store("it is being rebuilt")
+            self._store.give_up("the store is being rebuilt")
         work = self._worker.submit(self._bench.run, job, self._poster(Progressed), self._cancel)
         work.add_done_callback(lambda done: self._inbox.put(partial(self._land, job, done)))
 
@@ -235,11 +240,11 @@ class Daemon:
         """Shows and returns what the worker has stored, or says why it stored nothing."""
         client, self._client = self._client, None
         if job.kind == "rebuild":
-            self._open_store()
+            self._store.open()
         if failure := work.exception():
             error = _as_refusal(failure)
-            if error.code == "store_damaged":
-                self._lose_store(str(error))
+            if isinstance(error, StoreDamaged):
+                self._store.give_up(error.problem)
             self._handle(Finished(Step.NOTICE, {"code": error.code, "message": str(error)}))
             if client:
                 client.set_exception(error)
@@ -263,7 +268,7 @@ class Daemon:
             self._begin_stop()
             return
         self._bench.rig.make_safe()
-        self._with_store(Store.remember_time)
+        self._store.use(Store.remember_time)
         try:
             subprocess.run(
                 self._bench.config.shutdown_command, stdin=subprocess.DEVNULL, timeout=10, check=True
@@ -274,8 +279,9 @@ class Daemon:
 
     def _status(self) -> dict[str, Any]:
         bench = self._bench
-        stored = self._with_store(lambda store: gather_status(store, bench.config, bench.shelf))
-        model_problems = [problem for problems in bench.shelf.problems.values() for problem in problems]
+        stored = self._store.use(lambda store: gather_status(store, bench.config, bench.shelf))
+        problems = [self._store.damage, self._presenter.failing and describe("display")]
+        problems += chain.from_iterable(bench.shelf.problems.values())
         return {
             "ready": stored is not None,
             "busy": not is_at_rest(self._state) and self._state.step is not Step.DAMAGED,
@@ -286,9 +292,7 @@ class Daemon:
             "simulated": bench.config.emulate,
             "enrolled": bench.state.is_enrolled,
             "free_mb": bench.state.free_mb(),
-            "problems": self._problems
-            + model_problems
-            + ([describe("display")] if self._presenter.failing else []),
+            "problems": list(filter(None, problems)),
             "panel": self.panel_url,
         }
 
@@ -299,46 +303,10 @@ class Daemon:
 
     def _gather(self) -> None:
         bench, day = self._bench, self._facts.now.utc.date()
-        facts = self._with_store(lambda store: gather_facts(store, bench.config, bench.shelf))
+        facts = self._store.use(lambda store: gather_facts(store, bench.config, bench.shelf))
         self._facts = replace(facts or self._facts, syncing=self._sync.running)
         if self._facts.now.utc.date() != day:  # a lot seen to be expired stays so after a boot at 1970
-            self._with_store(Store.remember_time)
-
-    def _open_store(self) -> None:
-        state = self._bench.state
-        try:
-            self._store, self._problems = Store(state), []
-            problems = verify_store(state, samples=False)
-        except DeviceError as error:
-            if error.code != "store_damaged":
-                raise
-            problems = [error.message]
-        if problems:
-            self._lose_store(problems[0])
-
-    def _lose_store(self, problem: str) -> None:
-        problem = problem.partition("; run")[0]
-        log.warning("no test can run: %s", problem)
-        if self._store:
-            self._store.close()
-        self._store, self._problems = None, [problem]
-        if self._state.step is not Step.RUNNING:
-            self._state = State(Step.DAMAGED)
-            self._redraw_due = 0
-
-    def _note(self, kind: str, **details: Any) -> None:
-        self._with_store(lambda store: store.log(kind, details))
-
-    def _with_store(self, use: Callable[[Store], Any]) -> Any:
-        """None if the store fails, which must not take the display and the buttons with it."""
-        try:
-            return use(self._store) if self._store else None
-        except DeviceError as error:
-            if error.code == "store_damaged":
-                self._lose_store(error.message)
-            else:
-                log.warning("%s", error.message)
-            return None
+            self._store.use(Store.remember_time)
 
 
 def _as_refusal(error: BaseException) -> InputError | DeviceError:

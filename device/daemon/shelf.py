@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from device.activation import SIMULATED_ON_REAL, self_test, slots
-from device.self_test import load_checked
+from device.self_test import load_checked, load_named
 from device.state_folder import StateFolder
 from models.assay import Model
 from models.errors import BundleError
@@ -50,7 +50,7 @@ class Shelf:
             except BundleError as error:
                 failures.append({"assay": assay, "code": error.code, "message": f"{path.name}: {error}"})
         if not installed and assay in self._defaults:
-            model = load_checked(self._defaults[assay])
+            model = load_named(self._defaults[assay])
         self.models[assay] = model
         self.problems[assay] = [failure["message"] for failure in failures]
         return [failure | {"using": model.bundle.id if model else None} for failure in failures]

@@ -42,6 +42,12 @@ _TRANSIENT = {
 }
 
 
+class StoreDamaged(DeviceError):
+    def __init__(self, path: Path, cause: str) -> None:
+        self.problem = f"{path}: the store is damaged ({cause})"
+        super().__init__(f"{self.problem}; run `breathprint verify`", "store_damaged")
+
+
 def connect(path: Path) -> sqlite3.Connection:
     """Creates the database if there is none. Raises DeviceError, or InputError for a newer schema."""
     if not path.exists():
@@ -76,8 +82,4 @@ def translated_errors(path: Path) -> Iterator[None]:
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in _TRANSIENT:
             raise DeviceError(f"{path}: cannot use the store ({error})", "store_failed") from error
-        raise damaged(path, str(error)) from error
-
-
-def damaged(path: Path, cause: str) -> DeviceError:
-    return DeviceError(f"{path}: the store is damaged ({cause}); run `breathprint verify`", "store_damaged")
+        raise StoreDamaged(path, str(error)) from error

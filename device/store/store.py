@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from device.clock import Clock, LastKnown, Moment
 from device.state_folder import StateFolder
-from device.store.database import connect, damaged, translated_errors
+from device.store.database import StoreDamaged, connect, translated_errors
 from device.store.event import GENESIS, RECORD, Event, intact_event
 from device.store.samples import read_sample
 from device.store.witness import read_witness, write_witness
@@ -24,7 +24,7 @@ class Store:
         self.state = state
         if not (state.database.exists() and state.database.stat().st_size):
             if read_witness(state.witness):
-                raise damaged(state.database, "the file is missing or empty")
+                raise StoreDamaged(state.database, "the file is missing or empty")
             if not create:
                 raise InputError(f"{state.path}: there is no store here; check --state", "no_store")
         if create:
@@ -117,13 +117,15 @@ class Store:
         if seen := read_witness(self.state.witness):
             event = next(self.select("WHERE sequence = ?", seen[0]), None)
             if event is None or event.hash != seen[1]:
-                raise damaged(self.state.database, f"its newest events, up to number {seen[0]}, are missing")
+                raise StoreDamaged(
+                    self.state.database, f"its newest events, up to number {seen[0]}, are missing"
+                )
 
     def select(self, clause: str, *values: object) -> Iterator[Event]:
         for row in self.query(f"SELECT * FROM events {clause}", *values):
             event = intact_event(row)
             if event is None:
-                raise damaged(self.state.database, f"event {row[0]} does not match its hash")
+                raise StoreDamaged(self.state.database, f"event {row[0]} does not match its hash")
             yield event
 
     def query(self, sql: str, *values: object) -> Iterator[Sequence[Any]]:

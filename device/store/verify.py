@@ -10,6 +10,7 @@ from pathlib import Path
 
 from device.errors import DeviceError
 from device.state_folder import StateFolder, make_private_folder
+from device.store.database import StoreDamaged
 from device.store.event import GENESIS, Event, intact_event
 from device.store.store import Store
 from device.store.witness import read_witness
@@ -24,10 +25,8 @@ def verify_store(state: StateFolder, *, samples: bool = True) -> list[str]:
     try:
         with Store(state, create=False) as store:
             problems.extend(_problems(store, samples))
-    except DeviceError as error:
-        if error.code != "store_damaged":
-            raise
-        problems.append(error.message.partition("; run")[0])
+    except StoreDamaged as error:
+        problems.append(error.problem)
     return problems
 
 
