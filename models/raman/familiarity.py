@@ -9,6 +9,8 @@ from models.raman.preprocess import enough_are_sound
 from models.recipe import Arrays, Features
 from models.samples import Floats
 
+# Every acquisition counts in the scores, so one that is this far past a limit spoils the test.
+_GROSS = 1.5
 _FAULTS = (
     ("weak", "the bands are {:.2f} times fainter than the model allows, or in other units"),
     ("weak", "the noise is {:.2f} times what the model allows"),
@@ -41,16 +43,16 @@ def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | Non
             error_cm1 / arrays["max_axis_error_cm1"],
         ]
     ).T
-    passes = excess <= 1
-    sound = passes.all(axis=1).tolist()
+    worst = excess.max(axis=1).tolist()
     answers: list[Rejection | None] = []
     stop = 0
     for item in features:
         start, stop = stop, stop + len(item.rows)
-        if enough_are_sound(sum(sound[start:stop]), stop - start):
+        sound = sum(value <= 1 for value in worst[start:stop])
+        if enough_are_sound(sound, stop - start) and max(worst[start:stop]) <= _GROSS:
             answers.append(None)
             continue
-        check = passes[start:stop].all(axis=0).argmin()
+        check = (excess[start:stop] <= 1).all(axis=0).argmin()
         code, detail = _FAULTS[check]
         answers.append(Rejection(code, detail.format(excess[start:stop, check].max())))
     return answers

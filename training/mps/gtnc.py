@@ -11,8 +11,8 @@ from training.mps.states import TINY, compress, contract, join, normalise, site_
 SITE_DIM = 6
 THETA = 1.5
 BOND_DIM = 16
-MAX_SWEEPS = 12
-TOLERANCE = 2e-3  # a sweep that lowers the loss by less than this share is the last
+MAX_SWEEPS = 16
+TOLERANCE = 1e-3  # a sweep that lowers the loss by less than this share is the last
 _START_STATES = 128  # the direct start keeps a Gram matrix of these for every site
 _STEPS = np.array([0, 0.01, 0.04, 0.12, 0.25, 0.5, 0.8])[:, None]
 
