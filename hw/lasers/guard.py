@@ -11,6 +11,7 @@ from hw.pins import Pins
 from hw.settings import LaserSettings
 
 _WATCH_S = 0.02
+_START_S = 10.0  # for the exchanges that come before the light
 
 
 class Head(Protocol):
@@ -52,7 +53,7 @@ class Laser:
         """
         self._require_allowed(limit_s)
         ended = threading.Event()
-        deadline = [time.monotonic() + self._settings.settle_s + 1]
+        deadline = [time.monotonic() + self._settings.settle_s + _START_S]
         watcher = threading.Thread(
             target=self._watch, args=(ended, deadline), name="laser guard", daemon=True
         )

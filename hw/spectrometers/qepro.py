@@ -32,12 +32,13 @@ class QEPro:
         self._line = line
         self._margin_s = settings.margin_s
         self._integration_us = settings.integration_ms * 1000
-        self._last_count: int | None = None
+        self._last_count = self._last_tick_us = -1
         self._find_baud()
         if not self._query(Kind.COOLER_STABLE, "B"):
             raise Fault("spectrometer_warm")
         self._ask(Kind.SET_INTEGRATION, struct.pack("<I", self._integration_us))
-        self._check_integration(self._query(Kind.GET_INTEGRATION, "<I"))
+        if (set_us := self._query(Kind.GET_INTEGRATION, "<I")) != self._integration_us:
+            raise Fault("spectrometer_error", f"it set {set_us} µs, not {self._integration_us}")
         wavelength = settings.wavelength_nm or self._coefficients(
             Kind.WAVELENGTH_COUNT, Kind.WAVELENGTH_COEFFICIENT
         )
@@ -95,17 +96,14 @@ class QEPro:
         data = self._ask(Kind.SPECTRUM, reply_bytes=SPECTRUM_BYTES)
         if len(data) != SPECTRUM_BYTES:
             raise Fault("spectrometer_garbled", f"a spectrum has {len(data)} bytes, not {SPECTRUM_BYTES}")
-        count, _, integration_us, _ = METADATA.unpack_from(data)
-        if self._last_count is not None and count <= self._last_count:
+        count, tick_us, integration_us, _ = METADATA.unpack_from(data)
+        # Either may restart with an acquisition, so a spectrum is old only if neither has moved on.
+        if count <= self._last_count and tick_us <= self._last_tick_us:
             raise Fault("stale_frame", f"spectrum {count} came after spectrum {self._last_count}")
         if integration_us != self._integration_us:
             raise Fault("stale_frame", f"it was exposed for {integration_us} µs, not {self._integration_us}")
-        self._last_count = count
+        self._last_count, self._last_tick_us = count, tick_us
         return np.asarray(np.frombuffer(data, "<u4", offset=METADATA.size) & _PIXEL_MASK)
-
-    def _check_integration(self, integration_us: int) -> None:
-        if integration_us != self._integration_us:
-            raise Fault("spectrometer_error", f"it set {integration_us} µs, not {self._integration_us}")
 
     def _coefficients(self, count: Kind, coefficient: Kind) -> tuple[float, ...]:
         indices = range(min(self._query(count, "B"), _MAX_COEFFICIENTS))
