@@ -1,7 +1,7 @@
 import pytest
 
 from device.state_folder import StateFolder
-from tests.device.running import daemon_starter
+from tests.device.running import RunningDaemon, daemon_starter
 
 
 @pytest.fixture
@@ -13,3 +13,11 @@ def state(tmp_path):
 def start_daemon(state):
     with daemon_starter(state.path) as start:
         yield start
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    """Shared by a module's tests, in a folder whose path is too long for a socket address."""
+    folder = tmp_path_factory.mktemp("daemon") / ("a deep folder, é " * 7) / "state"
+    with RunningDaemon(folder, config="inhale_s = 1") as running:
+        yield running

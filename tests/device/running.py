@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -17,9 +18,11 @@ from device.control import NotRunning, request
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import all_records
+from hw.emulators.beam import read_history
 
 BREATHPRINT = Path(sys.executable).with_name("breathprint")
-DEADLINE_S = 180
+DEADLINE_S = 120
+SPECTRUM_ONLY = '[camera]\nmodel = "none"\n'  # starts sooner
 
 
 def wait_for(condition, what="the condition"):
@@ -31,6 +34,8 @@ def wait_for(condition, what="the condition"):
 
 
 class RunningDaemon:
+    expects_traceback = False
+
     def __init__(self, folder, *options, config="", emulate=True, env=None, wait=True):
         self.state = StateFolder(Path(folder))
         self.state.path.parent.mkdir(parents=True, exist_ok=True)
@@ -93,6 +98,10 @@ class RunningDaemon:
         with Store(self.state, create=False) as store:
             return [event.details for event in store.events(kind)]
 
+    def laser(self):
+        """Each command that the emulated laser got, and whether it was on afterwards."""
+        return read_history(self.state.path / "emulated-laser.log")
+
     def log(self):
         return self._log.read_text()
 
@@ -110,7 +119,7 @@ class RunningDaemon:
             except subprocess.TimeoutExpired:
                 self.kill()
                 raise
-        assert "Traceback" not in self.log(), self.log()
+        assert self.expects_traceback or "Traceback" not in self.log(), self.log()
 
     def _answers(self):
         assert self.process.poll() is None, self.log()
@@ -129,3 +138,11 @@ def daemon_starter(folder):
 
 def json_lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def in_background(call, *args, **fields):
+    """A future for the call."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(call, *args, **fields)
+    pool.shutdown(wait=False)
+    return future

@@ -1,0 +1,240 @@
+import json
+import socket
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from device.control import socket_address
+from device.errors import DeviceError
+from device.store import Store
+from device.store.samples import read_sample
+from models.assay import load_model
+from models.demo import demo_bundle, demo_samples
+from models.errors import InputError
+from models.raw_sample import decode_sample
+from tests.device.meddling import running_first
+from tests.device.running import DEADLINE_S, SPECTRUM_ONLY, in_background, json_lines, wait_for
+
+WHO = ("--subject", "S1", "--operator", "OP", "--lot", "L1")
+SLOW = SPECTRUM_ONLY + "[spectrometer]\nintegration_ms = 1500"
+
+
+@pytest.fixture
+def at_home(daemon):
+    while daemon.press("back")["step"] != "HOME":
+        pass
+    return daemon
+
+
+@pytest.mark.parametrize("assay", ["filter", "spectrum"])
+def test_emulation_needs_no_set_up_and_a_result_can_be_recomputed(daemon, breathprint, assay):
+    where = ("--state", daemon.state.path, "--json")
+    (status,) = json_lines(breathprint("status", *where))
+    (record,) = json_lines(breathprint("test", assay, *WHO, *where))
+    model = load_model(demo_bundle(assay))
+    assert record["model"] == status["models"][assay] == model.bundle.id
+    assert (record["subject"], record["operator"], record["lot"], record["simulated"]) == (
+        "S1",
+        "OP",
+        "L1",
+        True,
+    )
+    assert json_lines(breathprint("results", *where))[-1] == record
+    assert daemon.ask("status")["unsent"] == status["unsent"] + 1
+    (again,) = model.analyze([decode_sample(read_sample(daemon.state, record["sample"]))])
+    assert again.probabilities == record["probabilities"]
+    assert not list(daemon.state.models.iterdir())
+
+
+def test_everything_in_the_state_folder_is_private(daemon):
+    daemon.test("spectrum")
+    assert not [
+        path for path in (daemon.state.path, *daemon.state.path.rglob("*")) if path.stat().st_mode & 0o077
+    ]
+
+
+def test_a_nurse_runs_a_filter_test_and_finds_its_review_in_history(at_home, breathprint):
+    daemon = at_home
+    daemon.pick("New test")
+    daemon.ask("scan", text="Nurse-7")
+    (entry,) = [line for line in daemon.ask("screen")["text"] if line.startswith("> New: ")]
+    daemon.press("select")
+    daemon.pick("Filter")
+    assert "Set flow to 30 L/min." in daemon.ask("scan", text="(17)991200(10)F-22")["text"]
+    daemon.press("select", "select")
+    daemon.reach("FLOW")
+    with pytest.raises(DeviceError, match="someone is using its buttons"):
+        daemon.test("spectrum")
+    daemon.press("next", "back", "select", "select")
+    shown = daemon.reach("OUTCOME")["text"]
+    record = daemon.records()[-1]
+    entered = [record[name] for name in ("operator", "subject", "lot", "expiry", "flow_l_min")]
+    assert entered == ["Nurse-7", entry.removeprefix("> New: "), "F-22", "2099-12-31", 29]
+    assert shown[:2] == [f"Result {record['subject']}", record["label"]]
+
+    review = ("--operator", "Dr B", "--reason", "review", "--decision", "D1")
+    breathprint("amend", record["id"], "--state", daemon.state.path, *review)
+    daemon.press("select")
+    daemon.pick("History")
+    assert "Reviewer: D1" in daemon.pick(f"{record['subject']} Reviewed")["text"]
+
+
+@pytest.mark.parametrize(("entry", "kind"), [("Calibrate", "calibration"), ("Run a control", "control")])
+def test_calibration_and_controls_work_from_the_buttons(start_daemon, entry, kind):
+    daemon = start_daemon(config=SPECTRUM_ONLY)
+    daemon.pick("Controls")
+    daemon.pick(entry)
+    daemon.ask("scan", text="TECH")
+    assert "polystyrene" in daemon.pick("Spectrum")["text"][1]
+    daemon.press("select")
+    shown = daemon.reach("REPORT")["text"]
+    (report,) = daemon.events(kind)
+    assert (report["passed"], report["operator"], report["title"]) == (True, "TECH", shown[1])
+
+
+def test_a_due_control_locks_testing_until_a_logged_override(start_daemon):
+    daemon = start_daemon(config=SPECTRUM_ONLY + "[controls]\nrequired = true")
+    assert daemon.test("spectrum")["code"] == "control_due"
+    assert not any(on for _, on in daemon.laser())
+    daemon.press("select")
+    for entry in ("Controls", "Override", "OP", "Spectrum", "No control material"):
+        daemon.pick(entry)
+    daemon.reach("REPORT")
+    assert daemon.events("override")[0]["operator"] == "OP"
+    assert daemon.test("spectrum")["probabilities"]
+
+
+def test_a_flow_that_the_model_never_saw_is_invalid(daemon):
+    record = daemon.test("filter", flow_l_min=120)
+    assert (record["outcome"], record["code"], record["flow_l_min"]) == ("invalid", "flow_range", 120)
+
+
+def test_a_repeat_filter_test_is_explained_against_the_subjects_first(daemon):
+    daemon.test("filter", subject="R1", flow_l_min=120)
+    first, other, second, third = (daemon.test("filter", subject=name) for name in ("R1", "R2", "R1", "R1"))
+    assert "first_test" not in first["explanation"] | other["explanation"]
+    assert second["explanation"]["reference"] == "first_test"
+    assert second["explanation"]["first_test"] == third["explanation"]["first_test"] == first["id"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"subject": "Jane Doe"}, "never names"),
+        ({"lot": ""}, "lot code"),
+        ({"operator": 7}, "operator"),
+        ({"expiry": "2020-01"}, "expired on 2020-01-31"),
+        ({"expiry": "01/02/2030"}, "not a date"),
+        ({"flow_l_min": float("nan")}, "flow"),
+        ({"flow_l_min": -3}, "flow"),
+    ],
+)
+def test_a_bad_request_is_refused_and_stores_nothing(daemon, fields, cause):
+    before = daemon.records()
+    with pytest.raises(InputError, match=cause):
+        daemon.test("filter", **fields)
+    assert daemon.records() == before
+
+
+@pytest.mark.parametrize(
+    "line", [b"\xff", b"[1]", b"[" * 5000, b'{"command": "x"}', b'{"command": "status", "protocol": 2}']
+)
+def test_nonsense_and_silence_on_the_socket_do_no_harm(daemon, line):
+    with ExitStack() as stack, socket_address(daemon.state) as address:
+        silent, client = (stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(2))
+        silent.connect(address)
+        client.connect(address)
+        client.sendall(line + b"\n")
+        assert json.loads(client.recv(4096))["error"]
+        assert daemon.ask("status")["ready"]
+
+
+def test_a_second_daemon_is_refused_only_on_the_same_state(daemon, start_daemon, breathprint):
+    history = daemon.laser()
+    done = breathprint("run", "--emulate", "--state", daemon.state.path, status=1, timeout=DEADLINE_S)
+    assert "already running" in done.stderr
+    assert daemon.laser() == history
+    panel = daemon.ask("status")["panel"]
+    other = start_daemon("--panel-port", panel.strip("/").rpartition(":")[2], config=SPECTRUM_ONLY)
+    assert other.ask("status")["panel"] not in (None, panel)
+
+
+def test_a_second_client_is_refused_and_cancel_or_stop_ends_the_exposure(start_daemon, breathprint):
+    daemon = start_daemon(config=SLOW)
+    for interrupt in (lambda: daemon.press("back"), daemon.stop):
+        first = in_background(daemon.test, "spectrum")
+        daemon.reach("RUNNING")
+        with pytest.raises(DeviceError, match="busy"):
+            daemon.test("spectrum", subject="S2")
+        wait_for(lambda: daemon.laser()[-1][1], "the laser")
+        interrupt()
+        assert first.result()["code"] == "cancelled"
+        assert not daemon.laser()[-1][1]
+    assert [record["subject"] for record in daemon.records()] == ["S1", "S1"]
+    assert "no daemon" in breathprint("status", "--state", daemon.state.path, status=1).stderr
+
+
+def test_a_real_device_with_no_sensor_faults_and_uses_no_demo_model(start_daemon, tmp_path, breathprint):
+    start_daemon(config=SPECTRUM_ONLY).stop()
+    absent = f'[spectrometer]\nport = "{tmp_path}/none-1"\n[laser]\nport = "{tmp_path}/none-2"\n'
+    daemon = start_daemon(emulate=False, config=SPECTRUM_ONLY + absent + '[display]\nmodel = "none"')
+    status = daemon.ask("status")
+    assert (status["models"], status["panel"]) == ({"spectrum": None}, None)
+    daemon.ask("override", assay="spectrum", operator="OP", reason="bench check")
+    record = daemon.test("spectrum")
+    assert (record["outcome"], record["label"], record["simulated"]) == ("fault", None, False)
+    assert record["sample"] is None
+    assert "--flow" in breathprint("test", "filter", *WHO, "--state", daemon.state.path, status=2).stderr
+    with pytest.raises(InputError, match="--emulate"):
+        daemon.press("select")
+
+
+def test_replay_options_need_emulation_and_sound_files(state, tmp_path, breathprint):
+    (tmp_path / "cut.png").write_bytes(demo_samples("filter")[0].read_bytes()[:5000])
+    run = ("run", "--state", state.path)
+    assert "--emulate" in breathprint(*run, "--model", demo_bundle("filter"), status=2).stderr
+    for option in ("--model", "--sample"):
+        done = breathprint(*run, "--emulate", option, tmp_path / "cut.png", status=2, timeout=DEADLINE_S)
+        assert "cut.png" in done.stderr
+
+
+def test_a_failing_analysis_is_a_fault_that_keeps_the_sample(start_daemon, tmp_path):
+    broken = "import sys\nif 'run' in sys.argv:\n  import models.assay\n  models.assay.collect = None"
+    daemon = start_daemon("--collect", config=SPECTRUM_ONLY, env=running_first(tmp_path, broken))
+    daemon.expects_traceback = True
+    record = daemon.test("spectrum")
+    assert (record["outcome"], record["code"]) == ("fault", "internal_error")
+    assert read_sample(daemon.state, record["sample"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="abstract sockets are Linux's")
+def test_systemd_hears_ready_then_the_watchdog_during_an_exposure_then_stopping(start_daemon, tmp_path):
+    name = f"breathprint-{abs(hash(tmp_path))}"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0{name}")
+        systemd.settimeout(DEADLINE_S)
+        daemon = start_daemon(config=SLOW, env={"NOTIFY_SOCKET": f"@{name}", "WATCHDOG_USEC": "300000"})
+        assert systemd.recv(64) == b"READY=1"
+        test = in_background(daemon.test, "spectrum")
+        lit = 0
+        while lit < 3:
+            assert systemd.recv(64) == b"WATCHDOG=1"
+            lit += daemon.laser()[-1][1]
+            assert not test.done()
+        daemon.process.terminate()
+        while systemd.recv(64) != b"STOPPING=1":
+            pass
+        assert daemon.process.wait(DEADLINE_S) == 0
+
+
+def test_switching_off_an_emulator_stops_only_the_daemon(start_daemon, tmp_path):
+    daemon = start_daemon(config=f'shutdown_command = ["touch", "{tmp_path}/off"]\n{SPECTRUM_ONLY}')
+    daemon.pick("Switch off")
+    with pytest.raises(DeviceError):
+        while True:
+            daemon.press("select")
+    assert daemon.process.wait(DEADLINE_S) == 0
+    assert not (tmp_path / "off").exists()
+    with Store(daemon.state) as store:
+        assert store.latest("stopped")
