@@ -44,6 +44,8 @@ def clock_at(folder, seconds):
     )
 
 
-def killed_at_write(folder, count, armed):
+def killed_at_write(folder, count, armed, then=""):
     """Once the file `armed` exists, the process dies just before its `count`th write under `folder`."""
-    return running_first(folder, _KILL_AT_WRITE.format(count=count, armed=str(armed), folder=str(folder)))
+    return running_first(
+        folder, _KILL_AT_WRITE.format(count=count, armed=str(armed), folder=str(folder)) + then
+    )

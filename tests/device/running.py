@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from PIL import Image
 
 from device.control import NotRunning, request
@@ -101,6 +102,10 @@ class RunningDaemon:
     def laser(self):
         """Each command that the emulated laser got, and whether it was on afterwards."""
         return read_history(self.state.path / "emulated-laser.log")
+
+    def processes(self):
+        main = psutil.Process(self.process.pid)
+        return [main, *main.children(recursive=True)]
 
     def log(self):
         return self._log.read_text()

@@ -1,0 +1,138 @@
+import os
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from device.activation import activate, slots
+from device.daemon.shelf import Shelf
+from device.store import Store
+from models import archive
+from models.bundle import decode_bundle, encode_bundle, read_bundle
+from models.demo import demo_bundle
+from models.errors import BundleError
+from tests.device.meddling import killed_at_write, running_first
+from tests.device.running import SPECTRUM_ONLY
+
+
+def variant(name, **changes):
+    """The demo model under another id."""
+    return encode_bundle(replace(read_bundle(demo_bundle("spectrum")), card={"name": name}, **changes))
+
+
+def with_other_answers():
+    """As if the host's libraries computed something else."""
+    known = dict(read_bundle(demo_bundle("spectrum")).known_answers)
+    arrays = archive.unpack_arrays(archive.unpack(known["expected.npz"], 1 << 30))
+    known["expected.npz"] = archive.pack(
+        archive.pack_arrays(arrays | {"features": arrays["features"] * 1.01})
+    )
+    return variant("drifted", known_answers=known)
+
+
+def put(state, active, previous=None):
+    state.create()
+    for path, data in zip(slots(state, "spectrum"), (active, previous), strict=True):
+        if data:
+            path.write_bytes(data)
+
+
+def installed(state):
+    return [path.read_bytes() if path.exists() else None for path in slots(state, "spectrum")]
+
+
+def test_an_installed_model_replaces_the_demo_and_the_one_before_is_the_fallback(state, start_daemon):
+    first, second = variant("first"), variant("second")
+    daemon = start_daemon(config=SPECTRUM_ONLY)
+    for data in (first, second, second):
+        activate(state, data, source="test")
+    assert installed(state) == [second, first]
+    assert daemon.test("spectrum")["model"] == decode_bundle(second).id
+    daemon.stop()
+
+    put(state, second[:-100])
+    daemon = start_daemon(config=SPECTRUM_ONLY)
+    assert "Code: model_failed" in daemon.ask("screen")["text"]
+    assert (
+        daemon.test("spectrum")["model"]
+        == daemon.events("model_failed")[0]["using"]
+        == decode_bundle(first).id
+    )
+    assert "cut short" in daemon.ask("status")["problems"][0]
+    activate(state, second, source="test")
+    assert installed(state) == [second, first]
+    assert daemon.ask("status")["problems"] == []
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (with_other_answers, "known-answer"),
+        (lambda: variant("x")[:-9], "cut short"),
+        (lambda: b"text", "not a model"),
+    ],
+)
+def test_a_bad_bundle_is_named_and_changes_nothing(state, tmp_path, breathprint, content, cause):
+    put(state, variant("old"))
+    (tmp_path / "new.bundle").write_bytes(content())
+    (line,) = breathprint(
+        "model", "install", "--state", state.path, tmp_path / "new.bundle", status=2
+    ).stderr.splitlines()
+    assert "new.bundle" in line and cause in line
+    assert installed(state) == [variant("old"), None]
+    with Store(state) as store:
+        assert cause in store.latest("model_refused").details["message"]
+
+
+def test_a_self_test_that_dies_of_an_illegal_instruction_fails(state, tmp_path, monkeypatch):
+    die = "import os, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); os.kill(os.getpid(), 4)"
+    for name, value in running_first(tmp_path, die).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(BundleError, match="Illegal instruction"):
+        activate(state, variant("new"), source="test")
+    assert installed(state) == [None, None]
+
+
+def test_a_kill_at_each_write_leaves_a_whole_model_active(state, tmp_path, breathprint):
+    old, new = variant("old"), variant("new")
+    (tmp_path / "new.bundle").write_bytes(new)
+    put(state, old)
+    Store(state).close()
+    # The self-tests are not what is on trial here, and would take most of the time.
+    passing = "import device.activation as a; a.self_test = lambda path: dict(assay='spectrum', model='', simulated=1)"
+    seen = []
+    for write in count(1):
+        env = os.environ | killed_at_write(tmp_path, write, armed=tmp_path, then=passing)
+        done = breathprint(
+            "model", "install", "--state", state.path, tmp_path / "new.bundle", status=None, env=env
+        )
+        seen.append(installed(state))
+        if done.returncode == 0:
+            break
+        put(state, old)
+    assert {tuple(files) for files in seen} == {(old, None), (old, old), (new, old)}
+    assert len(list(state.models.iterdir())) == 2
+
+
+def test_a_simulated_model_never_runs_on_a_real_sensor(state):
+    real = variant("real", simulated=False)
+    for previous, expected in ((None, None), (real, decode_bundle(real).id)):
+        put(state, variant("simulated"), previous)
+        shelf = Shelf(state, ["spectrum"], emulated=False, given={}, defaults={})
+        (failure,) = shelf.refresh()
+        model = shelf.models["spectrum"]
+        assert (failure["code"], model and model.bundle.id) == ("simulated", expected)
+    with Store(state) as store:
+        store.log("started", {"emulated": False})
+    with pytest.raises(BundleError, match="never runs on a real sensor"):
+        activate(state, variant("another"), source="test")
+
+
+def test_an_enrolled_device_takes_no_unsigned_model(state, breathprint):
+    state.fleet.mkdir(parents=True)
+    state.enrolment.touch()
+    assert (
+        "enrolled"
+        in breathprint("model", "install", "--state", state.path, demo_bundle("filter"), status=2).stderr
+    )
+    assert not state.models.exists()
