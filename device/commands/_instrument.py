@@ -54,6 +54,7 @@ def run_job(
     if daemon_status(state, emulate):
         return request(state, name, **fields)
 
+    import signal
     import threading
 
     from device.acquire import open_instruments
@@ -66,9 +67,13 @@ def run_job(
     config = load_config(config_path, emulate=emulate)
     job = read_job({"command": name, **fields}, emulated=emulate)
     no_models = Shelf(state, (), emulated=emulate, given={}, defaults={})
+    # No stop hook follows this process, so a dropped terminal must end the exposure and not just kill it.
+    cancel = threading.Event()
+    for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(stop_signal, lambda *_: cancel.set())
     with state.lock(), open_instruments(config, state.path) as rig:
         try:
-            return Bench(state, config, rig, no_models).run(job, lambda _: None, threading.Event())
+            return Bench(state, config, rig, no_models).run(job, lambda _: None, cancel)
         except Fault as fault:
             raise DeviceError(str(fault), fault.code) from fault
 

@@ -1,16 +1,20 @@
+import signal
+import subprocess
 import time
 from dataclasses import replace
 
 import pytest
 
 from device import clock, quality_control
+from device.acquire.emulation import LASER_LOG
 from device.calibration import current_calibration, report
 from device.config import Config, ControlSettings
 from device.quality_control import control_status, override
 from device.store import Store
+from hw.emulators.beam import read_history
 from hw.faults import Fault
 from models.errors import InputError
-from tests.device.running import json_lines
+from tests.device.running import BREATHPRINT, json_lines, wait_for
 
 REAL = Config()
 
@@ -161,3 +165,14 @@ def test_the_commands_work_without_the_daemon_and_through_it(breathprint, state,
     assert run("calibrate", "filter", "--operator", "T2")[0]["passed"]
     assert run("qc", "filter", "--operator", "T2")[0]["passed"]
     assert daemon.test("filter")["outcome"] != "fault"
+
+
+def test_a_dropped_terminal_leaves_the_laser_off(state, tmp_path):
+    (tmp_path / "site.toml").write_text("[spectrometer]\nintegration_ms = 1500")
+    log = state.path / LASER_LOG
+    options = ["--state", state.path, "--config", tmp_path / "site.toml", "--emulate", "--operator", "T1"]
+    with subprocess.Popen([BREATHPRINT, "qc", "spectrum", *options], stderr=subprocess.PIPE) as command:
+        wait_for(lambda: log.exists() and ("@cob1", True) in read_history(log), "the laser to light")
+        command.send_signal(signal.SIGHUP)
+        assert b"cancelled" in command.stderr.read()
+    assert read_history(log)[-1] == ("l?", False)
