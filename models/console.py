@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import io
 import json
 import os
 import pkgutil
@@ -42,6 +43,8 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # The matrices are small and folds run side by side; a BLAS thread pool only costs time and memory.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a narrow locale must not crash on "cm⁻¹"
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -30,9 +30,10 @@ def share_interval(hits: Bools, groups: Ints, seed: int = 0) -> tuple[float, flo
     """
     _, group_of = np.unique(groups, return_inverse=True)
     sizes, totals = np.bincount(group_of), np.bincount(group_of, hits)
-    rng = np.random.default_rng(seed)
-    draws = (rng.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
-    variance = float(np.var([totals[draw].sum() / sizes[draw].sum() for draw in draws]))
+    # Subjects with the same tally are interchangeable, so it is enough to draw how many of each kind.
+    kinds, counts = np.unique(np.column_stack([sizes, totals]), axis=0, return_counts=True)
+    drawn = np.random.default_rng(seed).multinomial(len(sizes), counts / len(sizes), RESAMPLES) @ kinds
+    variance = float(np.var(drawn[:, 1] / drawn[:, 0]))
     share = float(hits.mean())
     trials = (
         min(share * (1 - share) / variance, len(hits)) if variance > 1e-12 else effective_subjects(group_of)

@@ -20,7 +20,7 @@ from models.recipe import Features
 from models.record import Record
 from models.samples import Assay, Bools, Floats, Ints
 from training.card import model_card
-from training.cohort import Cohort
+from training.cohort import MIN_SUBJECTS_A_CLASS, Cohort
 from training.confidence import beats_chance
 from training.export import export
 from training.extraction import extract_cohort
@@ -30,7 +30,6 @@ from training.referral import Evidence, guess_evenly
 from training.trainer import Fit, Trainer, TrainingSet, TrainOptions
 from training.workers import run_jobs
 
-MIN_SUBJECTS_A_CLASS = 3  # one to validate on, one to tune on and one to fit
 _HEALTHY_NAMES = ("healthy", "control", "ctrl", "normal", "d0")
 
 
