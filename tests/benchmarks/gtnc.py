@@ -76,7 +76,7 @@ class _Peer:
         self._mps = tensorkrowch.models.MPS(tensors=[cores[0][0], *cores[1:-1], cores[-1][..., 0]])
         self._mps.auto_stack = False
         self._mps.trace(self._data[:1], inline_input=True, inline_mats=True)
-        self._optimiser = torch.optim.Adam(self._mps.parameters(), lr=1e-3)
+        self._optimiser = torch.optim.Adam(self._mps.parameters(), lr=4e-3)  # best of 0.001, 0.004, 0.015
 
     def amplitudes(self, data):
         return self._mps(data, inline_input=True, inline_mats=True)

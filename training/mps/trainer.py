@@ -21,8 +21,8 @@ from training.mps.graphs import gtnc_graph, ridge_graph
 from training.mps.summary import summarise
 from training.trainer import Fit, Trainer, TrainingSet, TrainOptions
 
-_REPEATS = 3  # of the cross-validation that thresholds are set on
-_SUBJECTS_FOR_ONE_REPEAT = 500  # with so many, which fold a subject falls in hardly matters
+_FINE_FOLDS = 10
+_MANY_SUBJECTS = 500
 _GTNC_FOLDS = 3
 
 
@@ -70,8 +70,7 @@ class RidgeTrainer(_SpectrumTrainer):
                 rows.values[keep], rows.labels[keep], rows.groups[keep], data.class_count, seed
             )
 
-        def out_of_fold(settings: list[ridge.Setting], repeat: int) -> list[Floats]:
-            folds = rows.folds(seed + repeat)
+        def out_of_fold(settings: list[ridge.Setting], folds: Ints) -> list[Floats]:
             scores = np.empty((len(settings), len(folds), data.class_count))
             for fold in range(folds.max() + 1):
                 scores[:, folds == fold] = regression(folds != fold).predict(
@@ -79,17 +78,19 @@ class RidgeTrainer(_SpectrumTrainer):
                 )
             return [rows.by_test(part) for part in scores]
 
-        trials = out_of_fold(ridge.SETTINGS, 0)
+        trials = out_of_fold(ridge.SETTINGS, rows.folds(seed))
         best = int(np.argmax([_agreement(scores, data) for scores in trials]))
         setting = ridge.SETTINGS[best]
-        repeats = _REPEATS if len(np.unique(data.groups)) < _SUBJECTS_FOR_ONE_REPEAT else 1
-        scores = [trials[best], *(out_of_fold([setting], repeat)[0] for repeat in range(1, repeats))]
+        # Thresholds are set on these scores. With few subjects, a model that lacks a fifth of them is
+        # noticeably worse than the final one, and would make it refer too much.
+        few = len(np.unique(data.groups)) < _MANY_SUBJECTS
+        scores = out_of_fold([setting], rows.folds(seed + 1, _FINE_FOLDS))[0] if few else trials[best]
         model = regression(slice(None)).model(setting, self.bond_dim)
         return Fit(
             graph=ridge_graph(model),
             arrays=rows.summary(seed, model(rows.values)),
             score_rows=model,
-            out_of_fold=np.array(scores),
+            out_of_fold=scores[None],
             chosen=setting._asdict() | {"sites": len(model.cores), "d": ridge.SITE_DIM, "chi": self.bond_dim},
         )
 
