@@ -40,7 +40,7 @@ class ControlStatus:
         return asdict(self) | {"locked": self.locked}
 
 
-def instruction(config: Config, kind: str, assay: "Assay") -> str:
+def instruction(config: Config, assay: "Assay") -> str:
     """What the operator does before a "calibration" or a "control"; both measure the same reference."""
     reference = f"the {config.controls.standard} standard" if assay == "spectrum" else "a new, blank filter"
     return f"Put {reference} in the holder and close the lid."

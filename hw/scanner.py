@@ -13,10 +13,10 @@ from hw.faults import Fault
 
 EVENT = struct.Struct("llHHi")  # seconds, microseconds, type, key, value
 KEY_EVENT, PRESSED, RELEASED = 1, 1, 0
-ENTER, SHIFT = 28, 42
+ENTER, CONTROL, SHIFT = 28, 29, 42
 MAX_CHARACTERS = 256
 _ENDS = {ENTER, 15, 96}  # Tab and the keypad's Enter are common suffixes too
-_SHIFTS = {SHIFT, 54}
+_MODIFIERS = {SHIFT: SHIFT, 54: SHIFT, CONTROL: CONTROL, 97: CONTROL}  # left and right
 _ROWS = {
     2: ("1234567890-=", "!@#$%^&*()_+"),
     16: ("qwertyuiop[]", "QWERTYUIOP{}"),
@@ -25,12 +25,14 @@ _ROWS = {
     57: (" ", " "),
     71: ("789-456+1230.", "789-456+1230."),
 }
-CHARACTERS = {
-    (first + offset, bool(shifted)): character
+# By the keys that are down: any modifier, then the key itself.
+CHARACTERS: dict[tuple[int, ...], str] = {
+    (*modifier, first + offset): character
     for first, row in _ROWS.items()
-    for shifted, characters in enumerate(row)
+    for modifier, characters in zip([(), (SHIFT,)], row, strict=True)
     for offset, character in enumerate(characters)
 }
+CHARACTERS[CONTROL, 27] = "\x1d"  # Ctrl+] is the separator between the fields of a GS1 barcode
 _PAUSE_S = 1.0  # a scanner types a whole code in far less
 _REPLUG_S = 2.0
 _EVIOCGRAB = 0x40044590
@@ -41,13 +43,13 @@ class KeyDecoder:
 
     def __init__(self) -> None:
         self._typed: list[str | None] = []
-        self._shifted = False
+        self._held: set[int] = set()
         self._last_s = 0.0
 
     def feed(self, events: bytes) -> Iterator[str]:
         for seconds, microseconds, kind, key, value in EVENT.iter_unpack(events):
-            if kind == KEY_EVENT and key in _SHIFTS:
-                self._shifted = value != RELEASED
+            if kind == KEY_EVENT and key in _MODIFIERS:
+                (self._held.discard if value == RELEASED else self._held.add)(_MODIFIERS[key])
             elif kind == KEY_EVENT and value == PRESSED:
                 yield from self._press(key, seconds + microseconds / 1e6)
 
@@ -60,7 +62,7 @@ class KeyDecoder:
             if 0 < len(typed) <= MAX_CHARACTERS and all(typed):
                 yield "".join(filter(None, typed))
         elif len(self._typed) <= MAX_CHARACTERS:
-            self._typed.append(CHARACTERS.get((key, self._shifted)))
+            self._typed.append(CHARACTERS.get((*self._held, key)))
 
 
 def open_scanner(device: str) -> int:

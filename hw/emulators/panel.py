@@ -10,7 +10,7 @@ from PIL import Image
 
 from hw import scanner
 
-_KEYS = {character: key for key, character in reversed(scanner.CHARACTERS.items())}
+_KEYS = {character: keys for keys, character in reversed(scanner.CHARACTERS.items())}
 
 
 class Screen:
@@ -58,8 +58,7 @@ def watch_output(pin: Any, on_write: Callable[[bool], None]) -> None:
 def key_events(text: str) -> bytes:
     """What a scanner sends for this code. A character that it cannot type becomes an unknown key."""
     strokes = []
-    for key, shifted in [*(_KEYS.get(character, (0, False)) for character in text), (scanner.ENTER, False)]:
-        held = [scanner.SHIFT, key] if shifted else [key]
+    for held in [*(_KEYS.get(character, (0,)) for character in text), (scanner.ENTER,)]:
         strokes += [(key, scanner.PRESSED) for key in held] + [(key, scanner.RELEASED) for key in held[::-1]]
     now = int(time.time())
     return b"".join(scanner.EVENT.pack(now, 0, scanner.KEY_EVENT, key, value) for key, value in strokes)

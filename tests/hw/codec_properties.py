@@ -32,7 +32,7 @@ def check_cobolt(received):
 def check_scanner(received):
     whole_events = received[: len(received) - len(received) % scanner.EVENT.size]
     for code in scanner.KeyDecoder().feed(whole_events):
-        assert code.isprintable()
+        assert code.replace("\x1d", "").isprintable()
         assert 0 < len(code) <= scanner.MAX_CHARACTERS
 
 

@@ -76,9 +76,11 @@ def test_key_codes_are_those_of_linux():
     # Shift, s; minus; 0; 7; Enter.
     typed = keys((42, 1), (31, 1), (31, 0), (42, 0), (12, 1), (11, 1), (8, 1), (8, 2), (28, 1))
     assert list(KeyDecoder().feed(typed)) == ["S-07"]
+    # 1; Ctrl, right bracket; 2; Enter.
+    assert list(KeyDecoder().feed(keys((2, 1), (29, 1), (27, 1), (29, 0), (3, 1), (28, 1)))) == ["1\x1d2"]
 
 
-@given(st.text(string.ascii_letters + string.digits + string.punctuation + " ", min_size=1, max_size=40))
+@given(st.text(string.ascii_letters + string.digits + string.punctuation + " \x1d", min_size=1, max_size=40))
 def test_any_code_reads_back(code):
     assert list(KeyDecoder().feed(key_events(code))) == [code]
 
