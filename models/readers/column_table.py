@@ -72,7 +72,7 @@ def _read(block: Block, choice: Choice) -> Iterator[Traces]:
         yield Traces(
             x[keep],
             y if keep.all() else y[:, keep],
-            choice.unit or facts.unit,
+            choice.unit or facts.unit or choice.quantity,
             facts.laser_nm,
             choice.technique or facts.technique,
             notes=tuple(notes),

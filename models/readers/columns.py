@@ -20,6 +20,7 @@ class Choice:
     y: list[int]
     coordinates: list[int]  # in a long map, what tells one spectrum's rows from the next's
     unit: str | None
+    quantity: str | None  # the axis's label, if that has no unit and seems to name something else
     technique: str | None
     note: str | None
 
@@ -59,7 +60,8 @@ def choose_columns(block: Block, options: ReadOptions) -> list[Choice]:
                 x,
                 y,
                 [at for at in others if at < axes[0] and at not in y and _is_coordinate(values[:, at])],
-                units[x] or _other_quantity(labels[x], roles[y[0]]),
+                units[x],
+                _other_quantity(labels[x], roles[y[0]]),
                 y_label if roles[y[0]] == Role.NOT_RAMAN else None,
                 f"The axis is column {x_label or x + 1!r} and the intensity {y_label or y[0] + 1!r}."
                 if len(axes) == 1 and len(used) > len(y) + 1

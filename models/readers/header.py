@@ -42,6 +42,11 @@ def find_header(table: Table, decimal: str | None) -> Header | None:
         if BREAK not in row.text and row.text.strip().lower() != "file":
             continue
         names, below = [_column_name(cell) for cell in row.cells], table.head[at + 1 :]
+        first_cells = {other.first.lower() for other in (row, *below[:1])}
+        if first_cells == {"subject", "label"} and KEY_COLUMNS.isdisjoint(names[1:]) and len(names) > 2:
+            raise InputError(
+                "it has a sample in each column; transpose it, to have one in each row", "wrong_kind"
+            )
         header = _tile_header(row, names) or _axis_header(row, names, below, decimal)
         if header := header or _file_header(row, names, below):
             return header
@@ -114,11 +119,8 @@ def _axis_header(row: Row, names: list[str], below: list[Row], decimal: str | No
 
 def _heads_columns_later(below: list[Row]) -> bool:
     """Whether the rows so far were settings, one column a spectrum, above a table that runs downwards."""
-    for row in takewhile(lambda row: not is_number(row.first), below):
-        first = row.first.lower()
-        if first in ("pixel", "wavelength", "wavenumber") or (first in KEY_COLUMNS and row is below[0]):
-            return True
-    return False
+    settings = takewhile(lambda row: not is_number(row.first), below)
+    return any(row.first.lower() in ("pixel", "wavelength", "wavenumber") for row in settings)
 
 
 def _axis_runs_down(corner: str, top: Floats, below: list[Row]) -> bool:

@@ -16,7 +16,9 @@ BREAK = "\x1f"  # between a row's cells, whatever the file used; str.strip takes
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*((?!\1)[.,]\d*)?")
-_MISSING = re.compile(r"(?i)|-+|\.|\?|\ufffd|n/?a|null|none|#[\w/]+[!?]?|[-+]?(nan|inf(inity)?|∞|1[.,]#\w+)")
+_MISSING = re.compile(
+    r"(?i)|-+|\.|\?|\ufffd|#?n/?a|#nv|#[\w/]+[!?]|null|none|[-+]?(nan|inf(inity)?|∞|1[.,]#\w+)"
+)
 # A mark that cannot be separating thousands, so is the decimal mark.
 _PROOF = (
     r"[{0}](?:(?!\d{{3}}(?![\deE]))|(?<=\d{{4}}.)|(?<![1-9].)(?<!\d\d.)|(?<=[{1} ]\d{{3}}.)(?<=\d.{{5}}))"
@@ -52,9 +54,18 @@ def small_number(cell: str) -> float | None:
 
 
 def looks_cut(cells: Sequence[str]) -> bool:
-    """Whether the last of these numbers lacks digits that all the others were written with."""
-    *others, last = (re.sub(r"[\d+-]", "0", cell.strip().lstrip("+-0123456789")) for cell in cells)
-    return len(others) >= 8 and len(set(others)) == 1 and last != others[0] and others[0].startswith(last)
+    """Whether the last of these neighbouring numbers has lost its end."""
+    *others, last = (cell.strip() for cell in cells)
+    if len(others) < 8:
+        return False
+    *forms, form = (re.sub(r"[\d+-]", "0", cell.lstrip("+-0123456789")) for cell in (*others, last))
+    if len(set(forms)) == 1 and form != forms[0] and forms[0].startswith(form):
+        return True  # all the others have more decimals, or an exponent
+    values = [small_number(cell) or 0 for cell in others]
+    low, high, whole = 0.9 * min(values), 1.1 * max(values), (last.isdigit() and small_number(last)) or 0
+    return 0 < 3 * whole < low and any(
+        whole * 10**lost < high and low < (whole + 1) * 10**lost for lost in range(1, 7)
+    )
 
 
 class Numbers:

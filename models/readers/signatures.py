@@ -18,6 +18,7 @@ _BINARY = {
 _REFUSED = {
     (b"\xff\xfe", b"\xfe\xff"): "it is UTF-16 text; save it as UTF-8 (in Excel, as CSV UTF-8 or xlsx)",
     (b"\xd0\xcf\x11\xe0",): "it is an .xls, .wxd or other compound file; save it as xlsx, CSV or text",
+    (b"{", b"<", b"%PDF"): "it is JSON, XML, HTML or PDF, not a table",
     (b"\x1f\x8b",): "it is compressed with gzip; unpack it first",
 }
 

@@ -12,14 +12,14 @@ _NOT_RAMAN = (
 )
 _OTHER_UNITS = r"\b(m?ev|[μu]m|microns?|micromet\w+|[kmgt]?hz|ppm|m/z|angstroms?|å|2.?(theta|θ))\b"
 _OTHER_QUANTITIES = (
-    r"\b(time|sec(onds?)?|energy|frequency|temperature|voltage|potential|angle|mass|distance)\b"
+    r"\b(time|sec(onds?)?|energy|frequency|temperature|voltage|potential|angle|mass|distance|id|subject)\b"
 )
 # A unit outranks a quantity's name, so that "Raman shift (nm)" is not taken for cm-1.
 _UNITS = (
     (r"cm ?\^?[({]?[-–\ufffd]+ ?[1\ufffd]|/ ?cm\b", SHIFT),
     (r"(?<!\d)(?<!\d )\bnm\b|nanomet", NM),
     (_OTHER_UNITS, None),
-    (r"shifts?\b|wave ?numbers?", SHIFT),
+    (r"shifts?\b|wave ?numbers?|wellenzahl|\bwn\b|\bcm ?1\b", SHIFT),
     (r"wave ?lengths?|\blambda\b|λ", NM),
     (r"\b(pixels?|px|channels?|diode)\b", PIXEL),
 )
@@ -108,21 +108,23 @@ def read_facts(lines: list[str], first_x: float, last_x: float) -> Facts:
     spectral = "|".join(key[8:] for key in settings if key[:8] == "axistype" and settings[key] == "Spectr")
     named = setting(rf"x(axis)?(units?|mode)|xdatakind|axisunit({spectral})")
     unit = unit_of(named[0]) or named[0] if named else None
-    # SpectraSuite names no unit, and saves wavelengths unless told otherwise.
-    if (
-        not unit
-        and lines
-        and "SpectraSuite" in lines[0]
-        and 150 < min(first_x, last_x) <= max(first_x, last_x) < 2600
-    ):
+    # Ocean's older programs name no unit, and save wavelengths unless told otherwise.
+    is_ocean = any(line.startswith((">>>>>", "SpectraSuite")) for line in lines)
+    if not unit and is_ocean and all(150 < x < 2600 for x in (first_x, last_x)):
         unit = NM
     lasers = setting(r"(laser|excitation)(wavelength|line)?(nm)?|ramanwavelength|wl")
     techniques = map(other_technique, setting(r"(file|data)type|technique|y(axis)?units?"))
+    titles = (
+        line for line in lines[:3] if re.fullmatch(r"(?i)[^=:]{0,60}\b(ft.?ir|absorbance)\b[^=:]{0,60}", line)
+    )
     points = setting(r"numberofpixelsin\w*spectrum|sizegraph|spectrumsize|pixelnum")
     return Facts(
         unit,
         next(filter(None, map(_leading_number, lasers)), None),
-        next(filter(None, techniques), None),
+        next(
+            filter(None, [*techniques, *(other_technique(line) for line in titles if BREAK not in line)]),
+            None,
+        ),
         int(_leading_number(points[0]) or 0) if points else None,
     )
 

@@ -184,6 +184,7 @@ def test_whole_numbers_do_not_swallow_a_later_exponent(tmp_path):
     ("text", "cause"),
     [
         (as_text([HEADER]), "no rows below its header"),
+        (as_text(zip(*ROWS, strict=True)), "transpose it"),
         ("subject,label,age\n1,a,50\n", "names no `file` column"),
         (as_text([["label", *HEADER], ["a", *BODY[0]]]), "two `label` columns"),
         (as_text([["subject", *(f"fd{n}" for n in range(1, 31))]]), "30 tile columns"),

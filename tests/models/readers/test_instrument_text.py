@@ -78,6 +78,7 @@ ONE_SPECTRUM = {
         "//Exported ASCII-File\n[Header]\nSizeGraph = 40\nPositionUnit = µm\nXAxisUnit = rel. 1/cm\n\n[Data]\n"
         f"X-Axis\tTime series at 532 nm\nrel. 1/cm\tCCD cts\n{TABBED}"
     ).encode("latin-1"),
+    "settings with no equals sign": "XUNITS\t1/CM\nYUNITS\tINTENSITY\nXYDATA\n" + TABBED,
     "OceanView": "XAxis mode: Raman Shifts\n>>>>>Begin Spectral Data<<<<<\n" + TABBED,
     "B&W Tek": bwtek(";"),
     "B&W Tek, decimal commas": commas(bwtek(";")),
@@ -161,6 +162,7 @@ REFUSED = {
     "cut after the axis": (PLAIN[: PLAIN.rindex(",")], "cut short in row 40"),
     "cut after the separator": (PLAIN[: PLAIN.rindex(",") + 1], "cut short in row 40"),
     "cut in the last number": (FIXED[:-6], "cut short in row 40"),
+    "cut in the last count": (lines(X, 4300 + PIXELS)[:-3], "cut short in row 40"),
     "cut before the announced end": ("SizeGraph = 64\n" + PLAIN.rstrip(), "announces 64 points"),
     "a map cut in its last spectrum": ("".join(long_map([1, 2, 3]).splitlines(True)[:-9]), "31 of 40 points"),
     "nm without a laser": ("Wavelength,Counts\n" + lines(NM, Y[0]), "--laser-nm"),
@@ -174,6 +176,14 @@ REFUSED = {
     "nm under spaced names": ("Wavelength [nm] Counts\n" + lines(NM, Y[0], separator=" "), "--laser-nm"),
     "nm along the top": (as_text([["id", *(f"{nm} nm" for nm in NM)], ["a", *Y[0]]]), "--laser-nm"),
     "SpectraSuite": ("SpectraSuite Data File\n" + lines(NM, Y[0], separator="\t"), "--laser-nm"),
+    "OOIBase": (">>>>>Begin Spectral Data<<<<<\n" + lines(NM, Y[0], separator="\t"), "--laser-nm"),
+    "Renishaw pixels": ("#Pixel\t\t#Intensity\n" + lines(PIXELS, Y[0], separator="\t"), "calibration"),
+    "an infrared title": ("FTIR of sample 4\nWavenumber,Value\n" + PLAIN, "not a Raman spectrum"),
+    "numbered rows with no axis": (
+        as_text([["id", "a", "b"], *zip(PIXELS, *Y[:2], strict=True)]),
+        "labelled 'id'",
+    ),
+    "JSON": (f'{{"x": {X.tolist()},\n"y": {Y[0].tolist()}}}', "JSON"),
     "a laser of 0": ("Laser Wavelength,0\nWavelength,Processed\n" + lines(NM, Y[0]), "--laser-nm"),
     "a laser's power": ("Laser: 300 mW\nWavelength,Processed\n" + lines(NM, Y[0]), "--laser-nm"),
     "pixels": ("Pixels #,Intensity (a.u.)\n" + lines(PIXELS, Y[0]), "needs a calibration"),
@@ -243,6 +253,12 @@ def test_failed_values_and_long_gaps_are_kept_for_the_checks_to_refuse(tmp_path,
 def test_map_of_few_points_with_its_axis_on_top(tmp_path):
     text = as_text([["", "", *X[:4]], *([at, 0, *Y[at, :4]] for at in range(3))], "\t")
     assert_spectra(save(tmp_path, text), Y[:3, :4], X[:4])
+
+
+@pytest.mark.parametrize("last", [0, 12, 4200])
+def test_low_last_pixel_is_not_taken_for_a_cut(tmp_path, last):
+    counts = [*(4300 + PIXELS[:-1]), last]
+    assert_spectra(save(tmp_path, lines(X, counts).rstrip()), [counts])
 
 
 def test_failed_spectrum_keeps_its_place_in_a_map(tmp_path):
