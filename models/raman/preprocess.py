@@ -117,7 +117,7 @@ class Preprocessor:
             ~finite[:, 0],
             (signal <= _FLAT) | ((noise[:, 0] <= _FLAT) & (signal < _FLAT_IF_NOISELESS)),
             clipped,
-            has_cliff(counts, noise, self._step_cm1),
+            has_cliff(counts, noise, signal, self._step_cm1),
             signal_to_noise < _MIN_SIGNAL_TO_NOISE,
         ]
         return Processed(bands / signal[:, None], np.array(quality).T, np.array(faults).T)

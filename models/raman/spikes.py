@@ -25,24 +25,27 @@ def pixel_noise(counts: Floats, step_cm1: float) -> Floats:
 
 
 def remove_spikes(counts: Floats, noise: Floats, pixels: int) -> Floats:
-    """Removes peaks up to `pixels` wide that have no foot.
+    """Removes peaks up to `pixels` wide that have no foot; then dips, as a spike in a dark frame leaves.
 
     No pixel is ever declared a spike or not: the result varies continuously with the counts, so the same
     sample on another axis gives nearly the same features.
     """
-    body = _opening(counts, pixels + 1)
-    foot = body - _opening(body, 2 * pixels + 3)
-    allowance = _FOOT_ALLOWANCE * foot + _NOISE_ALLOWANCE * noise
-    excess = np.maximum(counts - body - allowance, 0)
-    return np.asarray(counts - excess - np.minimum(_FADE * excess, allowance))
+    for _ in ("peaks", "dips"):
+        body = _opening(counts, pixels + 1)
+        foot = body - _opening(body, 2 * pixels + 3)
+        allowance = _FOOT_ALLOWANCE * foot + _NOISE_ALLOWANCE * noise
+        excess = np.maximum(counts - body - allowance, 0)
+        counts = excess + np.minimum(_FADE * excess, allowance) - counts  # mended, and upside down
+    return counts
 
 
-def has_cliff(counts: Floats, noise: Floats, step_cm1: float) -> Bools:
+def has_cliff(counts: Floats, noise: Floats, signal: Floats, step_cm1: float) -> Bools:
     """Whether each row jumps within one pixel, as a spike too wide to remove does and no band can."""
     if step_cm1 > _CLIFF_MAX_STEP_CM1:
         return np.zeros(len(counts), bool)
     jump = np.abs(counts[:, 1:] - counts[:, :-1])
-    limit = _CLIFF_RATIO * np.maximum(jump[:, 2:], jump[:, :-2]) + _CLIFF_SIGMAS * noise
+    least = np.maximum(_CLIFF_SIGMAS * noise, signal[:, None] / 2)  # rounded, smooth counts show no noise
+    limit = _CLIFF_RATIO * np.maximum(jump[:, 2:], jump[:, :-2]) + least
     return np.asarray((jump[:, 1:-1] > limit).any(axis=1))
 
 

@@ -18,7 +18,7 @@ def test_noise_estimate_ignores_bands_and_fluorescence():
 
 
 @pytest.mark.parametrize("start", [0, 250, 700, -3])
-@pytest.mark.parametrize("shape", [[1], [1, 1], [1, 1, 1], [0.4, 1, 0.3]])
+@pytest.mark.parametrize("shape", [[1], [1, 1], [1, 1, 1], [0.4, 1, 0.3], [-1], [-1, -1, -1], [1, 0, 1]])
 def test_narrow_spike_is_removed_wherever_it_falls(start, shape):
     counts = noisy()
     counts[start % len(counts) :][: len(shape)] += 20_000 * np.array(shape)
@@ -50,6 +50,16 @@ def test_narrow_band_keeps_its_height(shape, width_cm1, step_cm1):
         assert despike(counts, step_cm1).max() == pytest.approx(counts.max(), rel=0.01)
         (features,) = RECIPE.extract([spectrum(counts, axis)])
         assert RECIPE.centres_cm1[features.rows.argmax()] == pytest.approx(1001, abs=2)
+
+
+def test_the_valley_between_two_narrow_bands_is_kept():
+    counts = noisy() + 5000 * (gaussian(1100, 6) + gaussian(1112, 6))
+    assert np.abs(despike(counts) - counts).max() < 50
+
+
+def test_steps_of_rounding_are_not_spikes():
+    counts = (200 * lorentzian(1000, 30)).round()
+    assert RECIPE.extract([spectrum(counts)])[0].rows.shape == (1, RECIPE.bins)
 
 
 def test_removal_has_no_threshold_to_fall_either_side_of():
