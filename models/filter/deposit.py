@@ -11,32 +11,42 @@ import numpy as np
 from PIL import Image
 
 from models.filter.holder import SIDE, Bytes
+from models.filter.surface import resting_surface
 from models.samples import Bools, Floats
 
 CELL = 16  # pixels
 CELLS = SIDE // CELL
 USED_RADIUS = 0.97  # the rim itself is left out
 MIN_SPECKS = 5e-4  # share of the disc; fewer dark specks than this are dust
+_MANY_SPECKS = 3e-3
 
-_WHITE = 200  # clean paper in the flattened picture, with room above for noise
+WHITE = 200  # clean paper in the flattened picture, with room above for noise
 
 
 @dataclass(frozen=True, eq=False)
 class Deposit:
-    mask: Bools  # (SIDE, SIDE)
+    flat: Bytes  # (SIDE, SIDE): the picture under even light
+    mask: Bools
+    log_light: Floats  # (CELLS, CELLS): of the grey level that clean paper would have
     # The maps are (CELLS, CELLS) optical depths, and 0 outside `whole_cells()`.
     grain: Floats  # of what stands out from the paper around it, corrected for specks that overlap
     tone: Floats  # of the cell's mean
     veil: Floats  # of the cell's brightest part: 0 wherever paper shows between specks
     specks: float  # share of the disc that is clearly darker than its own cell
     contrast: float  # darkness of the darkest deposit, from 0 to 1
+    sharpness: float  # steps between neighbouring pixels, against steps four times as long
     paper: float  # grey level
     clipped: float  # share of the cells whose paper is at full scale
+
+    @property
+    def speckled(self) -> bool:
+        """Whether most of the deposit is specks with paper showing between them."""
+        return self.specks >= MIN_SPECKS and bool(self.veil.sum() < 0.6 * self.tone.sum())
 
 
 @cache
 def whole_cells() -> Bools:
-    return np.asarray(_cell_sums(_used_pixels()) == CELL * CELL)
+    return np.asarray(_cell_sums(used_pixels()) == CELL * CELL)
 
 
 def measure_deposit(picture: Bytes) -> Deposit:
@@ -45,58 +55,48 @@ def measure_deposit(picture: Bytes) -> Deposit:
     ranked = np.sort(quarter[inside].reshape(inside.sum(), -1).astype(np.float32)) + 0.5
     # Of 64 samples of clean paper, these ranks lie 0.78 and 1.74 standard deviations above the mean.
     upper, top = ranked[:, 44:56].mean(axis=1), ranked[:, 58:].mean(axis=1)
-    noise = min(float(np.quantile(top / upper - 1, 0.3)) / 0.85, 0.08)
-    log_paper = np.log(upper * (1 - 0.78 * noise))
-    specks = float((ranked < (upper * (1 - max(5.5 * noise, 0.08)))[:, None]).mean())
+    # Deposit widens the gap between them, so the noise is judged by the narrowest gaps.
+    unclipped = ranked[:, -1] < 255
+    gaps = (top / upper - 1)[unclipped if unclipped.mean() > 0.05 else slice(None)]
+    noise = min(float(np.quantile(gaps, 0.05)) / 0.65, 0.08)
+    upper_paper = upper * (1 - 0.78 * noise)
+    log_paper = np.log(np.maximum(top * (1 - 1.74 * noise), upper_paper * ~unclipped))
+    specks = float((ranked < (upper * (1 - max(7 * noise, 0.12)))[:, None]).mean())
 
-    log_light = _fit_light(log_paper)
-    veil = _as_map(log_light[inside] - log_paper)
+    log_light = local_light = resting_surface(log_paper, inside, 2, CELLS)
+    veil = _as_map(log_light[inside] - np.log(upper_paper))
     tone = _as_map(log_light[inside] - np.log(_cell_sums(picture)[inside] / CELL**2 + 0.5))
-    if specks >= MIN_SPECKS:
+    if specks >= _MANY_SPECKS:
         # Between specks the paper itself shows, and tells of light that no smooth surface follows.
         open_cells = _as_map(ranked[:, 28] > upper * (1 - max(2 * noise, 0.03)))
-        log_light = log_light - _smooth(veil * open_cells) / (_smooth(open_cells) + 0.02)
+        shade = _as_map(log_light[inside] - log_paper)
+        local_light = log_light - _smooth(shade * open_cells) / (_smooth(open_cells) + 0.02)
 
-    flat = _flatten(picture, log_light)
-    darkness = 1 - np.arange(256) / _WHITE
+    flat = _flatten(picture, local_light)
+    darkness = 1 - np.arange(256) / WHITE
     contrast = _contrast(flat, floor=max(4 * noise, 0.02))
     # A ramp, not a step, so that a speck counts about the same however the pixels cut it.
     foot = max(2.5 * noise, 0.1 * contrast)
     cover = np.clip(darkness / contrast, 0, 1) * np.clip(2 * darkness / foot - 1.5, 0, 1)
     covered = _cell_sums(np.asarray(flat.point(np.rint(255 * cover).tolist()))) / (255 * CELL**2)
-    threshold = round(_WHITE * (1 - max(4 * noise, 0.4 * contrast)))
+    threshold = round(WHITE * (1 - max(4 * noise, 0.4 * contrast)))
     return Deposit(
-        mask=(np.asarray(flat) < threshold) & _used_pixels(),
+        flat=np.asarray(flat),
+        mask=(np.asarray(flat) < threshold) & used_pixels(),
+        log_light=log_light,
         grain=_as_map(-np.log1p(-0.97 * covered[inside])),
         tone=tone,
         veil=veil,
         specks=specks,
         contrast=contrast,
+        sharpness=_sharpness(picture),
         paper=float(np.exp(np.median(log_light[inside]))),
         clipped=float((ranked[:, 48] > 254).mean()),
     )
 
 
-def _fit_light(log_paper: Floats) -> Floats:
-    """(CELLS, CELLS): the quadratic surface that rests on the brightest tenth of the cells.
-
-    Quantile regression scales with its data, so the part of a stain that it takes for light is the
-    same at any dose.
-    """
-    y, x = (np.indices((CELLS, CELLS)) + 0.5) * (2 / CELLS) - 1
-    terms = np.stack([x**0, x, y, x * x, x * y, y * y], axis=-1)
-    design = terms[whole_cells()]
-    weights = np.ones(len(design))
-    for _ in range(20):
-        weighted = design.T * weights
-        fit = np.linalg.solve(weighted @ design, weighted @ log_paper)
-        above = log_paper - design @ fit
-        weights = np.where(above > 0, 0.9, 0.1) / np.maximum(np.abs(above), 1e-3)
-    return np.asarray(terms @ fit)
-
-
 def _flatten(picture: Bytes, log_light: Floats) -> Image.Image:
-    gain = Image.fromarray((_WHITE * np.exp(-log_light)).astype(np.float32))
+    gain = Image.fromarray((WHITE * np.exp(-log_light)).astype(np.float32))
     flat = np.asarray(gain.resize((SIDE, SIDE), Image.Resampling.BILINEAR)) * picture
     flat += 0.5
     return Image.fromarray(np.minimum(flat, 255, out=flat).astype(np.uint8))
@@ -104,10 +104,16 @@ def _flatten(picture: Bytes, log_light: Floats) -> Image.Image:
 
 def _contrast(flat: Image.Image, floor: float) -> float:
     """The mean darkness of the darkest twentieth of whatever is darker than `floor`."""
-    limit = int(_WHITE * (1 - floor))
-    below = np.cumsum(flat.histogram(Image.fromarray(_used_pixels().view(np.uint8) * 255))[:limit])
+    limit = int(WHITE * (1 - floor))
+    below = np.cumsum(flat.histogram(Image.fromarray(used_pixels().view(np.uint8) * 255))[:limit])
     darkest = np.diff(np.minimum(below, below[-1] / 20), prepend=0)
-    return float(1 - np.average(np.arange(limit), weights=darkest) / _WHITE) if below[-1] else floor
+    return float(1 - np.average(np.arange(limit), weights=darkest) / WHITE) if below[-1] else floor
+
+
+def _sharpness(picture: Bytes) -> float:
+    middle = picture[SIDE // 6 : -SIDE // 6 : 8, SIDE // 6 : -SIDE // 6].astype(np.float32)
+    short, long = (float(np.square(middle[:, step:] - middle[:, :-step]).mean()) for step in (1, 4))
+    return (short / (long + 1e-6)) ** 0.5
 
 
 def _smooth(cells: Floats) -> Floats:
@@ -127,6 +133,6 @@ def _cell_sums(pixels: Bytes | Bools) -> Floats:
 
 
 @cache
-def _used_pixels() -> Bools:
+def used_pixels() -> Bools:
     squares = ((np.arange(SIDE, dtype=np.float32) + 0.5) * (2 / SIDE) - 1) ** 2
     return np.asarray(squares[:, None] < USED_RADIUS**2 - squares)

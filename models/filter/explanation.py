@@ -26,7 +26,7 @@ def compare(dimensions: Floats, reference: Floats, kind: str, spread: Floats | N
     weight = np.maximum(dimensions, reference) if spread is None else 1 / spread
     tile = int((np.abs(change) * weight).argmax())
     row, column = _TILES[tile]
-    name = _region_name(row, column)
+    name = region_name(row, column, 6)
     region = {"row": row + 1, "column": column + 1, "name": name, "ratio": _rounded(ratio[tile])}
     if abs(change[tile]) < 0.005:
         summary = f"No tile differs from {_REFERENCES[kind]}."
@@ -51,8 +51,10 @@ def against_first_test(explanation: Mapping[str, Any], first: Mapping[str, Any])
     return compare(now, then, "first_test")
 
 
-def _region_name(row: int, column: int) -> str:
-    name = f"{('upper', '', 'lower')[row // 2]} {('left', 'centre', 'right')[column // 2]}".strip()
+def region_name(row: int, column: int, grid: int) -> str:
+    name = (
+        f"{('upper', '', 'lower')[3 * row // grid]} {('left', 'centre', 'right')[3 * column // grid]}".strip()
+    )
     return f"middle {name}" if name in ("left", "right") else name
 
 

@@ -28,9 +28,9 @@ def tile_dimensions(mask: Bools, grid: int) -> Floats:
     return count_boxes(mask, grid).dimensions()[used_tiles(grid)]
 
 
-def pattern_row(deposit: Deposit, dimensions: Floats) -> Floats:
-    """The default features, none of which follows the dose. `dimensions` are those of the paper's grid."""
-    grids = [dimensions if grid == PAPER_GRID else tile_dimensions(deposit.mask, grid) for grid in GRIDS]
+def pattern_row(deposit: Deposit) -> Floats:
+    """The default features, none of which follows the dose."""
+    grids = [tile_dimensions(deposit.mask, grid) for grid in GRIDS]
     return np.concatenate([_shares(deposit.grain), _shares(deposit.tone), *map(centred, grids)])
 
 

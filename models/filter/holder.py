@@ -4,7 +4,7 @@ The holder shows a bright disc on a dark ground, and one bright index mark that 
 A full-size photo is only ever read as bytes; everything in floating point is small.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,7 @@ class Disc:
     blur: float = 0.0  # standard deviation of the rim's edge
     ground: float = 0.0  # grey levels just outside and inside the rim
     paper: float = 0.0
+    mark: float = 0.0  # grey level, once `register` has found it
 
     @property
     def radius_px(self) -> float:
@@ -69,7 +70,8 @@ def register(pixels: Bytes, cropped: bool) -> tuple[Bytes, Disc]:
         disc, turn = Disc(half, np.diag(half)), 0.0
     else:
         disc = find_disc(pixels)
-        turn = _find_mark(pixels, disc) + np.pi / 2
+        angle, level = _find_mark(pixels, disc)
+        disc, turn = replace(disc, mark=level), angle + np.pi / 2
     return _resample(pixels, disc, turn), disc
 
 
@@ -140,13 +142,16 @@ def _fit_rim(pixels: Bytes, guess: Disc) -> Disc:
     if seen.mean() < 0.6:
         raise Refusal("disc_cut_off", "much of the rim is outside the photo")
     rays, angles = rays[seen], angles[seen]
-    ground = float(np.median(np.nanmin(rays, axis=1) + np.nanmedian(rays[:, :31], axis=1)) / 2)
-    rays = np.nan_to_num(rays, nan=ground)
+    # Where the frame is close, the outermost sample within it stands in for those beyond.
+    outermost = rays[np.arange(len(rays)), np.isnan(rays).argmin(axis=1)]
+    rays = np.where(np.isnan(rays), outermost[:, None], rays)
+    grounds = rays[:, :10].mean(axis=1)
+    ground = float(np.median(grounds))
     papers = np.sort(rays[:, 30:], axis=1)[:, -6]
     paper = float(np.median(papers))
     if paper < 1.3 * ground + 5:
         raise Refusal("no_disc", "the round shape is not bright on a dark ground")
-    rise = (rays - ground) / np.maximum(papers - ground, 0.2 * (paper - ground))[:, None]
+    rise = (rays - grounds[:, None]) / np.maximum(papers - grounds, 0.2 * (paper - ground))[:, None]
     edge, foot = (_first_crossing(rise, level, radii) for level in (0.5, 0.16))
 
     harmonics = np.stack([angles**0, *(wave(k * angles) for k in (1, 2) for wave in (np.cos, np.sin))], 1)
@@ -174,17 +179,17 @@ def _first_crossing(rise: Floats, level: float, radii: Floats) -> Floats:
     return np.asarray(radii[after] + overshoot * (radii[0] - radii[1]))
 
 
-def _find_mark(pixels: Bytes, disc: Disc) -> float:
-    """The mark's angle, clockwise from the photo's x axis."""
+def _find_mark(pixels: Bytes, disc: Disc) -> tuple[float, float]:
+    """The mark's angle, clockwise from the photo's x axis, and its grey level."""
     step = 2 * np.pi / 1080
     angles = np.arange(1080) * step
     ring = _sample(pixels, disc.at(MARK_DISTANCE + np.linspace(-0.015, 0.015, 5), angles))
     rise = np.nan_to_num(ring, nan=disc.ground).mean(axis=1)
     rise -= np.median(rise)
     # With the brightest stretch in the middle, the mark never wraps round.
-    peak = int(sum(np.roll(rise, shift) for shift in range(-3, 4)).argmax())  # type: ignore[union-attr]
+    peak = int(np.convolve(np.pad(rise, 3, "wrap"), np.ones(7), "valid").argmax())
     rise, angles = np.roll(rise, 540 - peak), angles + (peak - 540) * step
-    height = rise[537:544].mean()
+    height = float(rise[537:544].mean())
     if height < 0.25 * (disc.paper - disc.ground):
         if np.isnan(ring).any():
             raise Refusal("disc_cut_off", "the index mark may be outside the photo")
@@ -196,7 +201,7 @@ def _find_mark(pixels: Bytes, disc: Disc) -> float:
     if not wide.any() or (stops - starts).max() * step > _MARK_WIDTHS_RAD[1]:
         raise Refusal("no_mark", "the bright spot beside the disc is the wrong size")
     mark = slice(max(starts[wide][0] - 2, 0), stops[wide][0] + 2)
-    return float(np.average(angles[mark], weights=np.clip(rise[mark], 0, height)))
+    return float(np.average(angles[mark], weights=np.clip(rise[mark], 0, height))), disc.ground + height
 
 
 def _sample(pixels: Bytes, points: Floats) -> Floats:

@@ -1,17 +1,17 @@
 """The filter assay's part of the analysis path."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
 from models.codes import Rejection
-from models.filter.checks import check_deposit
-from models.filter.deposit import measure_deposit
+from models.filter.checks import check_collected, check_deposit, measure_for_screening
+from models.filter.deposit import Deposit, measure_deposit
 from models.filter.explanation import compare
 from models.filter.features import PAPER_GRID, centred, pattern_row, tile_dimensions, used_tiles
-from models.filter.holder import as_bytes, register
+from models.filter.holder import Bytes, as_bytes, register
 from models.filter.refusal import Refusal
 from models.filter.screen import screen
 from models.recipe import Arrays, Features, ScoreRows
@@ -27,6 +27,7 @@ FeatureSet = Literal["paper", "centred", "pattern"]
 class FilterRecipe:
     features: FeatureSet = "pattern"
     cropped: bool = False  # pictures show the upright disc alone, without the holder
+    collecting: bool = False  # there is no model, so `screen` will not follow; never in a bundle
 
     @classmethod
     def from_json(cls, settings: Mapping[str, Any]) -> Self:
@@ -38,10 +39,10 @@ class FilterRecipe:
 
     @classmethod
     def for_collection(cls, sample: Sample) -> Self:
-        return cls("paper")
+        return cls("paper", collecting=True)
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, **asdict(self)}
+        return {"version": VERSION, "features": self.features, "cropped": self.cropped}
 
     def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
         extracted: list[Features | Rejection] = []
@@ -64,17 +65,23 @@ class FilterRecipe:
             for item in features
         ]
 
+    def measure(self, picture: Bytes, deposit: Deposit) -> dict[str, Any]:
+        """What is kept of a photo beside its features."""
+        return measure_for_screening(picture, deposit)
+
     def _extract(self, sample: Sample) -> Features:
         assert isinstance(sample, Photo | TileDimensions)
         measures: dict[str, Any] = {}
         if isinstance(sample, Photo):
             picture, disc = register(as_bytes(sample.pixels), self.cropped)
             deposit = measure_deposit(picture)
-            check_deposit(deposit)
+            check_deposit(deposit, disc)
+            if self.collecting:
+                check_collected(deposit)
             row = dimensions = tile_dimensions(deposit.mask, PAPER_GRID)
             if self.features == "pattern":
-                row = pattern_row(deposit, dimensions)
-            measures = {"blur": disc.blur}
+                row = pattern_row(deposit)
+            measures = self.measure(picture, deposit) | {"blur": disc.blur, "pixel": 1 / disc.radius_px}
         elif self.features == "pattern":
             raise Refusal("unlike_training", "the model needs a photo, not tile dimensions")
         else:

@@ -3,17 +3,28 @@
 import numpy as np
 
 from models.codes import Rejection
+from models.filter.checks import MOSTLY_CLIPPED
+from models.filter.explanation import region_name
+from models.filter.refusal import Refusal
 from models.recipe import Arrays, Features
 from models.samples import Floats
 
+# The mean optical depth of specks up to which paper still shows in a blot, and in a film.
+_OPEN_DEPTHS = np.array([0.35, 0.9, np.inf])[:, None, None]
+
 
 def screen(limits: Arrays, features: Features) -> Rejection | None:
-    measures = features.measures
-    if "flow_l_min" in measures and "flow_l_min" in limits:
-        flow, (low, high) = float(measures["flow_l_min"]), limits["flow_l_min"]
-        if not low <= flow <= high:
-            return Rejection("flow_range", f"{flow:g} L/min is outside the model's {low:g} to {high:g}")
-    distance = novelty(limits, features.rows)[0] / limits["max_novelty"]
+    measures, allowance = features.measures, 1.0
+    try:
+        if "flow_l_min" in measures and "flow_l_min" in limits:
+            _check_flow(limits, float(measures["flow_l_min"]))
+        if "dose" in measures and "dose" in limits:  # both this sample and the training were photos
+            _check_photo(limits, measures)
+            # Fewer particles make a noisier pattern.
+            allowance = max(relative_dose(limits, measures) ** -0.5, 1)
+    except Refusal as refusal:
+        return refusal.rejection
+    distance = novelty(limits, features.rows)[0] / (limits["max_novelty"] * allowance)
     if not distance <= 1:
         return Rejection("unlike_training", f"its pattern is {distance:.1f} times as far off as is allowed")
     return None
@@ -21,6 +32,44 @@ def screen(limits: Arrays, features: Features) -> Rejection | None:
 
 def novelty(limits: Arrays, rows: Floats) -> Floats:
     """Each row's Mahalanobis distance from the training data."""
-    return np.asarray(
-        np.linalg.norm((rows[:, limits["columns"]] - limits["centre"]) @ limits["whiten"], axis=1)
-    )
+    return np.asarray(np.linalg.norm((rows - limits["centre"]) @ limits["whiten"], axis=-1))
+
+
+def relative_dose(limits: Arrays, measures: Arrays) -> float:
+    return float(measures["dose"][limits["dose_kind"]] / limits["dose"])
+
+
+def smudge_excess(limits: Arrays, measures: Arrays) -> Floats:
+    """How much darker each patch is than the training deposits could be there, at this dose."""
+    dose, (usual, doubled) = relative_dose(limits, measures), limits["patches"]
+    heavier = max(dose - 1, 0) / (limits["doubled_dose"] - 1)
+    expected = usual * min(dose, 1) ** 0.5 + heavier * np.maximum(doubled - usual, 0)
+    # Where specks are dense, chance or a softer photo may close the gaps between them.
+    closure = 0.7 * np.maximum(expected[2] - expected - _OPEN_DEPTHS, 0)
+    return np.asarray(measures["patches"] - 1.15 * expected - closure)
+
+
+def _check_flow(limits: Arrays, flow: float) -> None:
+    low, high = limits["flow_l_min"]
+    if not low <= flow <= high:
+        raise Refusal("flow_range", f"{flow:g} L/min is outside the model's {low:g} to {high:g}")
+
+
+def _check_photo(limits: Arrays, measures: Arrays) -> None:
+    if measures["clipped"] > MOSTLY_CLIPPED and measures["darkest"] > limits["max_darkest"]:
+        raise Refusal("exposure_clipped", "the paper is pure white and the deposit washed out")
+    # Blurs add in quadrature. Resampling a photo costs up to a pixel, whatever its size.
+    if measures["blur"] > np.hypot(limits["blur"], max(0.002, 0.7 * measures["pixel"])):
+        raise Refusal(
+            "blurred", f"the rim is {measures['blur'] / limits['blur']:.1f} times as soft as in training"
+        )
+    dose = relative_dose(limits, measures)
+    low, high = limits["dose_range"]
+    if not low <= dose <= high:
+        raise Refusal("blank" if dose < low else "overloaded", f"it has {dose:.0%} of the usual deposit")
+    if measures["sharpness"] < limits["min_sharpness"]:
+        raise Refusal("blurred", "the deposit is less sharp than in training")
+    excess = (smudge_excess(limits, measures) / limits["patch_margins"][:, None, None]).max(axis=0)
+    if excess.max() > 1:
+        row, column = divmod(int(excess.argmax()), len(excess))
+        raise Refusal("smudge", f"there is a dark patch at the {region_name(row, column, len(excess))}")

@@ -11,7 +11,7 @@ from training.simulate.designs import DEFAULT_PER_GRADE, Breath, Factors, popula
 from training.simulate.photo import Scene, photograph
 
 PARTICLES = 30_000  # inhaled
-_BATCH = 64  # photos that may wait in memory for the writer
+_BATCH = 32  # photos that may wait in memory for the writer
 
 Test = tuple[Photo, dict[str, str]]
 
@@ -22,7 +22,11 @@ def simulate(breaths: Sequence[Breath], seed: int) -> Iterator[Test]:
         for start in range(0, len(breaths), _BATCH):
             batch = breaths[start : start + _BATCH]
             photos = parallel(delayed(_photo)(breath, (seed, at)) for at, breath in enumerate(batch, start))
-            yield from zip(photos, (breath.columns() for breath in batch), strict=True)
+            try:
+                yield from zip(photos, (breath.columns() for breath in batch), strict=True)
+            except GeneratorExit:
+                list(photos)  # joblib warns of work that is left unread
+                raise
 
 
 def demo_cohort(seed: int) -> Iterator[Test]:

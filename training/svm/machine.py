@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 
 from models.samples import Floats, Ints
 
+PAPER_SETTINGS = {"C": 100, "gamma": 1 / 32}
 _LEAST_CONFIDENCE = 0.01  # keeps the votes apart when no class wins all of its contests
 
 
@@ -47,8 +48,8 @@ class Machine:
         (svm,) = (node for node in converted.graph.node if node.op_type == "SVMClassifier")
         svm.input[:], svm.output[:] = ["inputs"], ["unused_label", "decisions"]
         contests = self._contests()
-        if self._classes == 2:  # onnxruntime gives one contest as two columns, of which the second is ours
-            contests = np.r_[np.zeros_like(contests), contests]
+        if self._classes == 2:  # onnxruntime gives one contest as two columns, of which the first is ours
+            contests = np.r_[contests, np.zeros_like(contests)]
         constants = {
             "centre": self.centre.astype(np.float32),
             "projection": self.projection.astype(np.float32),
@@ -106,5 +107,5 @@ def fit_paper(rows: Floats, labels: Ints) -> Machine:
     centre, spread = rows.mean(axis=0), rows.std(axis=0, ddof=1)
     if not np.ptp(rows, axis=0).all():  # e1071 scales no column if any is constant
         centre, spread = np.zeros_like(centre), np.ones_like(spread)
-    svc = SVC(C=100, gamma=1 / 32, decision_function_shape="ovo").fit((rows - centre) / spread, labels)
+    svc = SVC(**PAPER_SETTINGS, decision_function_shape="ovo").fit((rows - centre) / spread, labels)
     return Machine(centre, np.diag(1 / spread), svc, by_votes=True)

@@ -1,6 +1,6 @@
 """The filter assay's `Trainer`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, Literal
@@ -8,15 +8,20 @@ from typing import Any, Literal
 import numpy as np
 
 from models.assay import stack_rows
-from models.filter.recipe import FilterRecipe
-from models.filter.screen import novelty
-from models.samples import Floats, Ints, Photo, Sample, TileDimensions
+from models.codes import Rejection
+from models.errors import InputError
+from models.filter.recipe import FeatureSet, FilterRecipe
+from models.readers.marks import read_marks
+from models.samples import Photo, Sample, TileDimensions
 from training.cohort import Cohort
 from training.folds import subject_folds
 from training.simulate.photo import Scene, photograph
-from training.svm import tuning
-from training.svm.machine import Machine, fit_paper
+from training.svm import limits, tuning
+from training.svm.machine import PAPER_SETTINGS, fit_paper
+from training.svm.variants import TrainingRecipe
 from training.trainer import Fit, TrainingSet, TrainOptions
+
+FLOW_TOLERANCE = 0.05  # of a flow meter's reading
 
 
 @dataclass(frozen=True)
@@ -38,56 +43,64 @@ class SvmTrainer:
         return "scale" if self.recipe.features == "paper" else "full"
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
-        rows, labels = stack_rows(data.features), data.labels
+        labels, measures = data.labels, [item.measures for item in data.features]
         folds = subject_folds(labels, data.groups, seed)
-        fit: Callable[[Floats, Ints], Machine] = fit_paper
-        chosen: dict[str, Any] = {"C": 100, "gamma": 1 / 32}
-        used = np.arange(rows.shape[1])
-        if self.recipe.features != "paper":
+        versions, speckled = stack_rows(data.features)[None], None
+        if self.recipe.features == "pattern":
+            versions = np.r_[versions, np.stack([item["variant_rows"] for item in measures], axis=1)]
+            speckled = limits.is_speckled(measures)
 
-            def loss(settings: tuning.Settings) -> float:
-                scores = _out_of_fold(partial(tuning.fit_default, settings=settings), rows, labels, folds)
-                return float(np.clip(1 - scores[np.arange(len(labels)), labels], 0, 2).mean())
+        fit: tuning.Fitter
+        if self.recipe.features == "paper":
+            fit, chosen = (lambda seen, known: fit_paper(seen[0], known)), PAPER_SETTINGS
+            weights = fit(versions, labels).projection
+        else:
+            settings = tuning.tune(versions, labels, folds, speckled)
+            fit, chosen = partial(tuning.fit_default, settings=settings), asdict(settings)
+            weights = tuning.weigh(versions[0], settings)
 
-            best = min(tuning.candidates(self.recipe.features == "pattern"), key=loss)
-            fit, chosen = partial(tuning.fit_default, settings=best), asdict(best)
-            used = tuning.columns(best.blocks, rows.shape[1])
-        machine = fit(rows, labels)
-        dimensions = np.stack([item.measures["dimensions"] for item in data.features])
-        reference = dimensions if data.healthy is None else dimensions[labels == data.healthy]
-
-        def gate(part: Floats) -> dict[str, Any]:
-            centre = part[:, used].mean(axis=0)
-            return {"columns": used, "centre": centre, "whiten": tuning.whitener(part[:, used] - centre, 0.5)}
-
-        distances = [novelty(gate(rows[folds != fold]), rows[folds == fold]) for fold in np.unique(folds)]
-        arrays = gate(rows) | {
-            "max_novelty": np.array(1.8 * np.quantile(np.concatenate(distances), 0.95)),
-            "reference": reference.mean(axis=0),
-            "reference_spread": reference.std(axis=0) + 0.02,
-            "reference_is_healthy": np.array(data.healthy is not None),
-            **{name: np.array(value) for name, value in self.capture.items()},
-        }
-        scores = _out_of_fold(fit, rows, labels, folds)[None]
-        return Fit(machine.to_onnx(), arrays, machine.score_rows, scores, chosen)
+        arrays = {**self.capture, **limits.novelty_limits(versions, weights, folds)}
+        arrays |= limits.reference(np.stack([item["dimensions"] for item in measures]), labels, data.healthy)
+        if all("dose" in item for item in measures):
+            arrays |= limits.photo_limits(measures, labels, folds, self.recipe.cropped)
+        machine = fit(versions, labels)
+        return Fit(
+            machine.to_onnx(),
+            {name: np.asarray(value) for name, value in arrays.items()},
+            machine.score_rows,
+            # The variants count as repeats, so that the thresholds allow for such photos too.
+            tuning.out_of_fold(fit, versions, labels, folds),
+            chosen,
+        )
 
     def known_samples(self) -> list[Sample]:
         rng = np.random.default_rng(0)
-        scene = Scene(side=400, radius=0.5, noise=0) if self.recipe.cropped else Scene(400, turn=0.4, noise=0)
+        scene = Scene(400, radius=0.5, noise=0) if self.recipe.cropped else Scene(400, turn=0.4, noise=0)
         return [Photo(photograph(rng.normal(0.1, 0.45, (2, 2500)), rng, scene), simulated=True)]
 
 
 def make_trainer(cohort: Cohort, options: TrainOptions) -> SvmTrainer:
-    from_table = isinstance(cohort.entries[0].load(), TileDimensions)
-    features: Any = "paper" if options.paper else "centred" if from_table else "pattern"
-    flows = [float(cell) for cell in cohort.metadata.get("flow", ()) if cell]
-    capture = {"flow_l_min": [round(0.95 * min(flows), 1), round(1.05 * max(flows), 1)]} if flows else {}
-    return SvmTrainer(FilterRecipe(features, options.cropped), capture)
+    """Raises InputError if the pictures have no holder and `options` does not say so."""
+    some = [entry.load() for entry in cohort.entries[:: -(-len(cohort.entries) // 3)]]
+    from_table = any(isinstance(sample, TileDimensions) for sample in some)
+    if not (from_table or options.cropped) and all(map(_looks_cropped, some)):
+        raise InputError(
+            f"{cohort.path}: its pictures show no holder; if they are cropped to the disc, give --cropped"
+        )
+    features: FeatureSet = "paper" if options.paper else "centred" if from_table else "pattern"
+    return SvmTrainer(TrainingRecipe(features, options.cropped), _capture(cohort))
 
 
-def _out_of_fold(fit: Callable[[Floats, Ints], Machine], rows: Floats, labels: Ints, folds: Ints) -> Floats:
-    scores = np.empty((len(rows), labels.max() + 1))
-    for fold in np.unique(folds):
-        held = folds == fold
-        scores[held] = fit(rows[~held], labels[~held]).score_rows(rows[held])
-    return scores
+def _looks_cropped(sample: Sample) -> bool:
+    in_holder, alone = (FilterRecipe("paper", cropped).extract([sample])[0] for cropped in (False, True))
+    no_holder = isinstance(in_holder, Rejection) and in_holder.code in ("no_disc", "disc_cut_off")
+    return no_holder and not isinstance(alone, Rejection)
+
+
+def _capture(cohort: Cohort) -> dict[str, Any]:
+    marks = (read_marks({"flow": cell}, cohort.assay) for cell in cohort.metadata.get("flow", ()))
+    flows = [mark["flow_l_min"] for mark in marks if mark]
+    if not flows:
+        return {}
+    low, high = min(flows) * (1 - FLOW_TOLERANCE), max(flows) * (1 + FLOW_TOLERANCE)
+    return {"flow_l_min": [round(low, 1), round(high, 1)]}
