@@ -1,6 +1,6 @@
 """A labelled cohort, checked and ready to train on or evaluate."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +34,8 @@ class Cohort:
     metadata: Mapping[str, Sequence[str]]  # the other columns
     simulated: bool  # any test is
     notes: Sequence[str] = ()  # what the user should be told: merged label spellings, duplicates, assumptions
+    parts: Sequence[Sequence[bytes]] = ()  # a digest of each of a test's acquisitions that is not blank
+    files: Collection[Path] = ()  # every file that was read, in no order
 
 
 def read_cohort(path: Path, reading: ReadOptions, *, for_training: bool = True) -> Cohort:
@@ -67,6 +69,8 @@ def read_cohort(path: Path, reading: ReadOptions, *, for_training: bool = True) 
         {name: [entry.columns.get(name, "") for entry in entries] for name in names},
         any(item.simulated for item in sound),
         [*finder.notes, *label_notes, *duplicate_notes, *_range_notes(sound)],
+        [item.parts for item in sound],
+        finder.files,
     )
 
 
@@ -91,14 +95,14 @@ def _require_columns(path: Path, entries: Sequence[Entry]) -> None:
         )
 
 
-def _is_blank(name: str) -> bool:
+def is_blank(name: str) -> bool:
     return fold(name) in _BLANKS
 
 
 def _classify(written: Sequence[str]) -> tuple[tuple[str, ...], Ints, list[str]]:
     """(classes, each test's index into them or -1, notes)."""
     labels = respell(written)
-    classes = tuple(sorted(label for label in set(labels) if not _is_blank(label)))
+    classes = tuple(sorted(label for label in set(labels) if not is_blank(label)))
     index = {label: at for at, label in enumerate(classes)}
     respelt = dict.fromkeys(pair for pair in zip(written, labels, strict=True) if pair[0] != pair[1])
     notes = [f"The label {old!r} was read as {new!r}." for old, new in respelt]
@@ -109,7 +113,7 @@ def _row_problems(entry: Entry, item: Survey | InputError) -> Iterator[str]:
     if isinstance(item, InputError):
         yield str(item)
     for name in ("label", "subject"):
-        if _is_blank(entry.columns.get(name, "")):
+        if is_blank(entry.columns.get(name, "")):
             yield f"{entry.source}: it has no {name}"
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from models.errors import InputError
-from models.readers.limits import MAX_LONG_MAP_ROWS, MAX_ROWS, MAX_VALUES, check_limit
+from models.readers.limits import MAX_BLOCKS, MAX_LONG_MAP_ROWS, MAX_ROWS, MAX_VALUES, check_limit
 from models.readers.numbers import BREAK, Numbers, is_missing, is_number, looks_cut
 from models.readers.table import Row, Table, chunks
 from models.samples import Floats
@@ -70,6 +70,7 @@ def find_blocks(table: Table, decimal: str | None) -> list[Block]:
                 if not (block := _begin(chunk, list(above), ragged=table.separator is None)):
                     continue
                 blocks.append(block)
+                check_limit(len(blocks), MAX_BLOCKS, "blocks of numbers")
                 chunk = [row for row in chunk if row.number >= block.first_row]
             size = max(table.lines if len(chunk) > _ROWS_ABOVE else 0, chunk[-1].number - block.first_row)
             check_limit(size, MAX_LONG_MAP_ROWS if block.width in _LONG_MAP_COLUMNS else MAX_ROWS, "rows")

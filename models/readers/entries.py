@@ -30,6 +30,7 @@ class Finder:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self.notes: dict[str, None] = {}  # an ordered set
+        self.files: set[Path] = set()  # every file that holds or lists a sample
 
     def entries(self, path: Path, contents: "Contents | None" = None) -> list[Entry]:
         """`contents` spares a second reading, if the caller has them."""
@@ -49,6 +50,7 @@ class Finder:
         return as_entries(found, self._options.rows_are_subjects)
 
     def _in_file(self, path: Path, contents: "Contents", is_listed: bool) -> list[Found]:
+        self.files.add(path)
         name = str(path)
         if isinstance(contents, partial):
             return [Found(name, name, "filter", contents, {})]
@@ -104,12 +106,10 @@ class Finder:
         for source, _, assay, sample, own in inside:
             if isinstance(sample, InputError):
                 sample = InputError(f"{prefix}{sample}", sample.code)
+            elif callable(sample):
+                sample = partial(_load_listed, prefix, sample, marks)
             else:
-                sample = (
-                    partial(_load_listed, prefix, sample, marks)
-                    if callable(sample)
-                    else marked(sample, marks)
-                )
+                sample = marked(sample, marks)
             inherited = {key: value for key, value in own.items() if key != "test"}  # its tests are joined
             found.append(
                 Found(source if len(inside) > 1 else name, name, assay, sample, {**inherited, **columns})

@@ -16,6 +16,7 @@ KEY_COLUMNS = frozenset({"subject", "label", "file", "test"})
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier: a comma may be a decimal mark, and a space mere padding
 _HEAD_LINES = 400  # the longest instrument headers have about 100
 _CHUNK_CHARS = 1 << 20
+_SNIFFED_CHARS = 300
 
 Line = TypeVar("Line", bound=tuple[int, str])
 
@@ -49,12 +50,13 @@ class Table:
         self.rows = chain(self.head, rows)
 
 
-def read_text(stream: BinaryIO) -> Table:
+def read_text(stream: BinaryIO, key_columns: frozenset[str] = KEY_COLUMNS) -> Table:
+    """`key_columns` are lower-case names by which the header is known."""
     lines, open_ended = _survey(stream)
     # Instruments put Latin-1 in their headers, where it does no harm. Cohorts refuse it in names.
     numbered = _numbered_lines(io.TextIOWrapper(stream, "utf-8-sig", "replace"))
     head = _take_head(numbered)
-    separator = _find_separator([line for _, line in head])
+    separator = _find_separator([line for _, line in head], key_columns)
     return Table(_split(chain(head, numbered), separator), separator, lines, open_ended)
 
 
@@ -101,36 +103,35 @@ def _numbered_lines(text: io.TextIOBase) -> Iterator[tuple[int, str]]:
             yield number, line.rstrip("\n")
 
 
-def _find_separator(lines: list[str]) -> str:
-    """The one that sets a cohort's column names apart, or else the most numbers."""
-    starts = [line[:300] for line in lines]
-    headers = [
-        f"{line[:300]}{line[-300:]}".lower()
+def _find_separator(lines: list[str], key_columns: frozenset[str]) -> str:
+    """The one that sets the key columns' names apart, or else the most numbers."""
+    ends = (
+        f"{line[:_SNIFFED_CHARS]}{line[-_SNIFFED_CHARS:]}" if len(line) > 2 * _SNIFFED_CHARS else line
         for line in lines[:50]
-        if re.search("[A-Za-z]{4}", line[:300] + line[-300:])
-    ]
-    headers = [line for line in headers if any(name in line for name in KEY_COLUMNS)][:8]
-    numeric = [line for line in reversed(starts) if not line.strip('0123456789.,;|\t eE+-"')]
-    sample = numeric[:8] or starts[-8:]
+    )
+    headers = [line for line in map(str.lower, ends) if any(name in line for name in key_columns)][:8]
+    starts = [line[:_SNIFFED_CHARS] for line in reversed(lines)]
+    sample = [line for line in starts if not line.strip(f'0123456789.eE+-"{_SEPARATORS}')][:8] or starts[:8]
 
     def merit(separator: str) -> tuple[int, float, int]:
-        def cells(line: str) -> list[str]:
-            return list(
-                filter(None, (cell.strip(' "\x1f') for cell in _split_plain(line, separator).split(BREAK)))
-            )
-
-        names = max((len(KEY_COLUMNS.intersection(cells(line))) for line in headers), default=0)
-        share = 0.0
-        for line in sample:
-            # In "176,36, 32822,795" only the comma before a space separates.
-            if separator != "," or not re.fullmatch(r"[-\d]+,\d+(, +[-\d]+,\d+)+", line):
-                numbers = [is_number(cell) for cell in cells(line)]
-                share += sum(numbers) / len(numbers) if sum(numbers) > 1 else 0
-        if separator == " ":  # titles and file names have spaces too
+        names = max((len(key_columns.intersection(_filled(line, separator))) for line in headers), default=0)
+        share = sum(_share_of_numbers(line, separator) for line in sample)
+        if separator == " ":  # titles and file names have spaces too, so it must win clearly
             return (names if names > 2 else 0), share * 0.99, -1
         return (names if names > 1 else 0), share, sum(separator in line for line in sample)
 
     return max(_SEPARATORS, key=merit)
+
+
+def _filled(line: str, separator: str) -> list[str]:
+    return [cell for padded in _split_plain(line, separator).split(BREAK) if (cell := padded.strip(' "'))]
+
+
+def _share_of_numbers(line: str, separator: str) -> float:
+    if separator == "," and re.fullmatch(r"[-\d]+,\d+(, +[-\d]+,\d+)+", line):
+        return 0  # in "176,36, 32822,795" it is the space that separates
+    numbers = [is_number(cell) for cell in _filled(line, separator)]
+    return sum(numbers) / len(numbers) if sum(numbers) > 1 else 0
 
 
 def _split_plain(line: str, separator: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.errors import InputError
+from models.readers.limits import MAX_ROWS, check_limit
 from models.readers.options import LASER_RANGE_NM, NM, PIXEL, SHIFT, ReadOptions
 from models.samples import Bools, Floats
 
@@ -31,6 +32,7 @@ def settle(traces: Traces, options: ReadOptions) -> Traces:
     """With the user's word, or else the convention, in place of what the file leaves out."""
     if len(traces.x) < MIN_POINTS or not len(traces.y):
         raise InputError("it holds no spectrum", "empty")
+    check_limit(len(traces.x), MAX_ROWS, "points")
     if not np.isfinite(traces.x).all() or traces.x.min() == traces.x.max():
         raise InputError("its axis is damaged", "damaged")
     laser_nm = options.laser_nm or traces.laser_nm

@@ -91,7 +91,9 @@ def test_one_copied_acquisition_is_a_duplicate(tmp_path):
         ["a", "x", 1, *Y[1]],
         ["b", "x", 1, *Y[1]],
     ]
-    assert read(tmp_path, rows, for_training=False).groups.tolist() == [0, 0]
+    cohort = read(tmp_path, rows, for_training=False)
+    assert cohort.groups.tolist() == [0, 0]
+    assert cohort.parts[0][1:] == cohort.parts[1]
 
 
 def test_fingerprint_does_not_depend_on_the_file(tmp_path):
@@ -103,6 +105,7 @@ def test_fingerprint_does_not_depend_on_the_file(tmp_path):
     assert read(tmp_path, [header, [1, "x", "a.txt"]], for_training=False).fingerprints == [in_table]
     photos = read(tmp_path, [header, [1, "x", "a.png"], [2, "x", "a.tif"]], for_training=False)
     assert photos.groups.tolist() == [0, 0]
+    assert sorted(path.name for path in photos.files) == ["a.png", "a.tif", "table.csv"]
 
 
 def test_every_problem_is_listed_at_once_by_row(tmp_path):
