@@ -78,8 +78,7 @@ def self_test(bundle: Path) -> dict[str, Any]:
 def _check_fits(store: Store, found: dict[str, Any], assay: str | None) -> None:
     if assay not in (None, found["assay"]):
         raise BundleError(f"it is a model for the {found['assay']} assay, not {assay}", "wrong_kind")
-    started = store.latest("started")
-    if found["simulated"] and started and not started.details["emulated"]:
+    if found["simulated"] and store.latest("started", emulated=False):
         raise BundleError(SIMULATED_ON_REAL, "simulated")
 
 

@@ -35,6 +35,8 @@ def request(
                 connection.connect(address)
         except (FileNotFoundError, ConnectionRefusedError):
             raise NotRunning(state) from None
+        except PermissionError:
+            raise InputError(f"{state.path} is private to the daemon's user; run this as that user") from None
         connection.settimeout(timeout_s)
         try:
             connection.sendall(

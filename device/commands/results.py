@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -46,7 +47,7 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
     with Store(state, create=False) as store:
         chosen: Iterable[records.StoredRecord]
         if subject is not None:
-            chosen = records.subject_records(store, checked_code("subject", subject))[-(last or 0) :]
+            chosen = deque(records.subject_records(store, checked_code("subject", subject)), last)
         elif last:
             chosen = reversed(records.recent_records(store, last))
         else:

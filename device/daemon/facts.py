@@ -6,7 +6,6 @@ from typing import Any
 
 from device.config import Config
 from device.daemon.shelf import Shelf
-from device.identifiers import new_subject_code
 from device.quality_control import control_status, instruction
 from device.store import Store
 from device.store.records import StoredRecord, recent_records
@@ -33,7 +32,7 @@ def gather_facts(store: Store, config: Config, shelf: Shelf) -> Facts:
             model=model.bundle.id if model else None,
             blocked_by=blocking_code(store, config, assay),
             control=control_status(store, config, assay).summary,
-            instructions={kind: instruction(config, kind, assay) for kind in ("control", "calibration")},
+            instruction=instruction(config, assay),
             lots=_recent_lots(history, assay),
         )
         for assay, model in shelf.models.items()
@@ -43,7 +42,6 @@ def gather_facts(store: Store, config: Config, shelf: Shelf) -> Facts:
         simulated=config.emulate,
         assays=assays,
         history=tuple(history),
-        new_subject=new_subject_code(),
         set_flow_l_min=_set_flow(config, shelf.models.get("filter")),
         inhale_s=max(1, round(config.inhale_s)),
         enrolled=store.state.is_enrolled,

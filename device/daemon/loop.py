@@ -2,7 +2,6 @@
 
 import logging
 import queue
-import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -22,8 +21,9 @@ from device.daemon.facts import gather_facts, gather_status
 from device.daemon.guarded_store import GuardedStore
 from device.daemon.requests import JOB_COMMANDS, read_job
 from device.daemon.sync_launcher import SyncLauncher
-from device.daemon.systemd import Supervisor
+from device.daemon.systemd import Supervisor, power_off
 from device.errors import DeviceError
+from device.identifiers import new_subject_code
 from device.screens import wording
 from device.screens.presenter import Presenter
 from device.store import Store
@@ -154,7 +154,7 @@ class Daemon:
             self._store.use(Store.remember_time)
         news = self._sync.look(may_start=is_at_rest(self._state) and not self._stopping)
         if self._sync.running != self._facts.syncing:
-            self._gather()
+            self._facts = replace(self._facts, syncing=self._sync.running)
             self._draw()
         if news:
             self._handle(Noticed(news))
@@ -232,6 +232,7 @@ class Daemon:
     def _launch(self, job: Job) -> None:
         self._cancel.clear()
         if job.kind == "rebuild":
+            self._sync.stop()
             self._store.give_up("the store is being rebuilt")
         work = self._worker.submit(self._bench.run, job, self._poster(Progressed), self._cancel)
         work.add_done_callback(lambda done: self._inbox.put(partial(self._land, job, done)))
@@ -269,12 +270,7 @@ class Daemon:
             return
         self._bench.rig.make_safe()
         self._store.use(Store.remember_time)
-        try:
-            subprocess.run(
-                self._bench.config.shutdown_command, stdin=subprocess.DEVNULL, timeout=10, check=True
-            )
-        except (OSError, subprocess.SubprocessError) as error:
-            log.warning("cannot switch off: %s", error)
+        if not power_off(self._bench.config.shutdown_command):
             self._handle(Noticed("power_off_failed"))
 
     def _status(self) -> dict[str, Any]:
@@ -304,7 +300,9 @@ class Daemon:
     def _gather(self) -> None:
         bench, day = self._bench, self._facts.now.utc.date()
         facts = self._store.use(lambda store: gather_facts(store, bench.config, bench.shelf))
-        self._facts = replace(facts or self._facts, syncing=self._sync.running)
+        self._facts = replace(
+            facts or self._facts, syncing=self._sync.running, new_subject=new_subject_code()
+        )
         if self._facts.now.utc.date() != day:  # a lot seen to be expired stays so after a boot at 1970
             self._store.use(Store.remember_time)
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from device.config import Config
 from device.state_folder import StateFolder
+from device.sync.membership import has_address
+from models.stick import FOLDER_NAME
 
-STICK_MARK = "breathprint"  # the folder that the fleet puts on a stick
 LOOK_S = 2.0
 AFTER_A_TEST_S = 30
 MAX_BACK_OFF_S = 6 * 3600
@@ -34,7 +35,7 @@ class SyncLauncher:
 
     def ask(self) -> None:
         """The operator wants a sync now."""
-        self._asked, self._poll_due, self.due = True, 0.0, 0.0
+        self._asked, self.due = True, 0.0
         self._sticks_done.clear()
 
     def has_news(self) -> None:
@@ -53,7 +54,7 @@ class SyncLauncher:
             sticks = self._find_sticks()
             self._sticks_done &= sticks
             self._stick = min(sticks - self._sticks_done, default=None)
-            if self._stick or now >= self._poll_due:
+            if self._stick or self._asked or (now >= self._poll_due and has_address(self._state)):
                 self._start(now)
         return None
 
@@ -92,5 +93,7 @@ class SyncLauncher:
         sticks: set[Path] = set()
         for folder in self._settings.stick_folders:
             with suppress(OSError):  # pulled out while we look
-                sticks.update(path for path in (folder, *folder.iterdir()) if (path / STICK_MARK).is_dir())
+                places = (folder, *folder.iterdir())
+                sticks.update(path for path in places if (path / FOLDER_NAME).is_dir())
+                sticks.update(path for path in places[1:] if path.is_mount())  # a blank one
         return sticks

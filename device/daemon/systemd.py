@@ -1,9 +1,16 @@
-"""systemd's notify protocol."""
+"""Talking to systemd: its notify protocol, and asking it to switch the board off."""
 
+import logging
 import os
 import socket
+import subprocess
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+
+POWER_OFF_TIMEOUT_S = 10
+
+log = logging.getLogger(__name__)
 
 
 class Supervisor:
@@ -26,3 +33,14 @@ class Supervisor:
         if time.monotonic() >= self.due:
             self.notify("WATCHDOG=1")
             self.due = time.monotonic() + self._period_s
+
+
+def power_off(command: Sequence[str]) -> bool:
+    try:
+        subprocess.run(
+            command or ["false"], stdin=subprocess.DEVNULL, timeout=POWER_OFF_TIMEOUT_S, check=True
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        log.warning("cannot switch off: %s", error)
+        return False
+    return True

@@ -100,16 +100,15 @@ def _item(state: State, choice: Any, facts: Facts) -> str:
         case Step.MONTH:
             return f"{choice:02d} {calendar.month_name[choice]}"
         case Step.HISTORY:
-            # No label here: a list cannot show one whole, and bystanders can read it.
-            state_of = (
-                "Void"
-                if choice.get("void")
-                else "Reviewed"
-                if choice.get("decision")
-                else _outcome_word(choice)
-            )
-            return f"{choice['subject']} {state_of}"
+            return _history_item(choice, facts)
     return str(choice)
+
+
+def _history_item(record: Mapping[str, Any], facts: Facts) -> str:
+    """No label: a list cannot show one whole, and bystanders can read it."""
+    word = "Void" if record.get("void") else "Reviewed" if record.get("decision") else _outcome_word(record)
+    mark = f"{SIMULATED_SHORT} " if record["simulated"] and not facts.simulated else ""
+    return f"{mark}{record['subject']} {word}"
 
 
 def _page(state: State, facts: Facts) -> View:
@@ -119,7 +118,7 @@ def _page(state: State, facts: Facts) -> View:
         case Step.SPELL:
             return _spelling(state, facts)
         case Step.PREPARE if job.kind != "test":
-            instruction = facts.assays[job.assay].instructions[job.kind]
+            instruction = facts.assays[job.assay].instruction
             return View(_JOBS[job.kind], Keys("Back", "", "Start"), lines=(instruction,))
         case Step.PREPARE if job.assay == "filter":
             steps = ("Fit a new mouth filter.", f"Set flow to {flow}.", f"Subject {job.subject}")

@@ -3,8 +3,9 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from device.errors import DeviceError
 from device.state_folder import PRIVATE_FILE
@@ -13,6 +14,7 @@ from models.files import sync_folder
 
 SCHEMA_VERSION = 1
 BUSY_TIMEOUT_S = 20
+READ_SCHEMA = "SELECT name, sql FROM sqlite_master ORDER BY name"
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -27,7 +29,9 @@ CREATE INDEX IF NOT EXISTS by_lot ON events (json_extract(details, '$.lot'))
 CREATE INDEX IF NOT EXISTS by_amended ON events (json_extract(details, '$.record')) WHERE kind = 'amendment';
 CREATE TABLE IF NOT EXISTS unsent (sequence INTEGER PRIMARY KEY, is_record INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS clock (
-    only INTEGER PRIMARY KEY, latest REAL NOT NULL, monotonic REAL NOT NULL, latest_trusted REAL NOT NULL
+    only INTEGER PRIMARY KEY, latest REAL NOT NULL, monotonic REAL NOT NULL, latest_trusted REAL NOT NULL,
+    CHECK (only = 1 AND min(latest, latest_trusted, monotonic) >= 0
+        AND max(latest, latest_trusted, monotonic) < 1e11)
 );
 PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
@@ -73,6 +77,12 @@ def connect(path: Path) -> sqlite3.Connection:
             connection.close()
             raise
     return connection
+
+
+def expected_schema() -> list[Any]:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript(_SCHEMA)
+        return connection.execute(READ_SCHEMA).fetchall()
 
 
 @contextmanager

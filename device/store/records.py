@@ -53,7 +53,10 @@ def find_record(store: Store, record_id: str) -> StoredRecord:
 
 
 def as_record(store: Store, event: Event) -> StoredRecord:
-    clause = "WHERE kind = 'amendment' AND json_extract(details, '$.record') = ? ORDER BY sequence"
+    clause = (
+        "INDEXED BY by_amended WHERE kind = 'amendment' AND json_extract(details, '$.record') = ? "
+        "ORDER BY sequence"
+    )
     return _apply(event, list(store.select(clause, event.id)))
 
 
@@ -78,15 +81,19 @@ def recent_records(store: Store, limit: int) -> list[StoredRecord]:
     return [as_record(store, event) for event in events]
 
 
-def subject_records(store: Store, subject: str) -> list[StoredRecord]:
+def subject_records(store: Store, subject: str) -> Iterator[StoredRecord]:
     """Oldest first, counting records that an amendment moved to or from this subject."""
-    tested = "SELECT id FROM events WHERE kind = 'record' AND json_extract(details, '$.subject') = ?1"
-    moved = (
-        "SELECT json_extract(details, '$.record') FROM events "
-        "WHERE kind = 'amendment' AND json_extract(details, '$.changes.subject') = ?1"
+    tested = (
+        "SELECT sequence FROM events INDEXED BY by_subject "
+        "WHERE kind = 'record' AND json_extract(details, '$.subject') = ?1"
     )
-    events = list(store.select(f"WHERE id IN ({tested} UNION {moved}) ORDER BY sequence", subject))
-    return [record for event in events if (record := as_record(store, event))["subject"] == subject]
+    moved = (
+        "SELECT sequence FROM events WHERE id IN (SELECT json_extract(details, '$.record') FROM events "
+        "WHERE kind = 'amendment' AND json_extract(details, '$.changes.subject') = ?1)"
+    )
+    for event in store.select(f"WHERE sequence IN ({tested} UNION {moved}) ORDER BY sequence", subject):
+        if (record := as_record(store, event))["subject"] == subject:
+            yield record
 
 
 def lot_expiry(store: Store, assay: str, lot: str) -> date | None:

@@ -112,6 +112,10 @@ class Store:
             now = self.clock.now()
             self._remember(Moment(at_least, False) if at_least and at_least > now.utc else now)
 
+    def forget_time(self) -> None:
+        with self.transaction():
+            self._connection.execute("DELETE FROM clock")
+
     def check_end(self) -> None:
         """Raises DeviceError if events that were once stored are gone from the end of the trail."""
         if seen := read_witness(self.state.witness):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from device.errors import DeviceError
 from device.state_folder import StateFolder, make_private_folder
-from device.store.database import StoreDamaged
+from device.store.database import READ_SCHEMA, StoreDamaged, expected_schema
 from device.store.event import GENESIS, Event, intact_event
 from device.store.store import Store
 from device.store.witness import read_witness
@@ -34,6 +34,13 @@ def _problems(store: Store, samples: bool) -> Iterator[str]:
     for (verdict,) in store.query("PRAGMA integrity_check(5)"):
         if verdict != "ok":
             yield f"the database file is damaged: {' '.join(verdict.split())}"
+    if list(store.query(READ_SCHEMA)) != expected_schema():
+        yield "the database's tables were changed"
+    waiting = (
+        "SELECT 1 FROM unsent LEFT JOIN events USING (sequence) WHERE is_record IS NOT (kind = 'record')"
+    )
+    if any(store.query(waiting)):
+        yield "the list of unsent events does not match the trail"
     previous = GENESIS
     for row in store.query("SELECT * FROM events ORDER BY sequence"):
         event = intact_event(row)
@@ -56,6 +63,11 @@ def rebuild_store(state: StateFolder, by: str) -> Event:
     The caller holds the daemon's lock and has no store open. Until the last step the damaged store stays in
     place, so a rebuild that is cut short is simply repeated.
     """
+    with state.lock("sync", wait=True), state.lock("activation", wait=True):  # both write events
+        return _rebuild(state, by)
+
+
+def _rebuild(state: StateFolder, by: str) -> Event:
     kept = next(path for number in count(1) if not (path := state.path / f"damaged-{number}").exists())
     make_private_folder(kept)
     old_files = list(state.path.glob("store.*"))

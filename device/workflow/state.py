@@ -87,7 +87,7 @@ class AssayFacts:
     model: str | None  # None in collection mode
     blocked_by: str | None  # the code that stops a test
     control: str  # a summary
-    instructions: Mapping[str, str]  # for a "control" and a "calibration"
+    instruction: str  # for a control or a calibration
     lots: tuple[Lot, ...]  # most recently used first
 
 

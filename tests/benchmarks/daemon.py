@@ -67,6 +67,8 @@ def measure(folder, state, name, idle):
         report(f"{name}: button to screen, median", statistics.median(presses), at_most=0.05)
         report(f"{name}: button to screen, slowest of {len(presses)}", max(presses), at_most=0.05)
         report(f"{name}: memory of all processes (PSS)", pss_mb(daemon), at_most=150, unit="MB")
+        resident = sum(process.memory_info().rss for process in daemon.processes()) / 2**20
+        report(f"{name}: the same if no page were shared (RSS)", resident, unit="MB")
         if idle:
             before = cpu_s(daemon)
             time.sleep(IDLE_S)

@@ -41,7 +41,7 @@ _ASSAY = AssayFacts(
     model="0123456789abcdef",
     blocked_by=None,
     control="Control passed",
-    instructions={"control": "Load the control.", "calibration": "Load the standard."},
+    instruction="Load the standard.",
     lots=(Lot("L1", date(2031, 1, 31)),),
 )
 FACTS = Facts(

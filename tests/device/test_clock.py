@@ -45,3 +45,12 @@ def test_a_fleets_time_outlives_a_boot_at_1970(state, monkeypatch):
     with Store(state) as store:
         event = store.log("started", {})
     assert (event.time[:10], event.clock_trusted) == ("2031-02-03", False)
+
+
+def test_a_time_wrongly_in_the_future_can_be_reset_on_the_record(state, breathprint):
+    with Store(state) as store:
+        store.remember_time(at_least=datetime(2199, 1, 1, tzinfo=UTC))
+    assert breathprint("clock", "--state", state.path).stdout.startswith("2199")
+    assert breathprint("clock", "--state", state.path, "--reset", "--operator", "T").stdout < "2100"
+    with Store(state) as store:
+        assert store.latest("clock_reset", operator="T").details["was"].startswith("2199")

@@ -1,11 +1,12 @@
 import json
 import socket
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
 from device.control import socket_address
+from device.daemon.systemd import power_off
 from device.errors import DeviceError
 from device.store import Store
 from device.store.samples import read_sample
@@ -238,3 +239,20 @@ def test_switching_off_an_emulator_stops_only_the_daemon(start_daemon, tmp_path)
     assert not (tmp_path / "off").exists()
     with Store(daemon.state) as store:
         assert store.latest("stopped")
+
+
+def test_a_shutdown_command_that_fails_is_noticed(tmp_path):
+    assert [power_off(command) for command in (["true"], ["false"], [tmp_path / "none"], [])] == [
+        True,
+        False,
+        False,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("text", ["", "é患者", "\0\n", "x" * 5000, "\ud800"])
+def test_any_scan_is_survived(at_home, text):
+    at_home.pick("New test")
+    with suppress(InputError):
+        at_home.ask("scan", text=text)
+    assert at_home.ask("screen")["step"] in ("OPERATOR", "NOTICE")

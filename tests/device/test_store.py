@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import io
+import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,6 +16,8 @@ from device.store.verify import verify_store
 from models.errors import InputError
 from tests.device.running import json_lines
 from tests.device.stored import add_records, record_details
+
+FLIPS = 200
 
 
 @pytest.fixture
@@ -152,7 +155,7 @@ def test_an_amendment_corrects_what_is_shown_and_keeps_the_original(state, event
     with Store(state) as store:
         assert store.find(events[3].id) == events[3]
         assert [record["id"] for record in subject_records(store, "S5")] == [events[3].id, events[5].id]
-        assert subject_records(store, "S3") == []
+        assert list(subject_records(store, "S3")) == []
 
 
 def test_a_decision_is_added_once_and_the_label_never_changes(state, events, breathprint):
@@ -177,3 +180,24 @@ def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint
     lines = breathprint("results", "--state", state.path).stdout
     assert lines.count("[simulated]") == 41
     assert "\x1b" not in lines
+
+
+def test_any_changed_byte_is_detected_or_changes_no_record(state, events):
+    with Store(state) as store:
+        expected = list(all_records(store))
+    original, chance, detected = state.database.read_bytes(), random.Random(1), 0
+    in_use = [at for at, byte in enumerate(original) if byte]
+    for at in chance.sample(in_use, FLIPS) + list(range(100)):
+        data = bytearray(original)
+        data[at] ^= 1 << chance.randrange(8)
+        state.database.write_bytes(data)
+        try:
+            problems = verify_store(state, samples=False)
+        except (DeviceError, InputError):  # it now reads as a newer format, or as read-only
+            continue
+        detected += bool(problems)
+        if not problems:
+            with Store(state) as store:
+                assert list(all_records(store)) == expected, at
+                assert store.clock.now() and store.count_unsent() == 40, at
+    assert detected > FLIPS * 0.9

@@ -17,6 +17,8 @@ class Bench:
     def __init__(self, state, sticks, monkeypatch):
         self.now, self.status, self.calls = 0.0, 0, []
         monkeypatch.setattr(sync_launcher, "time", SimpleNamespace(monotonic=lambda: self.now))
+        self.has_address = True
+        monkeypatch.setattr(sync_launcher, "has_address", lambda _: self.has_address)
         monkeypatch.setattr("subprocess.Popen", self._start)
         self.launcher = SyncLauncher(
             state, replace(load_config(emulate=True), sync=SyncSettings(10, (sticks,)))
@@ -66,7 +68,7 @@ def test_polling_backs_off_quietly_and_recovers(state, bench):
 
 def test_a_stick_is_synced_once_each_time_it_is_plugged_in(state, bench, tmp_path):
     enrol(state)
-    bench.run(10)
+    bench.has_address = False
     (tmp_path / "media/holiday photos").mkdir(parents=True)
     mark = tmp_path / "media/sda1/breathprint"
     for status, news in ((0, "synced"), (1, "sync_failed")):
@@ -75,7 +77,7 @@ def test_a_stick_is_synced_once_each_time_it_is_plugged_in(state, bench, tmp_pat
         assert bench.run(60) == [news]
         mark.rmdir()
         bench.run(4)
-    assert [arguments for _, arguments in bench.calls] == [[], [str(mark.parent)], [str(mark.parent)]]
+    assert [arguments for _, arguments in bench.calls] == [[str(mark.parent)]] * 2
 
 
 def test_a_sync_that_hangs_is_ended(state, bench):
@@ -95,6 +97,7 @@ def test_a_hung_sync_blocks_no_test_and_the_daemon_never_loads_the_network(state
         sys.modules.update(tuf=None, nacl=None, urllib3=None)
     """
     daemon = start_daemon(config=SPECTRUM_ONLY, env=running_first(tmp_path, code))
+    daemon.pick("Sync now")
     wait_for((tmp_path / "syncing").exists, "the sync")
     assert "Syncing: leave a stick in." in daemon.ask("screen")["text"]
     assert daemon.test("spectrum")["probabilities"]

@@ -83,6 +83,7 @@ def test_an_abandoned_test_is_forgotten():
 def test_switching_off_asks_first():
     assert play(*[NEXT] * 4, SELECT, BACK)[1] == []
     assert play(*[NEXT] * 4, SELECT, SELECT)[1] == [Request.POWER_OFF]
+    assert play(Noticed("power_off_failed"), state=State(Step.OFF))[0].step is Step.NOTICE
 
 
 EVENTS = st.sampled_from(
