@@ -1,0 +1,68 @@
+"""A sync with a USB stick, which may be blank, full, stale or shared."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from device.store.event import RECORD
+from device.sync.session import Session, count_records, time_of
+from device.updates import MAX_FILE_BYTES
+from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Opened, PacketError
+from models.stick import Stick
+
+
+def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:
+    stick = Stick(mount, session.enrolment.fleet)
+    written = datetime.fromtimestamp(0, UTC)
+    if letter := _open(session, stick, stick.letter(session.enrolment.device), TO_DEVICE):
+        session.take_letter(letter.message)
+        written = time_of(letter.message)
+
+    def read_file(name: str) -> Iterator[bytes]:
+        data = stick.read(stick.repository / name, MAX_FILE_BYTES)
+        if data is None:
+            raise FileNotFoundError(name)
+        yield data
+
+    if stick.repository.is_dir():
+        # A clock that nothing vouches for may be decades out either way, so it has no say in what has expired.
+        own = session.store.clock.now()
+        session.update(read_file, max(own.utc, written) if own.trusted else written)
+        session.take_time(written)
+    try:
+        _put_results(session, stick, everything)
+    except OSError as error:
+        session.summary.problems.append(
+            f"not everything could be written to the stick ({error.strerror}); the rest waits on the device"
+        )
+
+
+def _put_results(session: Session, stick: Stick, everything: bool) -> None:
+    stick.tidy()
+    carried = _keep_useful_packets(session, stick)
+    for packet, events in session.reports(everything=everything, leave_out=carried):
+        stick.add_packet(session.enrolment.device, session.notes.number, packet)
+        session.summary.carried += count_records(events)
+
+
+def _keep_useful_packets(session: Session, stick: Stick) -> set[str]:
+    """Deletes this device's packets that are damaged or acknowledged. Returns the events in the others."""
+    waiting = session.store.query("SELECT id FROM events JOIN unsent USING (sequence)")
+    unsent = {row[0] for row in waiting}
+    carried: set[str] = set()
+    for path in stick.packets(session.enrolment.device):
+        opened = _open(session, stick, path, TO_FLEET)
+        events = [event for event in opened.message["events"] if event["id"] in unsent] if opened else []
+        session.summary.carried += sum(event["kind"] == RECORD for event in events)
+        carried.update(event["id"] for event in events)
+        if not events and path.is_file():
+            path.unlink()
+    return carried
+
+
+def _open(session: Session, stick: Stick, path: Path, direction: bytes) -> Opened | None:
+    """None for what is missing, forged, damaged or under an earlier key. The cost is only sending again."""
+    with suppress(OSError, PacketError):
+        return session.channel.open(direction, stick.read(path, MAX_PACKET_BYTES) or b"")
+    return None

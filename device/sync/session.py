@@ -1,0 +1,114 @@
+"""What a sync does, whatever carries the packets."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from device.state_folder import StateFolder
+from device.store import Event, Store
+from device.store.event import RECORD
+from device.store.records import amend
+from device.sync.membership import read_membership, read_notes, write_notes
+from device.sync.outbox import Batch, batches, describe_device
+from device.updates import Outcome, ReadFile, Updates
+from models.errors import InputError
+from models.packets import TO_FLEET, Address, Channel
+
+
+@dataclass
+class Summary:
+    sent: int = 0  # records that the fleet has acknowledged
+    carried: int = 0  # records on the stick, waiting for that
+    unsent: int = 0
+    decisions: int = 0
+    update: Outcome = field(default_factory=Outcome)
+    problems: list[str] = field(default_factory=list)
+
+
+class Session:
+    def __init__(self, store: Store) -> None:
+        self.store, self.summary = store, Summary()
+        self.enrolment, self.notes = read_membership(store.state), read_notes(store.state)
+        self.updates = Updates(store, self.notes)
+
+    @property
+    def channel(self) -> Channel:
+        own = self.enrolment
+        address = Address(own.device, own.fleet_key_number)
+        return Channel(address, bytes.fromhex(own.device_key), bytes.fromhex(own.fleet_key))
+
+    def reports(
+        self, *, everything: bool, leave_out: Container[str] = ()
+    ) -> Iterator[tuple[bytes, Sequence[Event]]]:
+        """Packets and the events in each. There is always one, so that the fleet hears from the device."""
+        status = describe_device(self.store)
+        remaining = batches(self.store, everything, leave_out)
+        batch: Batch | None = next(remaining, Batch([], {}))
+        while batch:
+            self.notes.number += 1
+            oldest = self.store.unsent(limit=1)
+            message = {
+                "kind": "report",
+                "number": self.notes.number,
+                "unsent_from": oldest[0].sequence if oldest else None,
+                "status": status,
+                "events": [
+                    event.stamp() | {"kind": event.kind, "text": event.text} for event in batch.events
+                ],
+            }
+            yield self.channel.seal(TO_FLEET, message, list(batch.samples.values())), batch.events
+            batch = next(remaining, None)
+
+    def take_letter(self, letter: Mapping[str, Any]) -> None:
+        """Acts on what the fleet has sealed for this device. Taking it twice changes nothing."""
+        self.notes.number = max(self.notes.number, letter["heard"])
+        if letter["stored"]:
+            before = self.store.count_unsent()
+            self.store.mark_sent(letter["stored"])
+            self.summary.sent += max(0, before - self.store.count_unsent())
+        for decision in letter["decisions"]:
+            if not self.store.find(decision["id"]):
+                self._take_decision(decision)
+
+    def update(self, read_file: ReadFile, now: datetime) -> None:
+        self.summary.update = self.updates.take(self.enrolment, read_file, now)
+        self.enrolment = read_membership(self.store.state)
+        self.summary.problems += self.summary.update.problems
+
+    def take_time(self, now: datetime) -> None:
+        """The device's clock never runs back, so a host whose clock is past its own signatures is not believed."""
+        if self.store.clock.now().utc < now and now.timestamp() < self.notes.expires:
+            self.store.remember_time(now)
+
+    def _take_decision(self, decision: Mapping[str, str]) -> None:
+        changes, identity = {"decision": decision["text"]}, decision["id"]
+        try:
+            amend(
+                self.store, decision["record"], changes, by=decision["by"], reason="review", event_id=identity
+            )
+            self.summary.decisions += 1
+        except InputError as error:  # under the decision's id, so that the fleet stops sending it
+            self.store.log("decision_refused", {"message": str(error)}, event_id=identity)
+
+
+@contextmanager
+def open_session(state: StateFolder) -> Iterator[Session]:
+    read_membership(state)  # before anything is created
+    with state.lock("sync", wait=True), Store(state) as store:
+        session = Session(store)
+        try:
+            yield session
+            session.summary.unsent = store.count_unsent()
+        finally:
+            with suppress(OSError):  # a full disk must not keep results from leaving
+                write_notes(state, session.notes)
+
+
+def time_of(letter: Mapping[str, Any]) -> datetime:
+    return datetime.fromtimestamp(letter["time"], UTC)
+
+
+def count_records(events: Sequence[Event]) -> int:
+    return sum(event.kind == RECORD for event in events)

@@ -1,0 +1,128 @@
+"""`fleet diagnoses`, `cohort` and `export`."""
+
+import os
+import sys
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from models.console import json_option, print_error
+from training.fleet.commands.common import assay_option, note, require_outside, tell, with_fleet
+
+if TYPE_CHECKING:
+    from training.fleet.folder import Fleet
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+
+
+@click.command()
+@with_fleet
+@click.argument("path", metavar="SHEET", type=Path)
+@assay_option
+@click.option("--replace", is_flag=True, help="Change diagnoses that are already recorded.")
+@click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook that has several.")
+@json_option
+def diagnoses(
+    fleet: "Fleet", path: Path, assay: str | None, replace: bool, sheet: str | None, as_json: bool
+) -> None:
+    """Import confirmed diagnoses from a CSV or xlsx SHEET with `subject` and `diagnosis` columns."""
+    from models.console import printable
+    from models.readers.contents import naming
+    from training.fleet.diagnoses import import_diagnoses, some_of
+    from training.fleet.diagnosis_sheet import read_sheet_of_diagnoses
+
+    lines, source = read_sheet_of_diagnoses(path, sheet), printable(path.name)[:400]
+    with fleet.database.writing() as connection, naming(path):
+        done = import_diagnoses(connection, lines, source=source, assay=assay, replace=replace)
+    if done.unmatched:
+        note(f"No test has arrived for {some_of(done.unmatched)}. Import the sheet again when one has.")
+    if done.shared:
+        note(f"Tested on several devices, and taken for one person each: {some_of(done.shared)}.")
+    skipped = f" Rows with no diagnosis: {done.blank}." if done.blank else ""
+    tell(
+        as_json,
+        asdict(done),
+        f"Tests given a diagnosis: {done.recorded}. Unchanged: {done.unchanged}.{skipped}",
+    )
+
+
+@click.command()
+@with_fleet
+@click.option("--out", metavar="FOLDER", type=Path, default="cohort", show_default=True, help="A new folder.")
+@assay_option
+@click.option("--real-only", is_flag=True, help="Leave out simulated samples.")
+@click.option("--with-invalid", is_flag=True, help="Include samples that the device found invalid.")
+@json_option
+def cohort(
+    fleet: "Fleet", out: Path, assay: str | None, real_only: bool, with_invalid: bool, as_json: bool
+) -> None:
+    """Write the samples that have a confirmed diagnosis as a cohort, for `train`."""
+    from training.fleet.cohort import write_cohorts
+    from training.fleet.diagnoses import some_of
+
+    os.umask(0o077)
+    with fleet.database.reading() as connection:
+        cohorts = write_cohorts(connection, out, assay=assay, real_only=real_only, with_invalid=with_invalid)
+    for written in cohorts:
+        if written.samples:
+            mark = " All are simulated." if written.simulated == written.samples else ""
+            tell(
+                as_json,
+                asdict(written),
+                f"Wrote {written.samples} {written.assay} samples to {written.cohort}.{mark}",
+            )
+        if 0 < written.simulated < written.samples:
+            note(
+                f"{written.simulated} are simulated, so a model trained on them is too; --real-only leaves them out."
+            )
+        if written.lost:
+            print_error(f"left out, as the sample is missing or unreadable: {some_of(written.lost)}")
+    if any(written.lost for written in cohorts):
+        raise SystemExit(1)
+
+
+@click.command()
+@with_fleet
+@click.option(
+    "--csv", "form", flag_value="csv", default=True, help="A table for a spreadsheet (the default)."
+)
+@click.option("--fhir", "form", flag_value="fhir", help="A FHIR R4 transaction.")
+@click.option("--json", "form", flag_value="json", help="JSON, one object a line.")
+@click.option("--out", metavar="FILE", type=Path, help="Write this file, instead of printing.")
+@click.option("--since", metavar="YYYY-MM-DD", type=_DAY, help="Only results received on or after this day.")
+@click.option("--until", metavar="YYYY-MM-DD", type=_DAY, help="Only those received on or before this day.")
+def export(
+    fleet: "Fleet", form: str, out: Path | None, since: datetime | None, until: datetime | None
+) -> None:
+    """Print every result, with its corrections, decision and diagnosis."""
+    import json
+
+    from training.fleet.export import all_results, write_csv
+    from training.fleet.fhir import write_transaction
+
+    def write(stream: TextIO) -> None:
+        with fleet.database.reading() as connection:
+            found = all_results(connection, since and since.date(), until and until.date())
+            if form == "fhir":
+                write_transaction(stream, found, fleet.id)
+            elif form == "json":
+                stream.writelines(f"{json.dumps(result)}\n" for result in found)
+            else:
+                write_csv(stream, found)
+
+    if out is None:
+        write(sys.stdout)
+        return
+    require_outside(fleet, out)
+    os.umask(0o077)
+    staged = out.with_name(f".{out.name}.part")
+    try:
+        # Excel takes a CSV file for UTF-8 only if it starts with the mark.
+        with staged.open("w", encoding="utf-8-sig" if form == "csv" else "utf-8", newline="") as stream:
+            write(stream)
+        staged.replace(out)
+    finally:
+        staged.unlink(missing_ok=True)

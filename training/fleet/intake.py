@@ -1,0 +1,101 @@
+"""Taking a device's packet, and writing the letter that goes back. The server and the stick both come here."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from models.packets import TO_FLEET, Address, Channel, Opened, PacketError, read_address
+from training.fleet import repository
+from training.fleet.database import now_text
+from training.fleet.folder import Fleet
+from training.fleet.report import read_report
+from training.fleet.schema import devices, events, reviews
+from training.fleet.trail import prepare_samples, store_events
+
+MAX_RECEIPTS = 200_000
+MAX_DECISIONS = 500
+
+
+@dataclass(frozen=True)
+class Caller:
+    device: Row[Any]
+    channel: Channel
+
+
+@dataclass(frozen=True)
+class Received:
+    stored: list[str]  # the ids of the packet's events, all of which are on disk
+    new_results: int
+
+
+def identify(fleet: Fleet, start: bytes) -> Caller:
+    """Who a packet claims to be from, judging by its header. Raises PacketError."""
+    address = read_address(TO_FLEET, start)
+    with fleet.database.reading() as connection:
+        device = connection.execute(select(devices).where(devices.c.id == address.device)).first()
+    if device is None:
+        raise PacketError("it is from a device that is not enrolled", "unknown")
+    if device.revoked:
+        raise PacketError(f"it is from {device.name}, which is revoked", "revoked")
+    keys = fleet.keys.exchange_keys()
+    if address.key_number < device.key_number or address.key_number not in keys:
+        raise PacketError(f"it is sealed with a key that {device.name} no longer uses", "old_key")
+    return Caller(device, Channel(address, keys[address.key_number], device.public_key))
+
+
+def channel_to(device: Row[Any], keys: dict[int, bytes]) -> Channel:
+    return Channel(Address(device.id, device.key_number), keys[device.key_number], device.public_key)
+
+
+def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Received:
+    """Stores a report in one transaction; storing it again changes nothing. Raises PacketError."""
+    report = read_report(opened.message)
+    sample_rows = prepare_samples(fleet.database, opened.attachments)
+    own = devices.c.number == caller.device.number
+    with fleet.database.writing() as connection:
+        device = connection.execute(select(devices).where(own).with_for_update()).one()
+        new_results = store_events(connection, device.number, report.events, sample_rows)
+        if report.number > device.heard:
+            news = devices.update().values(
+                heard=report.number,
+                unsent_from=report.unsent_from,
+                status=report.status,
+                last_contact=now_text(),
+                route=route,
+                key_number=max(device.key_number, caller.channel.address.key_number),
+            )
+            connection.execute(news.where(own))
+    return Received([event.id for event in report.events], new_results)
+
+
+def write_letter(fleet: Fleet, device: int, stored: Sequence[str] | None = None) -> dict[str, Any]:
+    """Without `stored`, the receipt covers all that the device may still be waiting on, so any stick will do."""
+    with fleet.database.reading() as connection:
+        heard, unsent_from = connection.execute(
+            select(devices.c["heard", "unsent_from"]).where(devices.c.number == device)
+        ).one()
+        # All of them each time, oldest first, so that letters which cross still leave the newest standing.
+        decisions = connection.execute(
+            select(reviews.c["id", "record", "text"], reviews.c.reviewer.label("by"))
+            .where(reviews.c.awaited_by == device)
+            .order_by(reviews.c.number)
+            .limit(MAX_DECISIONS)
+        )
+        return {
+            "time": int(time.time()),
+            "serial": repository.current(fleet.repository).serial,
+            "heard": heard,
+            "decisions": [row._asdict() for row in decisions],
+            "stored": _stored_since(connection, device, unsent_from) if stored is None else stored,
+        }
+
+
+def _stored_since(connection: Connection, device: int, sequence: int | None) -> Sequence[str]:
+    if sequence is None:
+        return []
+    since = (events.c.device == device) & (events.c.sequence >= sequence)
+    query = select(events.c.id).where(since).order_by(events.c.sequence).limit(MAX_RECEIPTS)
+    return connection.scalars(query).all()

@@ -1,0 +1,1 @@
+"""The fleet's server: one endpoint for devices, and the pages."""

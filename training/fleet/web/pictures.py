@@ -1,0 +1,96 @@
+"""Samples and explanations, laid out for the eye."""
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from models.filter.holder import as_bytes
+from models.samples import Photo, Spectrum
+from training.fleet.report import MALFORMED
+
+_MAX_TRACES = 5
+_MARGIN = 12
+_BAND_CM1 = 28
+
+
+class Plot(NamedTuple):
+    width: int
+    height: int
+    axis_y: int
+    traces: list[str]  # SVG points
+    ticks: list[tuple[float, str]]
+    bands: list[tuple[float, float, str]]  # left, width, name
+    counts: str  # the range of the vertical axis
+
+
+class Tile(NamedTuple):
+    text: str
+    shade: str  # a class of the style sheet
+
+
+def photo_jpeg(photo: Photo, small: bool) -> bytes:
+    image = Image.fromarray(as_bytes(photo.pixels))
+    image.thumbnail((320, 320) if small else (1400, 1400))
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=92)
+    return buffer.getvalue()
+
+
+def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], small: bool) -> Plot:
+    """The raw acquisitions, spikes and all, since a reviewer must be able to see a bad one."""
+    width, height = (320, 130) if small else (900, 360)
+    axis_y = height - (4 if small else 46)
+    shift_cm1, counts = spectrum.shift_cm1, spectrum.counts[:_MAX_TRACES].astype(float)
+    finite = np.isfinite(counts) & np.isfinite(shift_cm1)
+    if finite.any(axis=0).sum() < 2:
+        return Plot(width, height, axis_y, [], [], [], "no data")
+    low_cm1, high_cm1, low, high = (
+        np.nanmin(shift_cm1),
+        np.nanmax(shift_cm1),
+        counts[finite].min(),
+        counts[finite].max(),
+    )
+
+    def across(values: Any) -> Any:
+        return np.interp(values, (low_cm1, high_cm1), (_MARGIN, width - _MARGIN))
+
+    traces = []
+    for row, keep in zip(counts, finite, strict=True):
+        ys = np.interp(row[keep], (low, high), (axis_y - 4, 4 if small else 44))
+        traces.append(" ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across(shift_cm1[keep]), ys, strict=True)))
+    step = next((step for step in (10, 20, 50, 100, 200, 500) if high_cm1 - low_cm1 < 12 * step), None)
+    marks = range(math.ceil(low_cm1 / step) * step, int(high_cm1) + 1, step) if step and not small else ()
+    edges = [
+        (across(band - _BAND_CM1 / 2), across(band + _BAND_CM1 / 2), f"{band:.0f}") for band in bands_cm1
+    ]
+    return Plot(
+        width,
+        height,
+        axis_y,
+        traces,
+        [(round(across(mark), 1), str(mark)) for mark in marks],
+        [(round(left, 1), round(right - left, 1), name) for left, right, name in edges],
+        "" if small else f"{low:,.6g} to {high:,.6g} counts",
+    )
+
+
+def tile_map(explanation: Mapping[str, Any] | None) -> list[list[Tile]] | None:
+    """A filter's change in each tile against its reference."""
+    try:
+        return [[_tile(ratio) for ratio in row] for row in (explanation or {})["ratio"]]
+    except MALFORMED:
+        return None
+
+
+def _tile(ratio: float | None) -> Tile:
+    if ratio is None:
+        return Tile("", "blank")
+    change = ratio - 1
+    strength = sum(abs(change) >= step for step in (0.03, 0.08, 0.16))
+    return Tile(
+        f"{change:+.0%}" if round(100 * change) else "0%", f"{'more' if change > 0 else 'less'}{strength}"
+    )

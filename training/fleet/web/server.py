@@ -1,0 +1,67 @@
+"""Serving the application with cheroot."""
+
+import ipaddress
+import signal
+import ssl
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from cheroot.wsgi import Server
+
+from models.errors import InputError
+from models.packets import MAX_PACKET_BYTES
+from training.fleet.folder import Fleet
+from training.fleet.web.app import create_app
+
+THREADS = 16
+TIMEOUT_S = 30  # of silence on a connection
+
+
+def serve(
+    fleet: Fleet, host: str, port: int, cert: Path | None, key: Path | None, on_ready: Callable[[str], None]
+) -> None:
+    """Runs until SIGTERM or SIGINT. `on_ready` is given the server's URL."""
+    if not cert and not _is_loopback(host):
+        raise InputError(
+            f"{host} can be reached from other machines, so passwords need TLS: give --cert and --key"
+        )
+    fleet.keys.exchange_keys()  # fails now, not at the first device
+    server = Server(
+        (host, port), create_app(fleet), THREADS, "breathprint", request_queue_size=256, timeout=TIMEOUT_S
+    )
+    server.max_request_header_size, server.max_request_body_size = 32 << 10, MAX_PACKET_BYTES
+    if cert:
+        try:
+            server.ssl_adapter = BuiltinSSLAdapter(str(cert), str(key or cert))
+        except ssl.SSLError as error:
+            raise InputError(
+                f"{cert}: it and its key must be a matching pair of PEM files ({error})"
+            ) from error
+    try:
+        server.prepare()
+    except OSError as error:
+        raise InputError(f"cannot listen on {host} port {port} ({error})") from error
+    stopping = threading.Event()
+    for stop_signal in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop_signal, lambda *_: stopping.set())
+    worker = threading.Thread(target=server.serve)
+    worker.start()
+    try:
+        on_ready(
+            f"{'https' if cert else 'http'}://{f'[{host}]' if ':' in host else host}:{server.bind_addr[1]}"
+        )
+        while not stopping.wait(1):
+            if not worker.is_alive():
+                raise OSError("the server stopped by itself")
+    finally:
+        server.stop()
+        worker.join()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
