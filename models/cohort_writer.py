@@ -2,16 +2,18 @@
 
 import io
 import json
+import os
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
-from models.files import write_atomically
+from models.files import sync_folder, write_atomically
 from models.raw_sample import decode_sample, encode_sample
+from models.readers import COHORT_FILE
 from models.samples import Floats, Photo, Sample, Spectrum, TileDimensions
 from models.spreadsheet import write_rows
 
@@ -24,7 +26,7 @@ def write_sample(path_without_suffix: Path, sample: Sample) -> Path:
         suffix, data = ".png", _encode_png(sample)
     else:
         table = io.StringIO(newline="")
-        _write_table(table, [_own_columns(sample, "1")], _value_names(sample), [_values(sample)])
+        _write_table(table, [_own_columns(sample, 0)], _value_names(sample), [_values(sample)])
         suffix, data = ".csv", table.getvalue().encode()
     path = path_without_suffix.with_name(path_without_suffix.name + suffix)
     write_atomically(path, data)
@@ -37,33 +39,41 @@ def write_cohort(folder: Path, tests: Iterable[tuple[Sample, Columns]]) -> Path:
     rows: list[dict[str, str]] = []
     # Which form the table takes is known only after the last sample, so until then they wait on disk.
     with tempfile.TemporaryFile(dir=folder) as spool:
-        sizes: dict[int, int] = {}
-        layouts: set[bytes | int | None] = set()
+        spooled_bytes: dict[int, int] = {}
+        value_names: list[object] | None = None
+        all_alike = True
         for at, (sample, columns) in enumerate(tests):
-            own = _own_columns(sample, str(at + 1))
-            rows.append({"subject": "", "label": "", **columns, **own})
+            rows.append({"subject": "", "label": "", **columns, **_own_columns(sample, at)})
             if isinstance(sample, Photo):
-                rows[at]["file"] = _write_beside(folder, at, sample)
-                layouts.add(None)
+                rows[at]["file"], all_alike = _write_beside(folder, at, sample), False
             else:
-                sizes[at] = spool.write(encode_sample(sample, level=0))
-                layouts.add(
-                    sample.shift_cm1.tobytes() if isinstance(sample, Spectrum) else len(_values(sample).T)
-                )
+                spooled_bytes[at] = spool.write(encode_sample(sample, level=0))
+                value_names = value_names or _value_names(sample)
+                all_alike = all_alike and value_names == _value_names(sample)
         spool.seek(0)
-        waiting = (decode_sample(spool.read(size)) for size in sizes.values())
-        names: list[object] = []
-        values: Iterator[Floats]
-        if len(layouts) == 1 and not isinstance(sample, Photo):
-            names, values = _value_names(sample), map(_values, waiting)
-        else:
-            for at, sample in zip(sizes, waiting, strict=True):
-                rows[at]["file"] = _write_beside(folder, at, sample)
-            values = (np.empty((1, 0)) for _ in rows)
-        path, staged = folder / "cohort.csv", folder / ".cohort.csv.part"
+        waiting = (decode_sample(spool.read(size)) for size in spooled_bytes.values())
+        if all_alike:
+            return _replace_table(folder, rows, value_names or [], map(_values, waiting))
+        for at, sample in zip(spooled_bytes, waiting, strict=True):
+            rows[at]["file"] = _write_beside(folder, at, sample)
+    return _replace_table(folder, rows, [], (np.empty((1, 0)) for _ in rows))
+
+
+def _replace_table(
+    folder: Path, rows: Sequence[Columns], value_names: list[object], values: Iterable[Floats]
+) -> Path:
+    """As write_atomically does, but without holding the table in memory."""
+    staged = folder / f".{COHORT_FILE}.part"
+    try:
         with staged.open("w", encoding="utf-8", newline="") as table:
-            _write_table(table, rows, names, values)
-    return staged.replace(path)
+            _write_table(table, rows, value_names, values)
+            table.flush()
+            os.fsync(table.fileno())
+        path = staged.replace(folder / COHORT_FILE)
+    finally:
+        staged.unlink(missing_ok=True)
+    sync_folder(folder)
+    return path
 
 
 def _write_beside(folder: Path, at: int, sample: Sample) -> str:
@@ -72,8 +82,8 @@ def _write_beside(folder: Path, at: int, sample: Sample) -> str:
     return write_sample(subfolder / f"{at + 1:06}", sample).relative_to(folder).as_posix()
 
 
-def _own_columns(sample: Sample, test: str) -> dict[str, str]:
-    columns = {"test": test, "simulated": str(bool(sample.simulated)).lower()}
+def _own_columns(sample: Sample, at: int) -> dict[str, str]:
+    columns = {"test": str(at + 1), "simulated": str(bool(sample.simulated)).lower()}
     if isinstance(sample, Spectrum):
         return columns | ({"saturated": "true"} if sample.saturated else {})
     return columns | ({} if sample.flow_l_min is None else {"flow": repr(float(sample.flow_l_min))})
@@ -97,10 +107,11 @@ def _write_table(
     write_rows(stream, [[*names, *value_names]])
     for row, block in zip(rows, values, strict=True):
         whole = (np.abs(block) < 2**53).all() and (block == np.rint(block)).all()
-        cells = [row.get(name, "") for name in names]
-        write_rows(
-            stream, (cells + numbers for numbers in (block.astype(np.int64) if whole else block).tolist())
-        )
+        named = io.StringIO(newline="")
+        write_rows(named, [[row.get(name, "") for name in names]])
+        start = named.getvalue().removesuffix("\r\n")
+        for numbers in (block.astype(np.int64) if whole else block).tolist():  # numbers need no guard
+            stream.write(",".join([start, *map(repr, numbers)]) + "\r\n")
 
 
 def _encode_png(photo: Photo) -> bytes:

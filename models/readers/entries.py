@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models.errors import InputError
+from models.readers import COHORT_FILE
 from models.readers.contents import naming, read_contents
 from models.readers.found import Found, as_entries, join_tests
 from models.readers.marks import Marks, check_encoding, marked, read_marks
@@ -20,8 +21,6 @@ from models.samples import Assay, Entry, Sample, Spectrum, TileDimensions
 if TYPE_CHECKING:
     from models.readers.contents import Contents
     from models.readers.row_table import Rows
-
-COHORT_FILE = "cohort.csv"
 
 
 class Finder:

@@ -105,10 +105,7 @@ def _numbered_lines(text: io.TextIOBase) -> Iterator[tuple[int, str]]:
 
 def _find_separator(lines: list[str], key_columns: frozenset[str]) -> str:
     """The one that sets the key columns' names apart, or else the most numbers."""
-    ends = (
-        f"{line[:_SNIFFED_CHARS]}{line[-_SNIFFED_CHARS:]}" if len(line) > 2 * _SNIFFED_CHARS else line
-        for line in lines[:50]
-    )
+    ends = (f"{line[:_SNIFFED_CHARS]}{line[_SNIFFED_CHARS:][-_SNIFFED_CHARS:]}" for line in lines[:50])
     headers = [line for line in map(str.lower, ends) if any(name in line for name in key_columns)][:8]
     starts = [line[:_SNIFFED_CHARS] for line in reversed(lines)]
     sample = [line for line in starts if not line.strip(f'0123456789.eE+-"{_SEPARATORS}')][:8] or starts[:8]
