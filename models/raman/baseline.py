@@ -43,15 +43,17 @@ class Baseline:
         residuals = rows - self.smooth(rows)
         rank = rows.shape[1] // 4
         above = residuals > np.partition(residuals, rank, axis=1)[:, rank, None]
-        for _ in range(_MAX_ITERATIONS):
+        for iteration in range(1, _MAX_ITERATIONS + 1):
             weights = np.where(above, self._asymmetry, 1 - self._asymmetry)
             system = (weights @ self._products).take(self._product_of_pair, axis=1) + self._penalty
             target = (weights * rows) @ self._basis.T
-            baselines[unsettled] = fitted = np.linalg.solve(system, target[..., None])[..., 0] @ self._basis
+            fitted = np.linalg.solve(system, target[..., None])[..., 0] @ self._basis
             before, above = above, rows > fitted
-            moved = (before != above).any(axis=1)
-            if not moved.all():
-                if not moved.any():
-                    break
+            if iteration == _MAX_ITERATIONS or before.tobytes() == above.tobytes():
+                break
+            if len(rows) > 1:
+                baselines[unsettled] = fitted
+                moved = (before != above).any(axis=1)
                 unsettled, rows, above = unsettled[moved], rows[moved], above[moved]
+        baselines[unsettled] = fitted
         return baselines

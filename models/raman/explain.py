@@ -13,54 +13,51 @@ from models.recipe import Arrays, Features, ScoreRows
 from models.samples import Floats, Ints
 
 _HALF_BAND_CM1 = 14.0
-_PROPOSED = 5
+_PROPOSED = 4
 _REPORTED = 3
-_BATCH_TESTS = 128
+_BATCH_TESTS = 64
 
 
 def explain_bands(
     centres_cm1: Floats, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
 ) -> list[dict[str, Any]]:
+    reach = int(_HALF_BAND_CM1 / (centres_cm1.item(1) - centres_cm1.item(0)))
     explanations = []
     for start in range(0, len(features), _BATCH_TESTS):
-        batch = slice(start, start + _BATCH_TESTS)
-        rows = np.array(
-            [item.rows[0] if len(item.rows) == 1 else item.rows.mean(axis=0) for item in features[batch]]
-        )
-        explanations += _explain(centres_cm1, arrays, score_rows, rows, leaders[batch])
+        tests, led = features[start : start + _BATCH_TESTS], leaders[start : start + _BATCH_TESTS].tolist()
+        variants = np.empty((len(tests), 1 + _PROPOSED, len(centres_cm1)), np.float32)
+        proposals = []
+        for rows, test, leader in zip(variants, tests, led, strict=True):
+            rows[:] = test.rows if len(test.rows) == 1 else test.rows.mean(axis=0)
+            peaks = _blank_bands(rows, arrays["mean"], arrays["sketch"][leader], reach)
+            proposals.append([(round(centres_cm1.item(peak)), intensity) for peak, intensity in peaks])
+        scores = score_rows(variants.reshape(-1, len(centres_cm1))).reshape(len(tests), 1 + _PROPOSED, -1)
+        explanations += map(_describe, proposals, scores.tolist(), led)
     return explanations
 
 
-def _explain(
-    centres_cm1: Floats, arrays: Arrays, score_rows: ScoreRows, rows: Floats, leaders: Ints
-) -> list[dict[str, Any]]:
-    tests, bins = rows.shape
-    each = np.arange(tests)
-    reach = int(_HALF_BAND_CM1 / (centres_cm1[1] - centres_cm1[0]))
-    departure = rows - arrays["mean"]
-    promise = departure * arrays["sketch"][leaders]
-    positions = np.arange(bins)
-    peaks = np.empty((tests, _PROPOSED), int)
-    for rank in range(_PROPOSED):
-        peaks[:, rank] = peak = promise.argmax(axis=1)
-        promise[np.abs(positions - peak[:, None]) <= 2 * reach] = -np.inf
-    in_band = np.abs(positions - peaks[..., None]) <= reach
-    variants = np.concatenate([rows[:, None], np.where(in_band, arrays["mean"], rows[:, None])], axis=1)
-    scores = score_rows(variants.reshape(-1, bins)).reshape(tests, _PROPOSED + 1, -1)
-    margins = scores[each, :, leaders] - scores.sum(axis=2) / scores.shape[2]
-    shares = (margins[:, :1] - margins[:, 1:]) / np.maximum(margins[:, :1], 1e-9)
-    higher = departure[each[:, None], peaks] > 0
-    return [
-        _describe(*test)
-        for test in zip(shares.tolist(), centres_cm1[peaks].tolist(), higher.tolist(), strict=True)
-    ]
+def _blank_bands(rows: Floats, mean: Floats, sketch: Floats, reach: int) -> list[tuple[int, str]]:
+    """In copies of one spectrum, blanks one promising band in each row after the first; returns the bands."""
+    departure = rows[0] - mean
+    promise = departure * sketch
+    peaks = []
+    for row in rows[1:]:
+        peak = int(promise.argmax())
+        promise[max(peak - 2 * reach, 0) : peak + 2 * reach + 1] = -np.inf
+        band = slice(max(peak - reach, 0), peak + reach + 1)
+        row[band] = mean[band]
+        peaks.append((peak, "high" if departure.item(peak) > 0 else "low"))
+    return peaks
 
 
-def _describe(shares: list[float], shifts_cm1: list[float], higher: list[bool]) -> dict[str, Any]:
-    ranked = sorted(set(zip(shares, shifts_cm1, higher, strict=True)), reverse=True)
+def _describe(proposed: list[tuple[int, str]], scores: list[list[float]], leader: int) -> dict[str, Any]:
+    whole, *blanked = (row[leader] - sum(row) / len(row) for row in scores)
+    shares = {
+        band: (whole - margin) / max(whole, 1e-9) for band, margin in zip(proposed, blanked, strict=True)
+    }
     bands = [
-        {"shift_cm1": round(shift_cm1), "intensity": "high" if high else "low", "share": round(share, 3)}
-        for share, shift_cm1, high in ranked[:_REPORTED]
+        {"shift_cm1": shift_cm1, "intensity": intensity, "share": round(share, 3)}
+        for (shift_cm1, intensity), share in sorted(shares.items(), key=lambda item: -item[1])[:_REPORTED]
         if 0.001 <= share < np.inf
     ]
     listed = ", ".join(f"{band['shift_cm1']} {band['intensity']}" for band in bands)

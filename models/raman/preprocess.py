@@ -103,7 +103,7 @@ class Preprocessor:
             error_cm1 = grid.aligner(binned)
             binned = self._resample(counts, grid.edges_cm1 + error_cm1)
         bands = binned - grid.baseline(binned)
-        bands -= bands.mean(axis=1, keepdims=True)
+        bands -= bands.sum(axis=1, keepdims=True) / bands.shape[1]
         signal = np.maximum(np.sqrt(np.vecdot(bands, bands) / bands.shape[1]), _FLAT)
         signal_to_noise = signal / np.maximum(noise[:, 0] / self._pixels_in_bin**0.5, _FLAT * signal)
 

@@ -112,21 +112,26 @@ class RamanRecipe:
         processed = preprocess(np.concatenate([spectrum.counts for spectrum in spectra]))
         rows = processed.standardised.astype(np.float32)
         if self.normalisation == "unit_range":
-            rows -= rows.min(axis=1, keepdims=True)
-            rows /= np.maximum(rows.max(axis=1, keepdims=True), 1e-6)
-        sound = ~processed.faults.any(axis=1)
+            rows = unit_range(rows)
+        faulty = list(map(any, processed.faults.tolist()))
         answers: list[Features | Rejection] = []
         stop = 0
         for spectrum in spectra:
             start, stop = stop, stop + len(spectrum.counts)
-            kept = start + sound[start:stop].nonzero()[0]
+            kept = [at for at in range(start, stop) if not faulty[at]]
             if spectrum.saturated:
                 answers.append(Rejection("clipped", "the detector saturated"))
             elif not enough_are_sound(len(kept), stop - start):
                 answers.append(FAULTS[processed.faults[start:stop].any(axis=0).argmax()])
             else:
-                answers.append(Features(rows[kept], {"quality": processed.quality[kept]}))
+                answers.append(Features(rows.take(kept, 0), {"quality": processed.quality.take(kept, 0)}))
         return answers
+
+
+def unit_range(rows: Floats) -> Floats:
+    """Each row from 0 to 1, as the paper's feature map takes it."""
+    raised = rows - rows.min(axis=1, keepdims=True)
+    return np.asarray(raised / np.maximum(raised.max(axis=1, keepdims=True), 1e-6))
 
 
 @lru_cache(maxsize=4)

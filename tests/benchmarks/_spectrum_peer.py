@@ -6,6 +6,7 @@ python _spectrum_peer.py train TABLE SVM.onnx
 
 import json
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,8 @@ def open_session(path):
 def export(svm, path):
     from skl2onnx import to_onnx
 
-    graph = to_onnx(svm, np.zeros((1, svm.n_features_in_), np.float32), options={"zipmap": False})
+    with warnings.catch_warnings(action="ignore"):  # skl2onnx reads attributes that are deprecated
+        graph = to_onnx(svm, np.zeros((1, svm.n_features_in_), np.float32), options={"zipmap": False})
     Path(path).write_bytes(graph.SerializeToString())
 
 
