@@ -9,7 +9,7 @@ DEVICE = {
     "lot_expired": ("Lot has expired", "Use a lot that is in date."),
     "bad_code": ("Code not accepted", "Scan a code, never a name."),
     "disk_low": ("Storage nearly full", "Ask the technician to free space."),
-    "store_failed": ("Result not saved", "Have storage checked, then repeat."),
+    "store_failed": ("Cannot save results", "Have storage checked, then repeat."),
     "store_damaged": ("Store damaged", "Rebuild it; the old file is kept."),
     "model_failed": ("Model failed its check", "See Status; tell the technician."),
     "internal_error": ("Software error", "Repeat; if it recurs, tell the technician."),

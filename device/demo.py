@@ -72,7 +72,7 @@ class _Operator:
                 screen = self.do("press", button="next")
             if is_new:
                 self._save(screen, f"{assay}-{step.lower()}")
-            if step in ("INHALE", "RUNNING"):
+            if step in ("INHALE", "EXHALE", "RUNNING"):
                 time.sleep(0.05)
                 screen = self.do("screen")
             else:

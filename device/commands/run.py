@@ -65,8 +65,9 @@ def command(
         bundles=bundles, samples=samples, reading=reading, collect=collect, panel_port=panel_port
     )
     with open_daemon(state, config, emulation) as daemon:
-        for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            if signal.getsignal(stop_signal) is not signal.SIG_IGN:  # as under nohup
-                signal.signal(stop_signal, lambda *_: daemon.stop())
+        for stop_signal in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop_signal, lambda *_: daemon.stop())
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signal.SIGHUP, lambda *_: daemon.stop())
         panel = f", on emulated hardware. Front panel: {daemon.panel_url}" if emulate else "."
         daemon.run(on_ready=lambda: click.echo(printable(f"Running in {state.path}{panel}"), err=True))

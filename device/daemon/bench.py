@@ -58,14 +58,9 @@ class Bench:
                 report = quality_control.override(self.config, job.assay, job.reason)
             return store.log(report["kind"], report | {"operator": job.operator}).details
 
-    def refresh_models(self, store: Store | None) -> bool:
-        """Whether any installed model was passed over."""
-        failures = self.shelf.refresh()
-        for failure in failures:
-            log.warning("%s", failure["message"])
-            if store:
-                store.log("model_failed", failure)
-        return bool(failures)
+    def refresh_models(self, store: Store) -> None:
+        for failure in self.shelf.refresh():
+            store.log("model_failed", failure)
 
     def _test(
         self, store: Store, job: Job, progress: Callable[[float], None], cancel: threading.Event

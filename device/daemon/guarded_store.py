@@ -17,27 +17,22 @@ log = logging.getLogger(__name__)
 class GuardedStore:
     def __init__(self, state: StateFolder) -> None:
         self._state = state
-        self.store: Store | None = None
+        self._store: Store | None = None
         self.damage: str | None = None  # while there is any, no test runs
-
-    def open(self) -> None:
-        self.damage = None
-        try:
-            self.store = Store(self._state)
-            problems = verify_store(self._state, samples=False)
-        except StoreDamaged as error:
-            problems = [error.problem]
-        if problems:
-            self.give_up(problems[0])
+        self.failure: str | None = None  # why the last use failed, such as a full disk; the next one may not
 
     def use(self, action: Callable[[Store], T]) -> T | None:
-        """None if the store fails."""
+        """None if the store fails. The first use opens and checks it."""
         try:
-            return action(self.store) if self.store else None
+            if not (self._store or self.damage):
+                self._open()
+            self.failure = None
+            return action(self._store) if self._store else None
         except StoreDamaged as error:
             self.give_up(error.problem)
         except DeviceError as error:
             log.warning("%s", error.message)
+            self.failure = error.message
         return None
 
     def log(self, kind: str, **details: Any) -> None:
@@ -49,6 +44,14 @@ class GuardedStore:
         self.close()
 
     def close(self) -> None:
-        if self.store:
-            self.store.close()
-        self.store = None
+        if self._store:
+            self._store.close()
+        self._store = None
+
+    def _open(self) -> None:
+        store = Store(self._state)
+        if problems := verify_store(self._state, samples=False):
+            store.close()
+            self.give_up(problems[0])
+        else:
+            self._store = store

@@ -109,8 +109,9 @@ class Daemon:
 
     def _start(self) -> None:
         bench = self._bench
-        self._store.open()
-        model_failed = bench.refresh_models(self._store.store)
+        failures = bench.shelf.refresh()
+        for failure in failures:
+            self._store.log("model_failed", **failure)
         for fault in bench.rig.listen(self._poster(Pressed), self._poster(Scanned)):
             log.warning("%s", fault)
         self._store.log(
@@ -118,7 +119,7 @@ class Daemon:
         )
         self._gather()
         self._draw()
-        if model_failed:
+        if failures:
             self._handle(Noticed("model_failed"))
         self._remember_due = time.monotonic() + REMEMBER_TIME_S
         self._supervisor.notify("READY=1")
@@ -241,7 +242,8 @@ class Daemon:
         """Shows and returns what the worker has stored, or says why it stored nothing."""
         client, self._client = self._client, None
         if job.kind == "rebuild":
-            self._store.open()
+            self._store.damage = None
+            self._gather()
         if failure := work.exception():
             error = _as_refusal(failure)
             if isinstance(error, StoreDamaged):
@@ -276,7 +278,7 @@ class Daemon:
     def _status(self) -> dict[str, Any]:
         bench = self._bench
         stored = self._store.use(lambda store: gather_status(store, bench.config, bench.shelf))
-        problems = [self._store.damage, self._presenter.failing and describe("display")]
+        problems = [self._store.damage, self._store.failure, self._presenter.failing and describe("display")]
         problems += chain.from_iterable(bench.shelf.problems.values())
         return {
             "ready": stored is not None,
@@ -301,7 +303,9 @@ class Daemon:
         bench, day = self._bench, self._facts.now.utc.date()
         facts = self._store.use(lambda store: gather_facts(store, bench.config, bench.shelf))
         self._facts = replace(
-            facts or self._facts, syncing=self._sync.running, new_subject=new_subject_code()
+            facts or replace(self._facts, assays={}),
+            syncing=self._sync.running,
+            new_subject=new_subject_code(),
         )
         if self._facts.now.utc.date() != day:  # a lot seen to be expired stays so after a boot at 1970
             self._store.use(Store.remember_time)

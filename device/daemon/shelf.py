@@ -1,5 +1,6 @@
 """Which model each assay runs."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from device.state_folder import StateFolder
 from models.assay import Model
 from models.errors import BundleError
 from models.samples import Assay
+
+log = logging.getLogger(__name__)
 
 
 class Shelf:
@@ -48,6 +51,7 @@ class Shelf:
                 model = self._load_installed(path, assay)
                 break
             except BundleError as error:
+                log.warning("%s: %s", path, error)
                 failures.append({"assay": assay, "code": error.code, "message": f"{path.name}: {error}"})
         if not installed and assay in self._defaults:
             model = load_named(self._defaults[assay])

@@ -78,9 +78,11 @@ class _Page:
             self._pen.rectangle((start, 0, right, bar - 1), BLACK if self._mono else YELLOW)
             self._write(mark, (start + right) / 2 + 1, 0, bar, face, WHITE if self._mono else BLACK, "m")
             right = start
-        face = font(self._measures.small if self._mono else self._measures.text, not self._mono)
-        title = shorten(drawable(self._view.title), face, right - self._left - 2)
-        self._write(title, self._left + 1, 0, bar, face, ink)
+        title, room = drawable(self._view.title), right - self._left - 2
+        face = font(self._measures.text, not self._mono)
+        if width(title, face) > room:
+            face = font(self._measures.small, not self._mono)
+        self._write(shorten(title, face, room), self._left + 1, 0, bar, face, ink)
 
     def _keys(self) -> None:
         keys = self._view.keys._replace(next=MORE) if self.pages > 1 else self._view.keys

@@ -2,6 +2,7 @@
 
 from functools import cache, lru_cache
 from pathlib import Path
+from unicodedata import normalize
 
 from PIL import ImageFont
 
@@ -16,12 +17,14 @@ def font(size: int, bold: bool = False) -> Font:
 
 
 def can_draw(text: str) -> bool:
-    return all(map(_has_glyph, text))
+    return all(map(_has_glyph, normalize("NFC", text)))
 
 
 def drawable(text: str) -> str:
     """Letters that the font lacks become their Unicode numbers: as boxes they would all look alike."""
-    return "".join(letter if _has_glyph(letter) else f"[{ord(letter):X}]" for letter in text)
+    return "".join(
+        letter if _has_glyph(letter) else f"[{ord(letter):X}]" for letter in normalize("NFC", text)
+    )
 
 
 def width(text: str, face: Font) -> float:

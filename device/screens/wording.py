@@ -52,6 +52,10 @@ _MENUS = {
     Step.REASON: ("Override", "This is logged. Why?"),
     Step.DAMAGED: ("Store damaged", "No test can run."),
 }
+_BREATH = {
+    Step.INHALE: ("Breathe in", "The aerosol, steadily."),
+    Step.EXHALE: ("Breathe out", "Through the filter."),
+}
 _OUTCOMES = {"result": "Result", "refer": "Refer", "invalid": "Invalid", "fault": "Fault"}
 _SYNCED = View("Sync", Keys(select="OK"), headline="Sync finished", lines=("A stick can now be removed.",))
 
@@ -126,14 +130,13 @@ def _page(state: State, facts: Facts) -> View:
         case Step.PREPARE:
             steps = ("Put the chip in the holder.", "Close the lid.", f"Subject {job.subject}")
             return View("Prepare", Keys("Back", "", "Start"), lines=steps)
-        case Step.EXHALE:
-            steps = ("Seal lips on the mouthpiece, then Start.",)
-            return View("Breathing", Keys("Back", "", "Start"), headline="Breathe out", lines=steps)
-        case Step.INHALE:
-            headline, done = f"Breathe in {facts.inhale_s - state.cursor}", state.cursor / facts.inhale_s
-            return View(
-                "Breathing", Keys("Stop"), headline=headline, lines=(f"Steady at {flow}.",), progress=done
-            )
+        case Step.READY:
+            steps = ("Then seal lips on the mouthpiece, and Start.",)
+            return View("Breathing", Keys("Back", "", "Start"), headline="Empty lungs", lines=steps)
+        case Step.INHALE | Step.EXHALE:
+            headline, where = _BREATH[state.step]
+            title, done = f"{facts.inhale_s - state.cursor} s at {flow}", state.cursor / facts.inhale_s
+            return View(title, Keys("Stop"), headline=headline, lines=(where,), progress=done)
         case Step.FLOW if job.flow_l_min is None:
             steps = ("Read the flow meter, then enter what it showed.",)
             return View("Flow", Keys("Back", "Enter"), headline="Stop. Relax.", lines=steps)
@@ -141,7 +144,7 @@ def _page(state: State, facts: Facts) -> View:
             steps = ("Match the meter's reading.",)
             return View("Flow", Keys("−", "+", "OK"), headline=f"{job.flow_l_min:g} L/min", lines=steps)
         case Step.LOAD:
-            steps = ("Hold the filter by its rim.", "Seat it in the holder.", "Close the cover.")
+            steps = ("Hold the filter by its rim.", "Seat it in the holder.", "Close the lid.")
             return View("Load filter", Keys("Back", "", "Start"), lines=steps)
         case Step.RUNNING if job.kind == "rebuild":
             return View("Store", headline="Rebuilding", lines=("Keep the power on.",))

@@ -33,6 +33,7 @@ MAX_FLOW_L_MIN = 300
 Transition = tuple[State, Effect]
 
 _ASKS_FOR_A_CODE = (Step.OPERATOR, Step.SUBJECT, Step.LOT)
+_BREATH = {Step.INHALE: Step.EXHALE, Step.EXHALE: Step.FLOW}  # timed steps, and what follows each
 _AT_REST = (Step.HOME, Step.OUTCOME, Step.REPORT, Step.NOTICE, Step.HISTORY, Step.STATUS)
 _SERVICES: dict[Choice, JobKind] = {
     Choice.CONTROL: "control",
@@ -77,7 +78,7 @@ def advance(state: State, event: Event, facts: Facts) -> Transition:
 
 def patience_s(state: State) -> float | None:
     """How long the state may stand before `TimedOut`."""
-    if state.step is Step.INHALE:
+    if state.step in _BREATH:
         return 1
     return None if state.step in (Step.HOME, Step.RUNNING, Step.OFF, Step.DAMAGED) else IDLE_S
 
@@ -91,7 +92,7 @@ def _press(state: State, button: str, facts: Facts) -> Transition:
     if state.step is Step.RUNNING:
         cancels = button == "back" and state.job.kind != "rebuild"
         return (replace(state, cancelling=True), Request.CANCEL) if cancels else (state, None)
-    if state.step is Step.OFF or (state.step is Step.INHALE and button != "back"):
+    if state.step is Step.OFF or (state.step in _BREATH and button != "back"):
         return state, None
     if state.step is Step.FLOW:
         return _set_flow(state, button, facts), None
@@ -107,6 +108,8 @@ def _press(state: State, button: str, facts: Facts) -> Transition:
 
 def _choose(state: State, choice: Any, facts: Facts) -> Transition:
     job = state.job
+    if choice in (Choice.TEST, Choice.SERVICE) and not facts.assays:
+        return _notice(state, "store_failed"), None
     if isinstance(choice, Choice) and choice in _OPENS:
         return _go(state, _OPENS[choice]), None
     match state.step:
@@ -144,8 +147,8 @@ def _proceed(state: State) -> Transition:
     """Select, where there is no menu."""
     match state.step:
         case Step.PREPARE if state.job.kind == "test" and state.job.assay == "filter":
-            return _go(state, Step.EXHALE), None
-        case Step.EXHALE:
+            return _go(state, Step.READY), None
+        case Step.READY:
             return replace(state, step=Step.INHALE, cursor=0), None  # Back then starts over with a new filter
         case Step.PREPARE | Step.LOAD:
             return _run(state, state.job)
@@ -157,11 +160,11 @@ def _proceed(state: State) -> Transition:
 
 
 def _time_out(state: State, facts: Facts) -> State:
-    if state.step is not Step.INHALE:
+    if state.step not in _BREATH:
         return State()
     if state.cursor + 1 < facts.inhale_s:
         return replace(state, cursor=state.cursor + 1)
-    return replace(state, step=Step.FLOW, cursor=0)
+    return replace(state, step=_BREATH[state.step], cursor=0)
 
 
 def _set_flow(state: State, button: str, facts: Facts) -> State:

@@ -20,8 +20,9 @@ class Step(Enum):
     YEAR = auto()
     MONTH = auto()
     PREPARE = auto()
-    EXHALE = auto()
+    READY = auto()
     INHALE = auto()
+    EXHALE = auto()  # through the filter, for as long as the breath in
     FLOW = auto()
     LOAD = auto()
     RUNNING = auto()
@@ -97,7 +98,7 @@ class Facts:
 
     now: Moment
     simulated: bool
-    assays: Mapping[Assay, AssayFacts] = field(default_factory=dict)
+    assays: Mapping[Assay, AssayFacts] = field(default_factory=dict)  # none if the store is unusable
     history: tuple[Mapping[str, Any], ...] = ()  # stored records, newest first
     new_subject: str = ""
     set_flow_l_min: float = 0
@@ -113,7 +114,7 @@ class State:
     step: Step = Step.HOME
     job: Job = Job()
     before: "State | None" = None  # where Back leads
-    cursor: int = 0  # the menu entry, the page of a text, or the seconds inhaled
+    cursor: int = 0  # the menu entry, the page of a text, or the seconds breathed
     text: str = ""  # spelt so far
     progress: float = 0.0
     cancelling: bool = False

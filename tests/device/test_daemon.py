@@ -1,7 +1,11 @@
 import json
+import os
+import signal
 import socket
+import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from functools import partial
 
 import pytest
 
@@ -15,7 +19,7 @@ from models.demo import demo_bundle, demo_samples
 from models.errors import InputError
 from models.raw_sample import decode_sample
 from tests.device.meddling import running_first
-from tests.device.running import DEADLINE_S, SPECTRUM_ONLY, in_background, json_lines, wait_for
+from tests.device.running import BREATHPRINT, DEADLINE_S, SPECTRUM_ONLY, in_background, json_lines, wait_for
 
 WHO = ("--subject", "S1", "--operator", "OP", "--lot", "L1")
 SLOW = SPECTRUM_ONLY + "[spectrometer]\nintegration_ms = 1500"
@@ -46,6 +50,31 @@ def test_emulation_needs_no_set_up_and_a_result_can_be_recomputed(daemon, breath
     (again,) = model.analyze([decode_sample(read_sample(daemon.state, record["sample"]))])
     assert again.probabilities == record["probabilities"]
     assert not list(daemon.state.models.iterdir())
+
+
+@pytest.mark.parametrize("assay", ["filter", "spectrum"])
+def test_an_export_recomputes_the_stored_outcomes(daemon, breathprint, tmp_path, assay):
+    daemon.test(assay, flow_l_min=120)
+    breathprint("export", assay, tmp_path, "--all", "--state", daemon.state.path)
+    again = json_lines(breathprint("analyze", "--model", "demo", "--json", tmp_path / "cohort.csv"))
+    stored = [record for record in daemon.records() if record["assay"] == assay and record["sample"]]
+    for before, after in zip(stored, again, strict=True):
+        assert (after["label"], after["code"]) == (before["label"], before["code"])
+        assert after["probabilities"] == pytest.approx(before["probabilities"], abs=1e-4)
+
+
+def test_ctrl_c_cancels_a_test_and_then_stops_the_daemon_quietly(start_daemon):
+    daemon = start_daemon(config=SLOW)
+    command = [BREATHPRINT, "test", "spectrum", *WHO, "--state", daemon.state.path]
+    # A shell's background job ignores SIGINT, and so would its children.
+    hears_it = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hears_it) as client:
+        wait_for(lambda: daemon.laser()[-1][1], "the laser")
+        client.send_signal(signal.SIGINT)
+        assert b"Traceback" not in client.communicate()[1]
+    assert "Code: cancelled" in daemon.reach("OUTCOME")["text"]
+    os.killpg(daemon.process.pid, signal.SIGINT)
+    assert daemon.process.wait(DEADLINE_S) == 0
 
 
 def test_everything_in_the_state_folder_is_private(daemon):

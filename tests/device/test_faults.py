@@ -213,7 +213,19 @@ def test_a_result_that_cannot_be_written_is_never_shown(daemon, assay):
     finally:
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
     assert refusal.value.code == "store_failed"
-    assert daemon.ask("screen")["text"][1] == "Result not saved"
+    assert daemon.ask("screen")["text"][1] == "Cannot save results"
     assert daemon.records() == before
     assert daemon.test(assay)["probabilities"]
     assert verify_store(daemon.state) == []
+
+
+def test_a_disk_that_is_full_at_boot_is_explained_and_recovered_from(start_daemon, tmp_path):
+    start_daemon(config=SPECTRUM_ONLY).stop()
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, resource.RLIM_INFINITY))"
+    daemon = start_daemon(config=SPECTRUM_ONLY, env=running_first(tmp_path, full))
+    status = daemon.ask("status")
+    assert not status["ready"] and "cannot use the store" in status["problems"][0]
+    assert "Code: store_failed" in daemon.pick("New test")["text"]
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert daemon.ask("status")["ready"]
+    assert daemon.test("spectrum")["probabilities"]

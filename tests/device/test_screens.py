@@ -67,8 +67,9 @@ def test_a_simulated_record_keeps_its_mark_on_a_real_device():
 def test_instructions_need_no_second_page(display):
     steps = [
         Step.PREPARE,
-        Step.EXHALE,
+        Step.READY,
         Step.INHALE,
+        Step.EXHALE,
         Step.FLOW,
         Step.LOAD,
         Step.RUNNING,

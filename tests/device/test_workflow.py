@@ -16,7 +16,7 @@ BACK, NEXT, SELECT = map(Pressed, ("back", "next", "select"))
 TO_ASSAY = (SELECT, Scanned("OP7"), Scanned("P-1"))
 TO_FILTER_LOT = (*TO_ASSAY, SELECT)
 TO_INHALE = (*TO_FILTER_LOT, Scanned("(17)310500(10)F9"), SELECT, SELECT)
-TO_RUNNING = (*TO_INHALE, *[TimedOut()] * 3, NEXT, NEXT, NEXT, SELECT, SELECT)
+TO_RUNNING = (*TO_INHALE, *[TimedOut()] * 6, NEXT, NEXT, NEXT, SELECT, SELECT)
 
 
 def play(*events, facts=FACTS, state=None):
@@ -41,7 +41,8 @@ def test_a_test_needs_no_scanner():
 
 def test_pressing_on_cannot_skip_the_breath_or_invent_a_flow():
     assert play(*TO_INHALE, SELECT, NEXT, SELECT)[0].step is Step.INHALE
-    state, effects = play(*TO_INHALE, *[TimedOut()] * 3, *[SELECT] * 5)
+    assert play(*TO_INHALE, *[TimedOut()] * 3, SELECT, NEXT)[0].step is Step.EXHALE
+    state, effects = play(*TO_INHALE, *[TimedOut()] * 6, *[SELECT] * 5)
     assert (state.step, state.job.flow_l_min, effects) == (Step.FLOW, None, [])
 
 
