@@ -22,7 +22,7 @@ def explain_bands(
     centres_cm1: Floats, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
 ) -> list[dict[str, Any]]:
     reach = int(_HALF_BAND_CM1 / (centres_cm1.item(1) - centres_cm1.item(0)))
-    explanations = []
+    explanations: list[dict[str, Any]] = []
     for start in range(0, len(features), _BATCH_TESTS):
         tests, led = features[start : start + _BATCH_TESTS], leaders[start : start + _BATCH_TESTS].tolist()
         variants = np.empty((len(tests), 1 + _PROPOSED, len(centres_cm1)), np.float32)

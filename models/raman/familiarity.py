@@ -26,7 +26,7 @@ def distances(arrays: Arrays, rows: Floats) -> Floats:
     scores = centred @ arrays["components"]
     residual = np.maximum(np.vecdot(centred, centred) - np.vecdot(scores, scores), 0)
     scores /= arrays["spreads"]
-    return np.sqrt(np.array([residual, np.vecdot(scores, scores)]).T)
+    return np.asarray(np.sqrt([residual, np.vecdot(scores, scores)])).T
 
 
 def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:

@@ -98,7 +98,7 @@ class Preprocessor:
         if self._spike_pixels:
             counts = remove_spikes(counts, noise, self._spike_pixels)
         binned = self._resample(counts, grid.edges_cm1)
-        error_cm1 = np.zeros(noise.shape)
+        error_cm1: Floats = np.zeros(noise.shape)
         if grid.aligner:
             error_cm1 = grid.aligner(binned)
             binned = self._resample(counts, grid.edges_cm1 + error_cm1)

@@ -1,6 +1,6 @@
 """The default model's accuracy beside tuned baselines, on the same features and the same folds by subject.
 
-The baselines take about twenty minutes of one core, so their answers are kept in build/ for as long as the
+The baselines take about a quarter of an hour of one core, so their answers are kept in build/ for as long as the
 features and their code stay the same.
 """
 
@@ -22,7 +22,7 @@ from training.train import train
 from training.trainer import TrainOptions
 
 STUDY = True
-REPEATS = 10
+REPEATS = {name: 10 if name in MAIN else 3 for name in ALL}
 CACHE = Path(__file__).parents[2] / "build" / "baselines"
 OURS = "Ridge MPS"
 
@@ -39,11 +39,12 @@ def study(name):
     cohort = public_cohort(name)
     extracted, sound = extract(cohort)
     ours = [
-        train(cohort, TrainOptions(seed=seed), extracted).log_probabilities[sound] for seed in range(REPEATS)
+        train(cohort, TrainOptions(seed=seed), extracted).log_probabilities[sound]
+        for seed in range(REPEATS[name])
     ]
     right = {OURS: (np.argmax(ours, axis=2) == cohort.labels[sound]).mean(axis=0)} | baselines_right(name)
     result = right, cohort.groups[sound]
-    print(f"\n{name}: {sound.sum()} spectra, {REPEATS} splits")
+    print(f"\n{name}: {sound.sum()} spectra, {REPEATS[name]} splits")
     summarise([result])
     print(f"  GTNC, one split: {gtnc_accuracy(cohort):.1f}")
     return result
@@ -70,7 +71,7 @@ def baselines_right(name):
     code = b"".join(Path(module.__file__).read_bytes() for module in (baselines, _networks))
     CACHE.mkdir(parents=True, exist_ok=True)
     right = dict.fromkeys(methods, 0.0)
-    for seed in range(REPEATS):
+    for seed in range(REPEATS[name]):
         folds = subject_folds(labels, groups, seed)  # as `train` deals them
         for method, predict in methods.items():
             key = hashlib.sha256(code + rows.tobytes() + folds.tobytes() + method.encode()).hexdigest()
@@ -80,7 +81,7 @@ def baselines_right(name):
                     seen = rows[~held], labels[~held], groups[~held]
                     guesses[held] = predict(*seen, rows[held], seed)
                 np.save(kept, guesses)
-            right[method] += (np.load(kept) == labels) / REPEATS
+            right[method] += (np.load(kept) == labels) / REPEATS[name]
     return right
 
 

@@ -48,8 +48,8 @@ def train_state(
     some = vectors[:, :: -(-vectors.shape[1] // _START_STATES)]
     cores = compress(some, np.ones((some.shape[1], 1)), bond_dim, rescale=True)
     cores[-1] = cores[-1] / np.linalg.norm(cores[-1])
-    passed = [np.ones((vectors.shape[1], 1))]
-    log_lengths = 0.0
+    passed: list[Floats] = [np.ones((vectors.shape[1], 1))]
+    log_lengths = np.zeros(vectors.shape[1])
     for core, site in zip(cores, vectors, strict=True):
         states, lengths = normalise(join(passed[-1], site) @ core.reshape(-1, core.shape[2]))
         passed.append(states)
@@ -79,9 +79,9 @@ def loss_gradient(core: Floats, left: Floats, right: Floats) -> tuple[Floats, Fl
 
 def _sweep(cores: list[Floats], vectors: Floats, ahead: list[Floats]) -> tuple[list[Floats], float]:
     """Updates every core in place. Takes and returns the environments that a pass leaves behind it."""
-    passed = [np.ones((vectors.shape[1], 1))]
+    passed: list[Floats] = [np.ones((vectors.shape[1], 1))]
     gain = 0.0
-    carried = np.ones((1, 1))
+    carried: Floats = np.ones((1, 1))
     for at, site in enumerate(vectors):
         right_dim = cores[at].shape[2]
         core = (carried @ cores[at].reshape(carried.shape[1], -1)).reshape(-1, right_dim)

@@ -60,7 +60,8 @@ def normalise(states: Floats) -> tuple[Floats, Floats]:
 
 def contract(cores: Sequence[Floats], vectors: Floats) -> tuple[Floats, Floats]:
     """An MPS's amplitudes for (sites, n, d) product states: (n, last bond) unit rows, and their log lengths."""
-    states, log_lengths = np.ones((vectors.shape[1], 1)), np.zeros(vectors.shape[1])
+    states: Floats = np.ones((vectors.shape[1], 1))
+    log_lengths = np.zeros(len(states))
     for core, site in zip(cores, vectors, strict=True):
         states, lengths = normalise(join(states, site) @ core.reshape(-1, core.shape[2]))
         log_lengths += np.log(lengths)
@@ -77,7 +78,7 @@ def compress(vectors: Floats, weights: Floats, bond_dim: int, *, rescale: bool =
     for site in vectors[:0:-1]:
         ahead.append(ahead[-1] * (site @ site.T))
     cores = []
-    behind = np.ones((len(weights), 1))
+    behind: Floats = np.ones((len(weights), 1))
     for site in vectors:
         joined = join(behind, site)
         kept = leading_axes(joined, bond_dim, ahead.pop())[1]
