@@ -12,9 +12,10 @@ from models.files import write_atomically
 from models.readers.options import ReadOptions
 from models.samples import ASSAYS, Assay, Sample
 from training.cohort import read_cohort
+from training.evaluate.assessment import Assessment
+from training.evaluate.verdict import judge
 from training.simulate import filter as filter_simulator
 from training.simulate import spectrum as spectrum_simulator
-from training.summary import describe_training
 from training.train import train
 from training.trainer import TrainOptions
 
@@ -31,7 +32,7 @@ def rebuild(assay: Assay, simulate: Simulate) -> None:
         cohort = read_cohort(write_cohort(Path(scratch), simulate(TRAINING_SEED)), ReadOptions())
         trained = train(cohort, TrainOptions(target_accuracy=0.9))
     write_atomically(demo_bundle(assay), trained.data)
-    print(*describe_training(trained.model.bundle), sep="\n")
+    print(*judge(Assessment.of_training(cohort, trained)).lines(), sep="\n")
     shutil.rmtree(FOLDER / assay, ignore_errors=True)
     (FOLDER / assay).mkdir()
     # The first new subject of each class, whatever the model makes of it.

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from models.console import json_option, print_json, printable
-from models.errors import InputError
+from models.console import printable
 from models.readers.options import ReadOptions, read_options
+from training.commands._judging import Delivery, delivery_options
 
 
 @click.command()
@@ -31,38 +31,40 @@ from models.readers.options import ReadOptions, read_options
     "--theta", type=click.FloatRange(0, 4, min_open=True), help="Spectrum, --paper: θ.  [default: 1.5]"
 )
 @click.option("--bond-dim", type=click.IntRange(1, 64), help="Spectrum: χ.")
+@delivery_options
+@click.option("--sweep", is_flag=True, help="Spectrum: add accuracy against χ, d and θ to the report. Slow.")
 @click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
 @read_options
-@json_option
 def command(
-    cohort_path: Path, out: Path, dask: str | None, reading: ReadOptions, as_json: bool, **settings: Any
+    cohort_path: Path, out: Path, delivery: Delivery, dask: str | None, reading: ReadOptions, **settings: Any
 ) -> None:
     """Fit a model to a cohort, validate it by subject and write its bundle."""
     from models.files import write_atomically
-    from training.cohort import read_cohort
-    from training.summary import describe_training, referral_warnings
+    from training.evaluate.assessment import Assessment
+    from training.evaluate.fingerprints import fingerprint_path, write_fingerprints
     from training.train import train
     from training.trainer import TrainOptions
     from training.workers import cluster
 
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"{out}: --out must name a file in a folder that exists")
-    if out.resolve() == cohort_path.resolve():
-        raise InputError(f"{out}: --out would overwrite the cohort")
-    cohort = read_cohort(cohort_path, reading)
-    for note in cohort.notes:
-        click.echo(printable(note), err=True)
+    writes = {"--out": out, "the fingerprint file": fingerprint_path(out)}
+    cohort = delivery.read_cohort(cohort_path, reading, writes=writes, reads=[], for_training=True)
     with cluster(dask):
         trained = train(cohort, TrainOptions(**settings))
-    write_atomically(out, trained.data)
-    bundle = trained.model.bundle
-    for line in referral_warnings(bundle) if as_json else [*describe_training(bundle), f"Wrote {out}."]:
-        click.echo(printable(line), err=as_json)
-    if as_json:
-        about = {
-            "model": bundle.id,
-            "assay": bundle.assay,
-            "method": bundle.method,
-            "classes": bundle.classes,
-        }
-        print_json({**about, "simulated": bundle.simulated, **bundle.evaluation})
+        write_atomically(out, trained.data)
+        bundle = trained.model.bundle
+        delivery.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).")
+        try:
+            write_fingerprints(out, bundle.id, cohort)
+            delivery.deliver(Assessment.of_training(cohort, trained))
+        except BrokenPipeError:
+            raise
+        except (
+            Exception
+        ) as error:  # whatever it was, the user must know that the training need not be repeated
+            raise click.ClickException(
+                printable(
+                    f"the bundle {out} is complete, but what follows it failed: {str(error) or repr(error)}"
+                )
+            ) from error
+    for limit in bundle.card["limits"]:
+        delivery.say(limit)

@@ -1,0 +1,1 @@
+"""Judging a model against known labels: the numbers and the verdict. `training.report` draws them."""

@@ -1,0 +1,71 @@
+"""All that is known of how a model did on a cohort."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from training.cohort import Cohort
+from training.confidence import beats_chance
+from training.evaluate.cases import Cases
+from training.evaluate.confounding import Confounding, check_confounding
+from training.evaluate.fingerprints import Overlap
+from training.figures import headline_figures
+from training.referral import guess_evenly
+from training.train import Trained
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    whole_cohort: Cases
+    overlap: Overlap  # by test of the whole cohort
+    cases: Cases  # the tests that the figures are made from
+    figures: Mapping[str, Any]  # as in Bundle.evaluation
+    trained: Trained | None  # the run, if this is a training cohort under cross-validation
+
+    @classmethod
+    def of_training(cls, cohort: Cohort, trained: Trained) -> "Assessment":
+        cases = Cases.held_out(cohort, trained)
+        return cls(cases, Overlap.none(len(cases)), cases, cases.bundle.evaluation, trained)
+
+    @classmethod
+    def of_new_cohort(cls, whole: Cases, overlap: Overlap) -> "Assessment":
+        """Subjects that training saw are left out, unless nobody else is there."""
+        cases = whole if overlap.seen.all() else whole.take(~overlap.seen)
+        figures = {
+            **cases.bundle.evaluation,  # the target, and the classes that the model answers, still stand
+            "samples": len(cases),
+            "subjects": len(set(cases.subjects)),
+            "beats_chance": _beats_chance(cases),
+            **headline_figures(cases.records, cases.bundle.classes, cases.labels, cases.groups),
+        }
+        return cls(whole, overlap, cases, figures, None)
+
+    @cached_property
+    def confounding(self) -> Confounding | None:
+        return check_confounding(self.cases)
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether the model is known never to have seen the subjects of the figures."""
+        return not (self.overlap.unchecked or self.overlap.seen.all())
+
+
+def _beats_chance(cases: Cases) -> bool | None:
+    """At telling apart those of its classes that the cohort has; None if that is fewer than two."""
+    keep = cases.valid & cases.known
+    present, labels = np.unique(cases.labels[keep], return_inverse=True)
+    if len(present) < 2:
+        return None
+    bundle = cases.bundle
+    sizes = [bundle.card["subjects_by_class"][bundle.classes[label]] for label in present]
+    trained_on = np.repeat(np.arange(len(present)), sizes)
+    guesses = guess_evenly(
+        cases.log_probabilities[keep][:, present],
+        trained_on,
+        np.arange(len(trained_on)),
+        "full" if any(bundle.policy.offsets) else "none",  # only offsets carry the training cohort's shares
+    )
+    return beats_chance(labels, guesses, cases.groups[keep])

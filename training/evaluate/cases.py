@@ -1,0 +1,186 @@
+"""Tests whose true labels are known, with what the device's path made of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from models.assay import Model
+from models.bundle import Bundle
+from models.codes import Rejection
+from models.errors import InputError
+from models.readers.marks import fold
+from models.recipe import Features
+from models.record import Record
+from models.samples import Bools, Floats, Ints
+from training.cohort import Cohort
+from training.evaluate.factors import Factor, read_factors
+from training.extraction import extract_cohort
+from training.folds import subject_folds
+from training.train import Trained
+
+Item = TypeVar("Item")
+NONE = -1  # in place of a class
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Every sequence has one item for each test."""
+
+    bundle: Bundle
+    cohort: Cohort
+    places: Ints  # in the cohort
+    names: tuple[str, ...]  # the model's classes, then any labels that it does not know
+    labels: Ints  # indices into `names`
+    extracted: Sequence[Features | Rejection]
+    records: Sequence[Record]
+    log_probabilities: Floats
+    folds: Ints
+
+    @classmethod
+    def held_out(cls, cohort: Cohort, trained: Trained) -> "Cases":
+        return cls(
+            trained.model.bundle,
+            cohort,
+            np.arange(len(cohort.entries)),
+            cohort.classes,
+            cohort.labels,
+            trained.extracted,
+            trained.held_out,
+            trained.log_probabilities,
+            trained.folds,
+        )
+
+    @classmethod
+    def analyzed(cls, cohort: Cohort, model: Model) -> "Cases":
+        """A new cohort, as a device with this model would see it. Raises InputError if the two do not fit."""
+        bundle = model.bundle
+        if cohort.assay != bundle.assay:
+            raise InputError(
+                f"{cohort.path}: it holds {cohort.assay} samples, but the model is for the {bundle.assay} assay",
+                "wrong_kind",
+            )
+        names, labels = _match_labels(cohort, bundle.classes)
+        extracted = extract_cohort(cohort, bundle.recipe)
+        records = model.decide(extracted, [cohort.simulated] * len(extracted))
+        log_probabilities = np.full((len(records), len(bundle.classes)), np.nan)
+        scored = {
+            at: item
+            for at, item in enumerate(extracted)
+            if isinstance(item, Features) and records[at].probabilities
+        }
+        if scored:  # a record's probabilities may have underflowed to 0
+            belief = bundle.policy.believe(model.scores(list(scored.values())))
+            log_probabilities[list(scored)] = belief.log_probabilities
+        folds = subject_folds(labels, cohort.groups, seed=0)
+        places = np.arange(len(records))
+        return cls(bundle, cohort, places, names, labels, extracted, records, log_probabilities, folds)
+
+    def take(self, keep: Bools) -> "Cases":
+        kept = np.flatnonzero(keep)
+        return Cases(
+            self.bundle,
+            self.cohort,
+            self.places[kept],
+            self.names,
+            self.labels[kept],
+            _pick(self.extracted, kept),
+            _pick(self.records, kept),
+            self.log_probabilities[kept],
+            self.folds[kept],
+        )
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        return _pick(self.cohort.subjects, self.places)
+
+    @cached_property
+    def groups(self) -> Ints:
+        return self.cohort.groups[self.places]
+
+    @cached_property
+    def metadata(self) -> Mapping[str, Sequence[str]]:
+        return {name: _pick(cells, self.places) for name, cells in self.cohort.metadata.items()}
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        return read_factors(self.metadata, self.groups)
+
+    @cached_property
+    def valid(self) -> Bools:
+        return np.array([record.outcome != "invalid" for record in self.records], bool)
+
+    @cached_property
+    def answered(self) -> Bools:
+        return np.array([record.outcome == "result" for record in self.records], bool)
+
+    @cached_property
+    def guesses(self) -> Ints:
+        """The likeliest class, whether or not it was given as a result; NONE for an invalid test."""
+        return np.where(self.valid, self.log_probabilities.argmax(axis=1), NONE)
+
+    @cached_property
+    def results(self) -> Ints:
+        return np.where(self.answered, self.guesses, NONE)
+
+    @cached_property
+    def right(self) -> Bools:
+        return np.asarray(self.guesses == self.labels)
+
+    @cached_property
+    def known(self) -> Bools:
+        """Whether the true label is one of the model's classes."""
+        return self.labels < len(self.bundle.classes)
+
+    @cached_property
+    def present(self) -> list[int]:
+        return [int(label) for label in np.unique(self.labels)]
+
+    @property
+    def healthy(self) -> int | None:
+        return None if self.bundle.healthy is None else self.names.index(self.bundle.healthy)
+
+    @property
+    def simulated(self) -> bool:
+        return self.bundle.simulated or self.cohort.simulated
+
+    def count_subjects(self, among: Bools) -> int:
+        return len(set(_pick(self.subjects, np.flatnonzero(among))))
+
+    def features(self, at: int) -> Features:
+        """Of a valid test."""
+        item = self.extracted[at]
+        assert isinstance(item, Features)
+        return item
+
+    def mean_rows(self) -> Floats:
+        """(tests, width), with each test's acquisitions averaged. Every test must be valid."""
+        return np.array([self.features(at).rows.mean(axis=0) for at in range(len(self))])
+
+    def source(self, at: int) -> str:
+        """Where in the cohort a test is, without the folders that lead to the cohort."""
+        source, path = self.cohort.entries[self.places[at]].source, str(self.cohort.path)
+        return source.removeprefix(path).lstrip(" /\\") or self.cohort.path.name
+
+
+def _pick(items: Sequence[Item], places: Ints) -> list[Item]:
+    return [items[at] for at in places.tolist()]
+
+
+def _match_labels(cohort: Cohort, classes: tuple[str, ...]) -> tuple[tuple[str, ...], Ints]:
+    names = {fold(name): name for name in classes}
+    if not any(fold(name) in names for name in cohort.classes):
+        raise InputError(
+            f"{cohort.path}: none of its labels ({', '.join(cohort.classes[:12])}) is one of the model's classes "
+            f"({', '.join(classes)})",
+            "bad_cohort",
+        )
+    for name in cohort.classes:
+        names.setdefault(fold(name), name)
+    index = {key: at for at, key in enumerate(names)}
+    return tuple(names.values()), np.array([index[fold(name)] for name in cohort.classes])[cohort.labels]

@@ -1,0 +1,70 @@
+"""Other methods and settings, fitted and judged on the model's own folds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from models.samples import Floats, Ints
+from training.baselines import BASELINES, tune_and_predict
+from training.evaluate.cases import NONE, Cases
+from training.workers import run_jobs
+
+MAX_BASELINE_TESTS = 2000  # fitted in a fold; a kernel's cost grows with the square
+
+# From training rows, their labels and groups, and unseen rows, to the labels of those. Picklable.
+Method = Callable[[Floats, Ints, Ints, Floats], Ints]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    cases: Cases  # the valid tests
+    guesses: list[Ints | None]  # by method; None if it cannot be fitted to so few tests
+    thinned: bool  # some fold had more tests than were fitted
+
+
+def spread_over_subjects(labels: Ints, groups: Ints, limit: int) -> Ints:
+    """The places of at most about `limit` tests: each class's share, from as many subjects as possible."""
+    if len(labels) <= limit:
+        return np.arange(len(labels))
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    by_subject = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    turn = np.empty(len(labels), int)
+    turn[by_subject] = np.arange(len(labels)) - np.searchsorted(groups[by_subject], groups[by_subject])
+    order = shuffled[np.argsort(turn[shuffled], kind="stable")]
+    quotas = np.maximum(np.bincount(labels) * limit // len(labels), 5)  # a rare class must not vanish
+    return np.sort(np.concatenate([order[labels[order] == at][:quota] for at, quota in enumerate(quotas)]))
+
+
+def compare_baselines(cases: Cases) -> Comparison:
+    """In the order of BASELINES."""
+    seed = cases.bundle.card["options"]["seed"]
+    methods = [partial(tune_and_predict, baseline, seed=seed) for baseline in BASELINES.values()]
+    return cross_validate(cases.take(cases.valid), methods, MAX_BASELINE_TESTS, "Fitting the baselines")
+
+
+def cross_validate(cases: Cases, methods: Sequence[Method], limit: int, title: str) -> Comparison:
+    """`cases` are all valid. Each method is fitted to at most `limit` tests of the other folds."""
+    rows, labels, groups = cases.mean_rows(), cases.labels, cases.groups
+    folds = [cases.folds == fold for fold in np.unique(cases.folds)]
+    parts = []
+    for held in folds:
+        seen = np.flatnonzero(~held)[spread_over_subjects(labels[~held], groups[~held], limit)]
+        parts.append((rows[seen], labels[seen], groups[seen], rows[held]))
+    done = iter(run_jobs(_predict, [(method, *part) for method in methods for part in parts], title))
+    guesses: list[Ints | None] = []
+    for _ in methods:
+        whole = np.empty_like(labels)
+        for held in folds:
+            whole[held] = next(done)
+        guesses.append(None if (whole == NONE).any() else whole)
+    return Comparison(cases, guesses, any((~held).sum() > limit for held in folds))
+
+
+def _predict(job: tuple[Method, Floats, Ints, Ints, Floats]) -> Ints:
+    method, *arrays = job
+    try:
+        return method(*arrays)  # type: ignore[arg-type]
+    except (ValueError, IndexError):  # scikit-learn's ways of saying that there are too few rows
+        return np.full(len(job[-1]), NONE)

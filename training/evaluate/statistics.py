@@ -1,0 +1,120 @@
+"""Diagnostic statistics, each with a 95% interval that counts subjects rather than samples."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from models.samples import Bools, Floats, Ints
+from training.confidence import RESAMPLES, share_interval
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Detection:
+    """How well a condition is told from its absence. Each figure is None if no test bears on it."""
+
+    sensitivity: Estimate | None  # these two are among the tests that got a call either way
+    specificity: Estimate | None
+    positive_value: Estimate | None  # predictive values, at the prevalence asked for
+    negative_value: Estimate | None
+
+
+def share(hits: Bools, among: Bools, groups: Ints) -> Estimate | None:
+    if not among.any():
+        return None
+    return Estimate(float(hits[among].mean()), *share_interval(hits[among], groups[among]))
+
+
+def combine(function: Callable[..., float], parts: Sequence[Estimate]) -> Estimate:
+    """A share that rises or falls with each of several independent estimates.
+
+    Each part is moved to its own limits, and the effects are added in squares (Zou and Donner's method of
+    variance estimates recovery). Unlike percentiles of resamples, this keeps a width when no error was seen.
+    """
+    values = [part.value for part in parts]
+    centre = function(*values)
+    effects = [
+        function(*values[:at], limit, *values[at + 1 :]) - centre
+        for at, part in enumerate(parts)
+        for limit in (part.low, part.high)
+    ]
+    falls, rises = [step for step in effects if step < 0], [step for step in effects if step > 0]
+    return Estimate(centre, max(centre - math.hypot(*falls), 0.0), min(centre + math.hypot(*rises), 1.0))
+
+
+def balanced_estimate(labels: Ints, guesses: Ints, groups: Ints) -> Estimate | None:
+    recalls = [share(guesses == label, labels == label, groups) for label in np.unique(labels)]
+    return (
+        combine(lambda *values: sum(values) / len(values), list(filter(None, recalls))) if recalls else None
+    )
+
+
+def confusion(labels: Ints, calls: Ints, shape: tuple[int, int]) -> Ints:
+    """Counts, by true label and then by call."""
+    return np.bincount(labels * shape[1] + calls, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def detection(has: Bools, positive: Bools, negative: Bools, groups: Ints, prevalence: float) -> Detection:
+    """A test that is neither `positive` nor `negative` was referred or invalid.
+
+    The predictive values allow for one side being referred more often than the other.
+    """
+    called = positive | negative
+
+    def predictive_value(call: Bools, truth: Bools, prior: float) -> Estimate | None:
+        true, false = share(call, truth, groups), share(call, ~truth, groups)
+        if true is None or false is None or not call.any():
+            return None
+
+        def bayes(true: float, false: float) -> float:
+            total = prior * true + (1 - prior) * false
+            return prior * true / total if total else math.nan
+
+        return combine(bayes, [true, false])
+
+    return Detection(
+        share(positive, has & called, groups),
+        share(negative, ~has & called, groups),
+        predictive_value(positive, has, prevalence),
+        predictive_value(negative, ~has, 1 - prevalence),
+    )
+
+
+def paired_difference(first: Bools, second: Bools, groups: Ints) -> Estimate:
+    """How much more often `first` holds than `second` on the same tests, by resampling subjects."""
+    _, group_of = np.unique(groups, return_inverse=True)
+    by_subject = np.column_stack([np.bincount(group_of, first.astype(int) - second), np.bincount(group_of)])
+    kinds, counts = np.unique(by_subject, axis=0, return_counts=True)
+    drawn = np.random.default_rng(0).multinomial(len(by_subject), counts / counts.sum(), RESAMPLES) @ kinds
+    low, high = np.quantile(drawn[:, 0] / drawn[:, 1], [0.025, 0.975])
+    return Estimate(float(first.mean() - second.mean()), float(low), float(high))
+
+
+def coverage_curve(sureness: Floats, right: Bools) -> tuple[Ints, Floats]:
+    """For each threshold, from the strictest: how many tests pass it, and the share of those that are right."""
+    order = np.argsort(-sureness, kind="stable")
+    passed = np.flatnonzero(np.diff(sureness[order], append=-np.inf) != 0) + 1
+    return passed, np.cumsum(right[order])[passed - 1] / passed
+
+
+def reliability(stated: Floats, right: Bools, groups: Ints, bins: int) -> list[tuple[float, Estimate, int]]:
+    """For bins of about equal size: the mean stated probability, the share that was right, and the count."""
+    bin_of = np.searchsorted(np.quantile(stated, np.arange(1, bins) / bins), stated)
+    return [
+        (float(stated[among].mean()), observed, int(among.sum()))
+        for among in (bin_of == at for at in range(bins))
+        if (observed := share(right, among, groups))
+    ]
+
+
+def brier_score(probabilities: Floats, labels: Ints) -> float:
+    """Summed over classes, so from 0 to 2."""
+    return float(((probabilities - np.eye(probabilities.shape[1])[labels]) ** 2).sum(axis=1).mean())

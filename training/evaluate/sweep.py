@@ -1,0 +1,89 @@
+"""The tensor-network paper's study of accuracy against χ, d and θ, one at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from models.samples import Floats, Ints
+from training.evaluate.cases import Cases
+from training.evaluate.comparison import Method, cross_validate, spread_over_subjects
+from training.evaluate.statistics import Estimate, share
+from training.mps import gtnc, ridge
+
+MAX_FITTED = 150  # tests in a fold: the sweep is some sixty fits
+MAX_JUDGED = 2000
+GRID = {"χ": (1, 2, 4, 8, 16), "d": (2, 4, 6, 8), "θ": (0.25, 0.5, 1.0, 1.5, 2.0)}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Of the paper's model."""
+
+    bond_dim: int = gtnc.BOND_DIM
+    site_dim: int = gtnc.SITE_DIM
+    theta: float = gtnc.THETA
+
+    @classmethod
+    def from_card(cls, card: Mapping[str, Any]) -> "Setting":
+        """The model's own if it is the paper's; otherwise the paper's."""
+        tuned = card["tuned"]
+        return cls(tuned["chi"], tuned["d"], tuned["theta"]) if card["options"]["paper"] else cls()
+
+
+@dataclass(frozen=True)
+class Point:
+    method: str
+    symbol: str  # a key of GRID
+    value: float
+    accuracy: Estimate
+
+
+def unit_range(rows: Floats) -> Floats:
+    """Each row from 0 to 1, as the paper's feature map takes it."""
+    shifted = rows - rows.min(axis=1, keepdims=True)
+    return np.asarray(shifted / np.maximum(shifted.max(axis=1, keepdims=True), 1e-12), np.float64)
+
+
+def sweep(cases: Cases) -> list[Point]:
+    """The default model has no d or θ to set, so it is swept in χ alone, beside the paper's model."""
+    card = cases.bundle.card
+    centre = Setting.from_card(card)
+    plan: list[tuple[str, str, float, object]] = []
+    methods: dict[object, Method] = {}
+    for (symbol, values), field in zip(GRID.items(), ("bond_dim", "site_dim", "theta"), strict=True):
+        for value in sorted({*values, getattr(centre, field)}):
+            setting = replace(centre, **{field: value})
+            plan.append(("GTNC", symbol, value, setting))
+            methods[setting] = partial(_gtnc, setting)
+    if not card["options"]["paper"]:
+        tuned = ridge.Setting(*(card["tuned"][name] for name in ridge.Setting._fields))
+        for bond_dim in sorted({*GRID["χ"], card["tuned"]["chi"]}):
+            plan.append((cases.bundle.method, "χ", bond_dim, bond_dim))
+            methods[bond_dim] = partial(_ridge, tuned, bond_dim)
+    cases = cases.take(cases.valid)
+    cases = cases.take(
+        np.isin(np.arange(len(cases)), spread_over_subjects(cases.labels, cases.groups, MAX_JUDGED))
+    )
+    found = cross_validate(cases, list(methods.values()), MAX_FITTED, "Sweeping χ, d and θ")
+    guesses = dict(zip(methods, found.guesses, strict=True))
+    return [
+        Point(method, symbol, value, accuracy)
+        for method, symbol, value, key in plan
+        if guesses[key] is not None
+        and (accuracy := share(guesses[key] == cases.labels, cases.valid, cases.groups))
+    ]
+
+
+def _gtnc(setting: Setting, rows: Floats, labels: Ints, _groups: Ints, unseen: Floats) -> Ints:
+    model = gtnc.train_gtnc(unit_range(rows), labels, setting.site_dim, setting.theta, setting.bond_dim)
+    return np.asarray(model(unit_range(unseen)).argmax(axis=1))
+
+
+def _ridge(
+    setting: ridge.Setting, bond_dim: int, rows: Floats, labels: Ints, groups: Ints, unseen: Floats
+) -> Ints:
+    regression = ridge.Regression(rows.astype(np.float64), labels, groups, labels.max() + 1, 0)
+    return np.asarray(regression.model(setting, bond_dim)(unseen).argmax(axis=1))

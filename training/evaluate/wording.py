@@ -1,0 +1,35 @@
+"""Numbers and lists as a sentence has them."""
+
+from collections.abc import Iterable
+
+from training.evaluate.statistics import Estimate
+
+_MAX_LISTED = 8
+
+
+def percent(share: float) -> str:
+    """Whole, except that nothing short of all or none is rounded to it."""
+    margin = min(share, 1 - share)
+    if margin < 1e-12 or margin >= 0.01:
+        return f"{share:.0%}"
+    return f"{share:.1%}" if margin >= 0.001 else f"{min(max(share, 0.0001), 0.9999):.2%}"
+
+
+def exact_percent(share: float) -> str:
+    """For a setting, such as a target of 99.5%."""
+    return f"{share * 100:g}%"
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} (95% interval {percent(estimate.low)} to {percent(estimate.high)})"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    words = list(items)
+    if len(words) > _MAX_LISTED:
+        words[_MAX_LISTED - 1 :] = [f"{len(words) - _MAX_LISTED + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

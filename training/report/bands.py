@@ -1,0 +1,95 @@
+"""Mean spectra by class, with the bands that matter. Every test given here is valid."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from models.raman.recipe import RamanRecipe
+from training.evaluate.cases import Cases
+from training.evaluate.wording import percent
+from training.report.blocks import Block, Cell, Table
+from training.report.plotting import GREY, colour, new_figure, picture, short_names
+
+MAX_CLASSES = 10
+_BANDS_A_CLASS = 3
+_HALF_BAND_CM1 = 12
+
+
+class Band(NamedTuple):
+    shift_cm1: int
+    intensity: str
+    cited: float  # the share of the class's rightly classified tests whose explanation names it
+
+
+def leading_bands(cases: Cases, label: int) -> list[Band]:
+    """The bands that the device's own explanations give most weight to, where it is right about this class."""
+    members = np.flatnonzero(cases.right & (cases.labels == label))
+    cited = [(at, band) for at in members for band in (cases.records[at].explanation or {}).get("bands", ())]
+    bands = []
+    while cited and len(bands) < _BANDS_A_CLASS:
+        shifts = np.array([band["shift_cm1"] for _, band in cited])
+        places, place_of = np.unique(shifts, return_inverse=True)
+        weights = np.bincount(place_of, [min(band["share"], 1) for _, band in cited])
+        nearby = np.abs(places[:, None] - places) <= _HALF_BAND_CM1
+        centre = int(places[(weights * nearby[(nearby @ weights).argmax()]).argmax()])
+        near = [(at, band) for at, band in cited if abs(band["shift_cm1"] - centre) <= _HALF_BAND_CM1]
+        high = sum(band["intensity"] == "high" for _, band in near) * 2 >= len(near)
+        bands.append(Band(centre, "high" if high else "low", len({at for at, _ in near}) / len(members)))
+        cited = [(at, band) for at, band in cited if abs(band["shift_cm1"] - centre) > _HALF_BAND_CM1]
+    return bands
+
+
+def mean_spectra(cases: Cases) -> Iterator[Block]:
+    shift_cm1, rows = cast(RamanRecipe, cases.bundle.recipe).centres_cm1, cases.mean_rows()
+    shown, names = cases.present[:MAX_CLASSES], short_names(cases.names, 40)
+    keys = short_names(cases.names)
+    weights = 1 / np.bincount(cases.groups)[cases.groups]
+    means = {at: np.average(rows[cases.labels == at], 0, weights[cases.labels == at]) for at in shown}
+    overall = np.mean(list(means.values()), axis=0)
+    figure = new_figure(min(2.3 + 0.95 * len(shown), 9))
+    top, *panels = figure.subplots(len(shown) + 1, sharex=True, height_ratios=[2.2] + [1] * len(shown))
+    table: list[list[Cell]] = []
+    for label, axes in zip(shown, panels, strict=True):
+        top.plot(shift_cm1, means[label], color=colour(label), linewidth=0.9, label=keys[label])
+        difference, spread = means[label] - overall, rows[cases.labels == label].std(axis=0)
+        axes.fill_between(
+            shift_cm1, difference - spread, difference + spread, color=colour(label), alpha=0.2, lw=0
+        )
+        axes.axhline(0, color=GREY, linewidth=0.5)
+        axes.plot(shift_cm1, difference, color=colour(label), linewidth=1)
+        axes.set_title(f"{names[label]}, less the mean of the classes", loc="left", fontsize=8.5, pad=3)
+        axes.sharey(panels[0])
+        bands = leading_bands(cases, label)
+        for rank, band in enumerate(sorted(bands)):
+            axes.axvspan(
+                band.shift_cm1 - _HALF_BAND_CM1, band.shift_cm1 + _HALF_BAND_CM1, color=GREY, alpha=0.25, lw=0
+            )
+            place = (band.shift_cm1 + _HALF_BAND_CM1, (0.85, 0.04, 0.62)[rank])  # neighbours must not collide
+            axes.text(*place, f" {band.shift_cm1}", transform=axes.get_xaxis_transform(), fontsize=7.5)
+        table += [
+            [cases.names[label], str(band.shift_cm1), band.intensity, percent(band.cited)] for band in bands
+        ]
+    panels[0].autoscale_view()
+    top.set_title("Mean of each class", loc="left", fontsize=8.5, pad=3)
+    figure.legend(handles=list(top.lines), loc="outside upper center", ncols=4)
+    top.set_xlim(shift_cm1[0], shift_cm1[-1])
+    figure.supylabel("Intensity after preprocessing", fontsize=8.5)
+    panels[-1].set_xlabel("Raman shift (cm⁻¹)")
+    yield picture(
+        figure,
+        "Mean spectra by class",
+        "Each subject counts once in a mean. The pale envelope is one standard deviation of the class's samples, and "
+        "grey stripes are the bands that matter to the model."
+        + f" Only the first {MAX_CLASSES} classes are shown."
+        * (len(cases.present) > MAX_CLASSES),
+    )
+    if table:
+        yield Table(
+            "The bands that matter",
+            ["Class", "Band (cm⁻¹)", "Intensity", "Named for"],
+            table,
+            "From the device's explanations of the samples whose likeliest class was right; the last column is the "
+            "share of those that name the band. It shows what the model uses, not what causes disease, and means "
+            "nothing if the model is no better than chance.",
+        )

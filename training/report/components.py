@@ -1,0 +1,60 @@
+"""Principal components, coloured by each factor in turn."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from models.samples import Floats
+from training.evaluate.cases import Cases
+from training.evaluate.comparison import spread_over_subjects
+from training.evaluate.wording import percent
+from training.report.blocks import Block
+from training.report.groups import shown_factors
+from training.report.plotting import colour, key, marker, new_figure, picture, shades, short_names
+
+MAX_POINTS = 600
+_MAX_KEYS = 13
+
+
+def project(rows: Floats) -> tuple[Floats, Floats]:
+    """The first three components' scores, and the shares of the variance that they hold."""
+    centred = np.asarray(rows - rows.mean(axis=0), np.float64)
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    return centred @ axes[:, :-4:-1], np.maximum(variances[:-4:-1], 0) / max(variances.sum(), 1e-300)
+
+
+def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Block]:
+    if len(cases) < 4:
+        return
+    scores, shares = project(rows)
+    shown = spread_over_subjects(cases.labels, cases.groups, MAX_POINTS)
+    factors, more = shown_factors(cases)
+    thinned = f"{len(shown):,} of the {len(cases):,} valid samples are drawn. " * (len(shown) < len(cases))
+    yield (
+        f"The main ways in which the {what} vary, found without the labels. A factor whose colours separate leaves "
+        f"a mark on the samples. {thinned}{more}"
+    )
+    colourings = [("label", False, list(cases.names), cases.labels)]
+    colourings += [(factor.name, factor.is_ordered, *factor.levels()) for factor in factors]
+    for title, is_ordered, names, codes in colourings:
+        inks = shades(len(names)) if is_ordered else [colour(at) for at in range(len(names))]
+        levels = np.unique(codes[shown]).tolist()
+        figure = new_figure(2.6)
+        for axes, second in zip(figure.subplots(1, 2), (1, 2), strict=True):
+            for level in levels:
+                x, y = scores[shown[codes[shown] == level]][:, [0, second]].T
+                axes.plot(
+                    x, y, marker(level), color=inks[level], markersize=3.5, markeredgewidth=0, alpha=0.75
+                )
+            axes.set(
+                xlabel=f"PC1 ({percent(shares[0])})", ylabel=f"PC{second + 1} ({percent(shares[second])})"
+            )
+        labels = short_names(names)
+        figure.legend(
+            handles=[key(at, labels[at], inks[at]) for at in levels[:_MAX_KEYS]], loc="outside right center"
+        )
+        yield picture(
+            figure,
+            f"Coloured by {title}",
+            f"The key lists the first {_MAX_KEYS}." * (len(levels) > _MAX_KEYS),
+        )

@@ -1,0 +1,104 @@
+"""t-SNE under the tensor-network paper's four distances. Every test given here is valid."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+from matplotlib.lines import Line2D
+from scipy.spatial.distance import pdist, squareform
+from sklearn.manifold import TSNE
+
+from models.raman.recipe import RamanRecipe
+from models.samples import Floats, Spectrum
+from training.evaluate.cases import Cases
+from training.evaluate.comparison import spread_over_subjects
+from training.evaluate.factors import MAX_LEVELS
+from training.evaluate.sweep import Setting, unit_range
+from training.mps.states import overlaps
+from training.report.blocks import Block
+from training.report.plotting import GREY, colour, key, marker, new_figure, picture, short_names
+from training.workers import run_jobs
+
+MAX_EMBEDDED = 500
+_MIN_EMBEDDED = 10
+
+
+def distances(raw: Floats, rows: Floats, probabilities: Floats, setting: Setting) -> dict[str, Floats]:
+    """The paper's Eqs. 11-13, between every two tests."""
+    scaled = unit_range(rows)
+    angles = scaled * setting.theta * np.pi / 2
+    # The overlap at d is that at 2 to the power d - 1, which would underflow.
+    nlf = -(setting.site_dim - 1) * np.log(np.clip(np.abs(overlaps(angles, angles, 2)), 1e-300, 1))
+    return {
+        "Euclidean, raw spectra": squareform(pdist(raw)),
+        "Euclidean, scaled to 0–1": squareform(pdist(scaled)),
+        "Negative logarithmic fidelity (NLF)": nlf,
+        "Between class probabilities (EQP)": squareform(pdist(probabilities, "sqeuclidean")),
+    }
+
+
+def embeddings(cases: Cases) -> Iterator[Block]:
+    if (total := len(cases)) < _MIN_EMBEDDED:
+        return
+    cases = cases.take(
+        np.isin(np.arange(total), spread_over_subjects(cases.labels, cases.groups, MAX_EMBEDDED))
+    )
+    setting = Setting.from_card(cases.bundle.card)
+    tables = distances(_raw_spectra(cases), cases.mean_rows(), np.exp(cases.log_probabilities), setting)
+    # t-SNE squares what it is given, and NLF and EQP are sums of squares already.
+    jobs = [table if title.startswith("Euclidean") else np.sqrt(table) for title, table in tables.items()]
+    maps = run_jobs(_embed, jobs, "Mapping the spectra", light=True)
+    names, shown = short_names(cases.names), cases.present[:MAX_LEVELS]
+    figure = new_figure(6.2 + 0.2 * (len(shown) // 4))
+    for axes, title, points in zip(figure.subplots(2, 2).flat, tables, maps, strict=True):
+        for label in cases.present:
+            for among, fill in ((~cases.answered, "none"), (cases.answered, colour(label))):
+                x, y = points[among & (cases.labels == label)].T
+                axes.plot(
+                    x, y, marker(label), color=colour(label), mfc=fill, markersize=4, markeredgewidth=0.7
+                )
+        axes.plot(*points[cases.answered & ~cases.right].T, "o", color="black", mfc="none", markersize=9)
+        axes.set(title=title, xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color="#bbbbbb")
+    outcomes = [
+        Line2D([], [], linestyle="", marker="o", color=edge, mfc=fill, markersize=size, label=text)
+        for text, edge, fill, size in (
+            ("Filled: result", GREY, GREY, 5),
+            ("Hollow: referred", GREY, "none", 5),
+            ("Ringed: wrong result", "black", "none", 9),
+        )
+    ]
+    figure.legend(handles=[key(at, names[at]) for at in shown], loc="outside upper center", ncols=4)
+    figure.legend(handles=outcomes, loc="outside lower center", ncols=3)
+    yield picture(
+        figure,
+        "The samples under four distances, by true label",
+        "As Figure 4 of the tensor-network paper. Neighbours are alike; the axes, and gaps between clusters, mean "
+        f"nothing, and one subject's samples often form a cluster of their own. NLF uses d = {setting.site_dim} and "
+        f"θ = {setting.theta:g}; EQP uses the probabilities behind this report's figures."
+        + f" {len(cases):,} of the {total:,} valid samples are drawn, spread over the subjects."
+        * (len(cases) < total),
+    )
+
+
+def _raw_spectra(cases: Cases) -> Floats:
+    """As measured, but on the model's axis."""
+    shift_cm1 = cast(RamanRecipe, cases.bundle.recipe).centres_cm1
+    spectra = (cast(Spectrum, cases.cohort.entries[at].load()) for at in cases.places)
+    return np.array(
+        [
+            np.interp(shift_cm1, item.shift_cm1, np.ma.masked_invalid(item.counts).mean(axis=0).filled(0))
+            for item in spectra
+        ]
+    )
+
+
+def _embed(table: Floats) -> Floats:
+    mapper = TSNE(
+        perplexity=min(30, (len(table) - 1) / 3),
+        metric="precomputed",
+        init="random",
+        max_iter=500,
+        random_state=0,
+    )
+    return np.asarray(mapper.fit_transform(table / (table.max() or 1)))

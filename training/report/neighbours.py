@@ -1,0 +1,127 @@
+"""Which filters are alike: the distance matrix, and misclassified samples. Every test given here is valid."""
+
+import io
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+from PIL import Image, ImageOps
+from scipy.cluster.hierarchy import dendrogram, linkage
+from scipy.spatial.distance import pdist, squareform
+
+from models.filter.features import PAPER_GRID, used_tiles
+from models.filter.holder import as_bytes, register
+from models.filter.recipe import FilterRecipe
+from models.samples import Photo
+from training.evaluate.cases import Cases
+from training.evaluate.comparison import spread_over_subjects
+from training.evaluate.factors import MAX_LEVELS
+from training.evaluate.wording import counted, percent
+from training.report.blocks import Block, Picture, Strip, data_uri
+from training.report.groups import shown_factors
+from training.report.plotting import colour, new_figure, picture, short, short_names
+from training.report.tiles import tile_table
+
+MAX_CLUSTERED = 400
+MAX_MISCLASSIFIED = 20
+NEIGHBOURS = 3
+_THUMBNAIL_PX = 256
+
+
+def distance_matrix(cases: Cases) -> Iterator[Block]:
+    table, what = tile_table(cases)
+    shown = spread_over_subjects(cases.labels, cases.groups, MAX_CLUSTERED)
+    if len(shown) < 3 or not (apart := pdist(table[shown])).any():
+        return
+    apart /= apart.max()
+    tree = dendrogram(linkage(apart, "average"), no_plot=True)
+    order = shown[tree["leaves"]]
+    present = cases.present[:MAX_LEVELS]
+    figure = new_figure(6.3 + 0.2 * (len(present) // 4))
+    (wrong, classes, matrix, branches), (*_, scale, _) = grid = figure.subplots(
+        2, 4, width_ratios=[0.7, 0.7, 20, 4], height_ratios=[40, 1]
+    )
+    figure.get_layout_engine().set(wspace=0, w_pad=0.02)  # type: ignore[union-attr, call-arg]
+    for axes in grid.flat:
+        axes.axis("on" if axes is scale else "off")
+    style = {"aspect": "auto", "interpolation": "none"}
+    image = matrix.imshow(squareform(apart)[np.ix_(tree["leaves"], tree["leaves"])], cmap="viridis", **style)
+    palette = ListedColormap([colour(label) for label in range(len(cases.names))])
+    classes.imshow(cases.labels[order, None], cmap=palette, vmin=-0.5, vmax=len(cases.names) - 0.5, **style)
+    wrong.hlines(np.flatnonzero(~cases.right[order]), 0, 1, color="black", linewidth=1)
+    # scipy puts its leaves at 5, 15, 25...
+    places = (np.pad(tree["icoord"], ((0, 0), (0, 1)), constant_values=np.nan).ravel() - 5) / 10
+    branches.plot(np.pad(tree["dcoord"], ((0, 0), (0, 1))).ravel(), places, color="black", linewidth=0.5)
+    branches.set_xlim(left=0)
+    for axes in (wrong, branches):
+        axes.set_ylim(len(order) - 0.5, -0.5)
+    figure.colorbar(image, scale, orientation="horizontal", label="Distance, as a share of the largest")
+    names = short_names(cases.names)
+    figure.legend(
+        handles=[Patch(color=colour(at), label=names[at]) for at in present],
+        loc="outside upper center",
+        ncols=4,
+    )
+    yield picture(
+        figure,
+        "Distances between samples, clustered",
+        f"Euclidean distances between the {what}, ordered by average linkage, with the dendrogram on the right. Dark "
+        "blocks are groups of similar filters. The strip gives each sample's true label, and a black dash beside it "
+        "marks a misclassified one."
+        + f" {len(shown):,} of the {len(cases):,} valid samples are drawn."
+        * (len(shown) < len(cases)),
+    )
+
+
+def misclassified(cases: Cases) -> Iterator[Block]:
+    wrong = np.flatnonzero(~cases.right)
+    if not len(wrong):
+        yield "No valid sample was misclassified."
+        return
+    sureness = np.exp(cases.log_probabilities.max(axis=1))
+    shown = wrong[np.lexsort((-sureness[wrong], ~cases.answered[wrong]))][:MAX_MISCLASSIFIED]
+    table, what = tile_table(cases)
+    yield (
+        f"The likeliest class was wrong for {counted(len(wrong), 'sample')}, and {cases.answered[wrong].sum():,} of "
+        f"those were given as results. Those come first, then the surest. Beside each are its nearest neighbours "
+        f"among other subjects, by the {what}. Pictures are upright, with their contrast stretched."
+        + f" Only the first {MAX_MISCLASSIFIED} are shown."
+        * (len(wrong) > len(shown))
+    )
+    for at in shown.tolist():
+        apart = np.linalg.norm(table - table[at], axis=1)
+        others = np.flatnonzero(cases.groups != cases.groups[at])
+        nearest = others[np.argsort(apart[others], kind="stable")[:NEIGHBOURS]].tolist()
+        outcome = "given as a result" if cases.answered[at] else "referred"
+        yield Strip(
+            f"{cases.names[cases.labels[at]]} taken for {cases.names[cases.guesses[at]]} "
+            f"(probability {percent(sureness[at])}), {outcome}",
+            [
+                _exhibit(cases, at, "the sample"),
+                *(_exhibit(cases, near, f"distance {apart[near]:.2f}") for near in nearest),
+            ],
+        )
+
+
+def _exhibit(cases: Cases, at: int, role: str) -> Picture:
+    sample, stream = cases.cohort.entries[cases.places[at]].load(), io.BytesIO()
+    if isinstance(sample, Photo):
+        upright, _ = register(as_bytes(sample.pixels), cast(FilterRecipe, cases.bundle.recipe).cropped)
+        image = Image.fromarray(upright).resize((_THUMBNAIL_PX, _THUMBNAIL_PX), Image.Resampling.BOX)
+        disc = Image.radial_gradient("L").point(lambda level: 255 * (level < 175)).resize(image.size)
+        image = ImageOps.autocontrast(image, cutoff=0.1, mask=disc)
+        Image.composite(image, Image.new("L", image.size, 255), disc).save(stream, "JPEG", quality=60)
+    else:  # a table's row has no photo: darker tiles have higher dimensions
+        grid = np.zeros((PAPER_GRID, PAPER_GRID))
+        grid[used_tiles(PAPER_GRID)] = cases.features(at).measures["dimensions"]
+        image = Image.fromarray(np.clip(255 - 127 * grid, 0, 255).astype(np.uint8))
+        image.resize((288, 288), Image.Resampling.NEAREST).save(stream, "JPEG")
+    details = [
+        f"{factor.name} {short(factor.values[factor.codes[at]])}" for factor in shown_factors(cases)[0][:4]
+    ]
+    note = "; ".join([short(cases.subjects[at], 40), short(cases.source(at), 40), *details])
+    return Picture(
+        f"{short(cases.names[cases.labels[at]])}: {role}", data_uri("image/jpeg", stream.getvalue()), note
+    )

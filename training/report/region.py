@@ -1,0 +1,103 @@
+"""One tile's dimension against each factor: box plots, ANOVA and Tukey's test. Every test given here is valid."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from models.filter.explanation import region_name
+from models.filter.features import PAPER_GRID
+from models.samples import Floats
+from training.evaluate.anova import analyze_variance, f_ratio, subject_means
+from training.evaluate.cases import Cases
+from training.evaluate.factors import MAX_LEVELS
+from training.evaluate.wording import listed
+from training.report.blocks import Block, Cell, Picture, Table
+from training.report.groups import shown_factors
+from training.report.plotting import GREY, new_figure, picture, short, short_names
+from training.report.tiles import TILES, tile_table
+
+
+def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator[Block]:
+    table, what = tile_table(cases)
+    ratios = [f_ratio(subject_means(values, cases.labels, cases.groups)) for values in table.T]
+    row, column = region or TILES[int(np.argmax(ratios))]
+    values = table[:, TILES.index((row, column))]
+    tried = 1 if region else len(TILES)
+    factors, more = shown_factors(cases)
+    why = f"the tile that differs most by class, so the tests of the label are corrected for {tried} tries; "
+    yield (
+        f"Row {row + 1}, column {column + 1} ({region_name(row, column, PAPER_GRID)}) of the {what}. "
+        + ("" if region else f"It is {why}--region names one in advance. ")
+        + "A subject counts once at each level, by its mean. Where subjects appear at several levels of a factor, "
+        f"the test ignores that pairing and is cautious. {more}"
+    )
+    studies = [("label", list(cases.names), cases.labels), *((item.name, *item.levels()) for item in factors)]
+    by_level = [
+        dict(list(subject_means(values, codes, cases.groups).items())[:MAX_LEVELS]) for *_, codes in studies
+    ]
+    yield _box_plots(
+        [(title, names, means) for (title, names, _), means in zip(studies, by_level, strict=True)], what
+    )
+    summary: list[list[Cell]] = []
+    pairs: list[list[Cell]] = []
+    for at, ((title, names, _), means) in enumerate(zip(studies, by_level, strict=True)):
+        if not (found := analyze_variance(means, tried if at == 0 else 1)):
+            summary.append([title, None, None, None, "Too few subjects to test"])
+            continue
+        differing = [
+            f"{names[pair.first]} / {names[pair.second]}" for pair in found.pairs if pair.p_value < 0.05
+        ]
+        freedom = "{}, {}".format(*found.freedom)
+        summary.append(
+            [title, f"{found.f_ratio:.1f}", freedom, _p(found.p_value), listed(differing or ["None"])]
+        )
+        if at == 0:
+            pairs = [
+                [
+                    f"{names[pair.second]} less {names[pair.first]}",
+                    f"{pair.difference:+.3f}",
+                    f"{pair.low:+.3f} to {pair.high:+.3f}",
+                    _p(pair.p_value),
+                ]
+                for pair in found.pairs
+            ]
+    head = ["Factor", "F", "Degrees of freedom", "p", "Pairs that differ (Tukey, p < 0.05)"]
+    yield Table("One-way ANOVA", head, summary, prose=True)
+    if pairs:
+        yield Table("Tukey's test between classes", ["Pair", "Difference", "95% interval", "p"], pairs)
+
+
+def _box_plots(studies: list[tuple[str, list[str], dict[int, Floats]]], what: str) -> Picture:
+    pairs = [studies[at : at + 2] for at in range(0, len(studies), 2)]
+    heights = [0.55 + 0.2 * max(len(means) for *_, means in pair) for pair in pairs]
+    figure = new_figure(min(sum(heights) + 0.4, 9))
+    panels = figure.subplots(
+        len(pairs), min(len(studies), 2), sharex=True, squeeze=False, height_ratios=heights
+    )
+    for axes in panels.flat[len(studies) :]:
+        axes.remove()
+    for axes, (title, names, means) in zip(panels.flat, studies, strict=False):
+        axes.boxplot(
+            list(means.values()),
+            orientation="horizontal",
+            widths=0.6,
+            patch_artist=True,
+            boxprops={"facecolor": "#cfe6f5"},
+            medianprops={"color": "black", "linewidth": 1.5},
+            flierprops={"markersize": 2.5, "markeredgecolor": GREY},
+        )
+        cut = short_names(names, 16)
+        axes.set_yticks(range(1, len(means) + 1), [f"{cut[level]} ({len(means[level])})" for level in means])
+        axes.set_title(short(title, 30))
+        axes.invert_yaxis()
+        axes.tick_params(labelbottom=True)
+    figure.supxlabel(f"One of the {what}", fontsize=8.5)
+    return picture(
+        figure,
+        "The region by each factor",
+        "Medians, quartiles and outliers; subjects are counted in brackets.",
+    )
+
+
+def _p(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
