@@ -13,6 +13,7 @@ from models.samples import Floats
 MIN_PAPER_LEVEL = 30  # of 255
 MIN_STAIN = 0.03  # optical depth; paper and light alone vary less than this
 MAX_COVER = 0.8
+MAX_VEIL = 0.7  # optical depth
 MOSTLY_CLIPPED = 0.5
 
 
@@ -29,6 +30,8 @@ def check_deposit(deposit: Deposit, disc: Disc) -> None:
             raise Refusal("exposure_clipped", "the filter is pure white")
         raise Refusal("blank", "no deposit stands out from the paper")
     cover = np.count_nonzero(deposit.mask) / (deposit.mask.size * inside.mean())
+    if deposit.specks > 0.01 and np.median(deposit.veil[inside]) > MAX_VEIL:
+        raise Refusal("overloaded", "no paper shows between the specks")
     if cover > MAX_COVER:
         raise Refusal("overloaded", f"deposit covers {min(cover, 1):.0%} of it")
 

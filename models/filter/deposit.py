@@ -52,7 +52,8 @@ def whole_cells() -> Bools:
 def measure_deposit(picture: Bytes) -> Deposit:
     inside = whole_cells()
     quarter = picture[::2, ::2].reshape(CELLS, CELL // 2, CELLS, CELL // 2).swapaxes(1, 2)
-    ranked = np.sort(quarter[inside].reshape(inside.sum(), -1).astype(np.float32)) + 0.5
+    # The light decides which pixels are deposit, so it is found in float64, on which processors agree.
+    ranked = np.sort(quarter[inside].reshape(inside.sum(), -1).astype(np.float32)) + np.float64(0.5)
     # Of 64 samples of clean paper, these ranks lie 0.78 and 1.74 standard deviations above the mean.
     upper, top = ranked[:, 44:56].mean(axis=1), ranked[:, 58:].mean(axis=1)
     # Deposit widens the gap between them, so the noise is judged by the narrowest gaps.
@@ -97,7 +98,10 @@ def measure_deposit(picture: Bytes) -> Deposit:
 
 def _flatten(picture: Bytes, log_light: Floats) -> Image.Image:
     gain = Image.fromarray((WHITE * np.exp(-log_light)).astype(np.float32))
-    flat = np.asarray(gain.resize((SIDE, SIDE), Image.Resampling.BILINEAR)) * picture
+    bands = np.asarray(
+        gain.resize((SIDE, SIDE // 4), Image.Resampling.BILINEAR)
+    )  # light barely changes in 4 rows
+    flat = (picture.reshape(len(bands), -1, SIDE) * bands[:, None]).reshape(SIDE, SIDE)
     flat += 0.5
     return Image.fromarray(np.minimum(flat, 255, out=flat).astype(np.uint8))
 
@@ -105,7 +109,7 @@ def _flatten(picture: Bytes, log_light: Floats) -> Image.Image:
 def _contrast(flat: Image.Image, floor: float) -> float:
     """The mean darkness of the darkest twentieth of whatever is darker than `floor`."""
     limit = int(WHITE * (1 - floor))
-    below = np.cumsum(flat.histogram(Image.fromarray(used_pixels().view(np.uint8) * 255))[:limit])
+    below = np.cumsum(flat.histogram(Image.fromarray(used_pixels().view(np.uint8)))[:limit])
     darkest = np.diff(np.minimum(below, below[-1] / 20), prepend=0)
     return float(1 - np.average(np.arange(limit), weights=darkest) / WHITE) if below[-1] else floor
 

@@ -77,8 +77,10 @@ def register(pixels: Bytes, cropped: bool) -> tuple[Bytes, Disc]:
 
 def find_disc(pixels: Bytes) -> Disc:
     """Raises Refusal unless there is a whole, sharp disc."""
-    disc = _rough_disc(pixels)
-    for _ in range(2):  # the second pass is centred on the rim, so it sees both sides of a soft edge
+    rough = _rough_disc(pixels)
+    disc = _fit_rim(pixels, rough)
+    missed_px = np.abs(disc.centre - rough.centre).max() + np.abs(disc.axes - rough.axes).max()
+    if missed_px > 0.01 * disc.radius_px:  # only rays centred on the rim see both sides of a soft edge
         disc = _fit_rim(pixels, disc)
     reach = 0.99 * np.hypot(*disc.axes.T)
     if (disc.centre < reach).any() or (disc.centre + reach > pixels.shape[::-1]).any():
@@ -92,17 +94,19 @@ def find_disc(pixels: Bytes) -> Disc:
 
 def _rough_disc(pixels: Bytes) -> Disc:
     """The circle through most of the outline of whatever is bright, by random sample consensus."""
-    factor = max(min(pixels.shape) // _THUMBNAIL_PX, 1)
-    thumbnail = np.asarray(Image.fromarray(pixels).reduce(factor))
-    ground, paper = np.percentile(thumbnail[::2, ::2], [5, 99.5])
+    stride = max(round(min(pixels.shape) / (2 * _THUMBNAIL_PX)), 1)
+    thumbnail, factor = np.asarray(Image.fromarray(pixels[::stride, ::stride]).reduce(2)), 2 * stride
+    ground, paper = np.searchsorted(np.bincount(thumbnail.ravel()).cumsum() / thumbnail.size, [0.05, 0.995])
     if paper < 1.4 * ground + 6:
         raise Refusal("no_disc", "there is nothing bright on a dark ground")
     # The lower level keeps a heavy deposit inside the outline; the higher keeps a pale holder out of it.
-    circles = [_outline_circle(thumbnail > ground + share * (paper - ground)) for share in (0.25, 0.55)]
-    support, x, y, radius = max(circles)
+    circle = _outline_circle(thumbnail > int(0.75 * ground + 0.25 * paper))
+    if circle[0] < 0.8:
+        circle = max(circle, _outline_circle(thumbnail > int(0.45 * ground + 0.55 * paper)))
+    support, x, y, radius = circle
     if support < 0.25:
         raise Refusal("no_disc", "nothing in the photo is round")
-    return Disc(np.array([x, y]) * factor, np.eye(2) * radius * factor)
+    return Disc(np.array([x, y]) * factor - (stride - 1) / 2, np.eye(2) * radius * factor)
 
 
 def _outline_circle(bright: NDArray[np.bool_]) -> tuple[float, float, float, float]:
@@ -112,7 +116,7 @@ def _outline_circle(bright: NDArray[np.bool_]) -> tuple[float, float, float, flo
         return 0.0, 0.0, 0.0, 0.0
     # x² + y² = 2ax + 2by + c is linear in the centre (a, b).
     design, squares = np.c_[2 * points, np.ones(len(points))], (points**2).sum(axis=1)
-    triples = np.random.default_rng(0).integers(len(points), size=(96, 3))
+    triples = np.random.default_rng(0).integers(len(points), size=(64, 3))
     triples = triples[np.abs(np.linalg.det(design[triples])) > 1]
     fits = np.linalg.solve(design[triples], squares[triples, None])[..., 0]
     radii = np.sqrt(fits[:, 2:] + (fits[:, :2] ** 2).sum(axis=1, keepdims=True))
@@ -165,8 +169,8 @@ def _fit_rim(pixels: Bytes, guess: Disc) -> Disc:
     if on_rim.mean() < 0.5 or long - short > _MAX_OVAL * (long + short):
         raise Refusal("no_disc", "the bright shape has no round, clean rim")
     # The outer half of the edge owes nothing to the deposit. Shake blurs only some directions.
-    sectors = np.array_split((foot - edge)[on_rim], 8)
-    blur = sorted(float(np.median(sector)) for sector in sectors)[-2]
+    widths = (foot - edge)[on_rim]
+    blur = float(np.sort(np.median(widths[len(widths) % 8 :].reshape(8, -1), axis=1))[-2])
     return Disc(guess.centre + guess.axes @ (x, y), axes, blur, ground, paper)
 
 

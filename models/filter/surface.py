@@ -16,7 +16,7 @@ def resting_surface(heights: Floats, where: Bools, degree: int, side: int) -> Fl
     rows, columns = (_powers(len(where), degree)[at] for at in np.nonzero(where))
     design = (rows[:, :, None] * columns[:, None, :])[:, terms]
     weights, fit = np.ones(len(design)), np.zeros(terms.shape)
-    for _ in range(20):
+    for _ in range(12):
         weighted = design.T * weights
         fit[terms] = np.linalg.solve(weighted @ design, weighted @ heights)
         above = heights - design @ fit[terms]

@@ -1,0 +1,82 @@
+"""Trains on ordinary photos from each generator, then tests new subjects under each mishap."""
+
+import tempfile
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from models.cohort_writer import write_cohort
+from models.filter.holder import find_disc
+from models.readers.options import ReadOptions
+from models.samples import Photo
+from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES
+from tests.models.filter.painter import GRADES, STYLES, paint
+from training.cohort import read_cohort
+from training.simulate.breath import exhale
+from training.simulate.designs import Factors, population
+from training.simulate.filter import PARTICLES
+from training.simulate.photo import Scene, photograph
+from training.train import train
+from training.trainer import TrainOptions
+from training.workers import run_jobs
+
+STUDY = True
+TRAINING, TESTING, SPOILT = 160, 120, 40  # subjects; the first of those tested are also spoilt
+TRAINING_SEED, TEST_SEED = 11, 12
+
+
+def take(generator, seed, subject, dose=1.0):
+    if generator in STYLES:
+        return paint(STYLES[generator], subject % 4, 10_000 * seed + subject, dose).convert("L")
+    rng = np.random.default_rng([seed, subject])
+    scene, breath = Scene.ordinary(rng), population(subject // 4 + 1, Factors(), seed)[subject]
+    return Image.fromarray(photograph(exhale(breath, round(PARTICLES * dose), rng), rng, scene))
+
+
+def training_test(generator, subject):
+    photo = Photo(np.asarray(take(generator, TRAINING_SEED, subject)), simulated=True)
+    return photo, {"subject": str(subject), "label": GRADES[subject % 4]}
+
+
+def features_by_condition(generator, recipe, subject):
+    clean, rng = take(generator, TEST_SEED, subject), np.random.default_rng(subject)
+    disc = find_disc(np.asarray(clean))
+    images = {"clean": clean} | {
+        f"dose × {dose}": take(generator, TEST_SEED, subject, dose) for dose in (0.5, 2)
+    }
+    mishaps = HARMLESS | RISKY | SMUDGES if subject < SPOILT else HARMLESS
+    images |= {name: mishap(clean, disc, rng) for name, mishap in mishaps.items()}
+    if subject < SPOILT:
+        images["blank"] = take(generator, TEST_SEED, subject, 0)
+    return {name: recipe.extract([Photo(np.asarray(image))])[0] for name, image in images.items()}
+
+
+def study(generator):
+    """By condition, how many photos were right, wrong, referred and invalid."""
+    with tempfile.TemporaryDirectory() as folder:
+        tests = run_jobs(partial(training_test, generator), range(TRAINING), "Photographing")
+        model = train(read_cohort(write_cohort(Path(folder), tests), ReadOptions()), TrainOptions()).model
+    tallies = {}
+    work = partial(features_by_condition, generator, model.bundle.recipe)
+    for subject, features in enumerate(run_jobs(work, range(TESTING), "Testing")):
+        records = model.decide(list(features.values()), [True] * len(features))
+        for condition, record in zip(features, records, strict=True):
+            verdict = "right" if record.label == GRADES[subject % 4] else "wrong"
+            tallies.setdefault(condition, Counter())[verdict if record.label else record.outcome] += 1
+    return tallies
+
+
+def main():
+    for generator in ("simulator", *STYLES):
+        print(f"{generator}: % right, wrong, referred, invalid")
+        for condition, tally in study(generator).items():
+            shares = (100 * tally[kind] / tally.total() for kind in ("right", "wrong", "refer", "invalid"))
+            print(
+                f"  {condition:22}",
+                *(f"{share:6.1f}" for share in shares),
+                f" of {tally.total()}",
+                flush=True,
+            )
