@@ -113,8 +113,10 @@ def _row_problems(entry: Entry, item: Survey | InputError) -> Iterator[str]:
     if isinstance(item, InputError):
         yield str(item)
     for name in ("label", "subject"):
-        if is_blank(entry.columns.get(name, "")):
+        if is_blank(text := entry.columns.get(name, "")):
             yield f"{entry.source}: it has no {name}"
+        elif "??" in text:  # what Excel's plain CSV makes of other scripts
+            yield f"{entry.source}: the {name} {text!r} has lost its letters; save the original as CSV UTF-8 or xlsx"
 
 
 def _class_problems(

@@ -1,18 +1,23 @@
 """Finding the blocks of numbers in an instrument's text export."""
 
+import re
+from bisect import bisect_left
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, repeat
+from operator import itemgetter
 
 import numpy as np
 
 from models.errors import InputError
 from models.readers.limits import MAX_BLOCKS, MAX_LONG_MAP_ROWS, MAX_ROWS, MAX_VALUES, check_limit
 from models.readers.numbers import BREAK, Numbers, is_missing, is_number, looks_cut
-from models.readers.table import Row, Table, chunks
+from models.readers.table import Row, Table
 from models.samples import Floats
 
 _ROWS_ABOVE = 400
+_NOT_PLAINLY_NUMERIC = re.compile(rf"\n(?![ {BREAK}]*-?\d+[.,]?\d*(?:[eE][-+]?\d+)?{BREAK})")
 _LONG_MAP_COLUMNS = range(3, 7)  # up to four coordinates, the axis and the intensity
 FEW_ROWS = 8  # fewer rows of numbers beside a larger block are settings
 
@@ -34,8 +39,10 @@ class Block:
         return np.frombuffer(self._measured).reshape(-1, self.width)
 
     def extend(self, rows: list[Row], numbers: Numbers) -> None:
-        lines = [text if text.count(BREAK) + 1 == self.width else self._fit(at, text) for at, text in rows]
-        values, unread = numbers.parse(lines, [row.number for row in rows])
+        lines = [row[1] for row in rows]
+        if set(map(str.count, lines, repeat(BREAK))) != {self.width - 1}:
+            lines = [self._fit(*row) for row in rows]
+        values, unread = numbers.parse(lines, [row[0] for row in rows])
         self._measured += values.data
         for cell in unread:
             self.faults.setdefault(cell.column, f"in row {rows[cell.row].number}, {cell.reason}")
@@ -59,19 +66,19 @@ def find_blocks(table: Table, decimal: str | None) -> list[Block]:
     above: deque[Row] = deque(maxlen=_ROWS_ABOVE)
     last_rows: list[Row] = []
     check_limit(table.lines, MAX_LONG_MAP_ROWS, "rows")
-    for is_data, rows in groupby(table.rows, starts_with_number):
+    for is_data, runs in groupby(_runs(table), itemgetter(0)):
         if not is_data:
-            above.extend(rows)
+            above.extend(row for _, rows in runs for row in rows)
             last_rows = []
             continue
         block, numbers = None, Numbers(decimal, table.likely_decimal)
-        for chunk in chunks(rows):
+        for _, chunk in runs:
             if block is None:
                 if not (block := _begin(chunk, list(above), ragged=table.separator is None)):
                     continue
                 blocks.append(block)
                 check_limit(len(blocks), MAX_BLOCKS, "blocks of numbers")
-                chunk = [row for row in chunk if row.number >= block.first_row]
+                chunk = chunk[bisect_left(chunk, (block.first_row, "")) :]
             size = max(table.lines if len(chunk) > _ROWS_ABOVE else 0, chunk[-1].number - block.first_row)
             check_limit(size, MAX_LONG_MAP_ROWS if block.width in _LONG_MAP_COLUMNS else MAX_ROWS, "rows")
             check_limit(size * block.width, MAX_VALUES, "values")
@@ -85,11 +92,25 @@ def find_blocks(table: Table, decimal: str | None) -> list[Block]:
     return _without_settings(blocks)
 
 
+def _runs(table: Table) -> Iterator[tuple[bool, list[Row]]]:
+    """(whether they are numbers, rows). One search of a chunk finds the few rows that need a closer look."""
+    for chunk in table.chunks:
+        text = "\n" + "\n".join([row[1].replace("\n", " ") for row in chunk])
+        start, at, position = 0, 0, 0
+        for doubt in _NOT_PLAINLY_NUMERIC.finditer(text):
+            at, position = at + text.count("\n", position, doubt.start()), doubt.start()
+            if not starts_with_number(chunk[at]):
+                if start < at:
+                    yield True, chunk[start:at]
+                yield False, [chunk[at]]
+                start = at + 1
+        if start < len(chunk):
+            yield True, chunk[start:]
+
+
 def starts_with_number(row: Row) -> bool:
     first = row.first
-    if first.replace(".", "", 1).isdigit() or is_number(first):
-        return True
-    return is_missing(first) and BREAK in row.text and all(map(_is_value, row.cells))
+    return is_number(first) or (is_missing(first) and BREAK in row.text and all(map(_is_value, row.cells)))
 
 
 def _is_value(cell: str) -> bool:
@@ -98,9 +119,12 @@ def _is_value(cell: str) -> bool:
 
 def _begin(rows: list[Row], above: list[Row], ragged: bool) -> Block | None:
     """An empty block that starts at one of these rows, unless they are a single column."""
-    widths = Counter(text.count(BREAK) + 1 for _, text in rows)
+    texts = [row.text for row in (rows if ragged else rows[:: 1 + len(rows) // 50])]
+    widths = Counter(text.count(BREAK) + 1 for text in texts)
     cells = max(widths) if ragged else max(widths, key=lambda width: (widths[width], width))
-    width = min(cells, max(text.rstrip().count(BREAK) + 1 for _, text in rows))
+    width = cells
+    if not any(text.rstrip().count(BREAK) + 1 == cells for text in texts):  # separators may trail
+        width = min(cells, max(text.rstrip().count(BREAK) + 1 for _, text in rows))
     if width < 2:
         return None
 

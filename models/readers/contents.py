@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+import numpy as np
+
 from models.errors import InputError
 from models.files import read_bytes
 from models.readers import limits
@@ -32,7 +34,8 @@ def read_contents(path: Path, options: ReadOptions) -> "Contents":
         stream.seek(0)
         if kind in PHOTO_KINDS:
             return partial(_load_photo, path, None if _size(path) else stream.read())
-        return _read_spectra(stream, kind, options)
+        with np.errstate(over="ignore", invalid="ignore"):  # absurd values are refused, and need no warning
+            return _read_spectra(stream, kind, options)
 
 
 @contextmanager

@@ -46,8 +46,7 @@ def read_spc(data: bytes) -> list[Traces]:
             raise ValueError("the log is missing")
         spc = SpcRaw.from_bytes_io(io.BytesIO(data[:_LOG_OFFSET_AT] + bytes(4) + data[_LOG_OFFSET_AT + 4 :]))
         log = data[log_at + _LOG_HEADER_BYTES :].decode("latin-1").splitlines() if log_at else []
-        with np.errstate(all="ignore"):
-            return _traces(spc, read_facts(log, 0, 0).laser_nm)
+        return _traces(spc, read_facts(log, 0, 0).laser_nm)
     except NotImplementedError as error:
         raise InputError(
             "it is an SPC series in random order; export it as text", "unsupported_format"

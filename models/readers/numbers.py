@@ -96,12 +96,13 @@ class Numbers:
 
     def _parse_quickly(self, lines: Sequence[str]) -> Floats:
         # loadtxt would skip an empty line, and knows only the point.
-        if not all(lines) or (self.decimal != "." and any("." in line for line in lines)):
+        text = "" if self.decimal == "." else "".join(lines)
+        if not all(lines) or "." in text:
             raise ValueError
         if self.decimal == ",":
             lines = [line.replace(",", ".") for line in lines]
         # Whole numbers parse three times faster as such, but older numpy would truncate 5e-1 and nan to them.
-        if self.decimal is None and all(line.lower() == line.upper() for line in lines):
+        if self.decimal is None and not any(letter in text for letter in "eEnN"):
             with suppress(ValueError):
                 return np.loadtxt(lines, np.int64, comments=None, delimiter=BREAK, ndmin=2).astype(float)
         return np.loadtxt(lines, comments=None, delimiter=BREAK, ndmin=2)
@@ -122,7 +123,8 @@ class Numbers:
         return float(cell.replace(",", "."))
 
     def _find_decimal(self, lines: Sequence[str]) -> str | None:
-        marks = [mark for mark in ".," if any(mark in line for line in lines)]
+        text = "".join(lines)
+        marks = [mark for mark in ".," if mark in text]
         proven = [mark for mark in marks if _proves_decimal(mark, lines)]
         if proven or len(marks) != 1:
             return proven[0] if len(proven) == 1 else None

@@ -11,7 +11,7 @@ from models.readers.header import Header
 from models.readers.limits import MAX_ROWS, MAX_VALUES, check_limit
 from models.readers.numbers import BREAK, Numbers, is_number, looks_cut
 from models.readers.options import SHIFT, ReadOptions
-from models.readers.table import KEY_COLUMNS, Row, Table, chunks
+from models.readers.table import KEY_COLUMNS, Row, Table
 from models.readers.traces import Traces, is_index
 from models.samples import Floats
 from models.spreadsheet import unguard
@@ -41,9 +41,9 @@ def read_rows(table: Table, header: Header, options: ReadOptions) -> Rows:
     rows = Rows()
     measured = bytearray()  # it grows in place, where joining arrays needs room for two
     last_values = ""
-    for chunk in chunks(dropwhile(lambda row: row.number <= header.row.number, table.rows)):
+    for chunk in table.chunks:
         start, lines = len(rows.numbers), []
-        for row in chunk:
+        for row in dropwhile(lambda row: row.number <= header.row.number, chunk):
             columns, values_text, fault = splitter.split(row.text)
             if _is_no_sample(row, columns, header, is_first=not rows.numbers):
                 continue

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import BinaryIO, NamedTuple, TypeVar
+from itertools import chain, compress, count, islice, repeat
+from typing import BinaryIO, NamedTuple
 
 from models.errors import InputError
 from models.readers.limits import MAX_LINE_CHARS, check_limit
@@ -14,11 +14,11 @@ from models.readers.numbers import BREAK, is_number
 KEY_COLUMNS = frozenset({"subject", "label", "file", "test"})
 
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier: a comma may be a decimal mark, and a space mere padding
+_NUMERIC_LINE = re.compile(f'(?=.*\\d)[-+\\d.eE"{_SEPARATORS}]+')
 _HEAD_LINES = 400  # the longest instrument headers have about 100
 _CHUNK_CHARS = 1 << 20
 _SNIFFED_CHARS = 300
-
-Line = TypeVar("Line", bound=tuple[int, str])
+_LINES_IN_A_CELL = 100  # how far past a passage's end a quotation is followed
 
 
 class Row(NamedTuple):
@@ -36,51 +36,50 @@ class Row(NamedTuple):
 
 
 class Table:
-    """Rows that are not blank. `head` holds the first few, to judge the layout by; `rows` yields them all."""
+    """Rows that are not blank. `head` holds the first few, to judge the layout by.
+
+    All of them come once, either from `chunks` or one by one from `rows`.
+    """
 
     def __init__(
-        self, rows: Iterator[Row], separator: str | None = None, lines: int = 0, open_ended: bool = False
+        self,
+        chunks: Iterable[list[Row]],
+        separator: str | None = None,
+        lines: int = 0,
+        open_ended: bool = False,
     ) -> None:
         self.separator = separator  # None for a worksheet, whose rows leave out their last empty cells
         self.lines = lines  # if known beforehand
         self.open_ended = open_ended  # no line end follows the last row, which may therefore be cut short
         # Semicolons separate where the comma is taken; a worksheet's numbers come with points.
         self.likely_decimal = {";": ",", None: "."}.get(separator)
-        self.head = _take_head(rows)
-        self.rows = chain(self.head, rows)
+        filled = filter(None, chunks)
+        first = next(filled, [])
+        self.head = first[:_HEAD_LINES]
+        self.chunks = chain([first] if first else [], filled)
+        self.rows = chain.from_iterable(self.chunks)
 
 
 def read_text(stream: BinaryIO, key_columns: frozenset[str] = KEY_COLUMNS) -> Table:
     """`key_columns` are lower-case names by which the header is known."""
     lines, open_ended = _survey(stream)
-    # Instruments put Latin-1 in their headers, where it does no harm. Cohorts refuse it in names.
-    numbered = _numbered_lines(io.TextIOWrapper(stream, "utf-8-sig", "replace"))
-    head = _take_head(numbered)
-    separator = _find_separator([line for _, line in head], key_columns)
-    return Table(_split(chain(head, numbered), separator), separator, lines, open_ended)
+    passages = _passages(stream)
+    first = next(passages, "")
+    separator = _find_separator(first.split("\n", _HEAD_LINES)[:_HEAD_LINES], key_columns)
+    return Table(_split(chain([first], passages), separator), separator, lines, open_ended)
 
 
-def chunks(rows: Iterable[Line]) -> Iterator[list[Line]]:
+def chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Enough rows at a time to parse quickly, and few enough to take little memory."""
     chunk, size = [], 0
     for row in rows:
         chunk.append(row)
-        size += len(row[1])
+        size += len(row.text)
         if size >= _CHUNK_CHARS:
             yield chunk
             chunk, size = [], 0
     if chunk:
         yield chunk
-
-
-def _take_head(rows: Iterator[Line]) -> list[Line]:
-    head, size = [], 0
-    for row in rows:
-        head.append(row)
-        size += len(row[1])
-        if len(head) == _HEAD_LINES or (size >= _CHUNK_CHARS and len(head) > 2):
-            break
-    return head
 
 
 def _survey(stream: BinaryIO) -> tuple[int, bool]:
@@ -95,20 +94,35 @@ def _survey(stream: BinaryIO) -> tuple[int, bool]:
     return lines, last not in b"\r\n"
 
 
-def _numbered_lines(text: io.TextIOBase) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS + 1), ""), 1):
-        if len(line) > MAX_LINE_CHARS:
-            check_limit(len(line), MAX_LINE_CHARS, "characters in a line")
-        if not line.isspace():
-            yield number, line.rstrip("\n")
+def _passages(stream: BinaryIO) -> Iterator[str]:
+    """The text in long runs of whole rows, so that string methods do what would be a loop over lines."""
+    # Instruments put Latin-1 in their headers, where it does no harm. Cohorts refuse it in names.
+    with io.TextIOWrapper(stream, "utf-8-sig", "replace") as text:
+        while start := text.read(_CHUNK_CHARS):
+            pieces, quotes = [start], start.count('"') if '"' in start else 0
+            room = MAX_LINE_CHARS - (len(start) - start.rfind("\n") - 1)
+            for line in islice(iter(lambda: text.readline(MAX_LINE_CHARS + 1), ""), _LINES_IN_A_CELL):
+                room -= len(line)
+                check_limit(MAX_LINE_CHARS - room, MAX_LINE_CHARS, "characters in a line")
+                pieces.append(line)
+                quotes += line.count('"')
+                if quotes % 2 == 0:
+                    break
+            yield "".join(pieces).removesuffix("\n")
 
 
 def _find_separator(lines: list[str], key_columns: frozenset[str]) -> str:
     """The one that sets the key columns' names apart, or else the most numbers."""
     ends = (f"{line[:_SNIFFED_CHARS]}{line[_SNIFFED_CHARS:][-_SNIFFED_CHARS:]}" for line in lines[:50])
-    headers = [line for line in map(str.lower, ends) if any(name in line for name in key_columns)][:8]
-    starts = [line[:_SNIFFED_CHARS] for line in reversed(lines)]
-    sample = [line for line in starts if not line.strip(f'0123456789.eE+-"{_SEPARATORS}')][:8] or starts[:8]
+    headers = list(islice(filter(re.compile("|".join(sorted(key_columns))).search, map(str.lower, ends)), 8))
+    numeric = (line for line in reversed(lines) if _NUMERIC_LINE.fullmatch(line[:_SNIFFED_CHARS]))
+    sample = list(islice(numeric, 4)) or list(islice(filter(str.strip, reversed(lines)), 8))
+    sample = [line[:_SNIFFED_CHARS] for line in sample]
+    present = [
+        separator for separator in _SEPARATORS if any(separator in line for line in (*headers, *sample))
+    ]
+    if len(present) < 2:
+        return present[0] if present else ","
 
     def merit(separator: str) -> tuple[int, float, int]:
         names = max((len(key_columns.intersection(_filled(line, separator))) for line in headers), default=0)
@@ -117,7 +131,7 @@ def _find_separator(lines: list[str], key_columns: frozenset[str]) -> str:
             return (names if names > 2 else 0), share * 0.99, -1
         return (names if names > 1 else 0), share, sum(separator in line for line in sample)
 
-    return max(_SEPARATORS, key=merit)
+    return max(present, key=merit)
 
 
 def _filled(line: str, separator: str) -> list[str]:
@@ -137,10 +151,23 @@ def _split_plain(line: str, separator: str) -> str:
     return line.replace(separator, BREAK)
 
 
-def _split(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Row]:
+def _split(passages: Iterable[str], separator: str) -> Iterator[list[Row]]:
+    start = 1
+    for passage in passages:
+        if '"' in passage or separator == " ":
+            lines = passage.split("\n")
+            yield list(_split_each(enumerate(lines, start), separator))
+        else:
+            lines = passage.replace(separator, BREAK).split("\n")
+            numbered = compress(zip(count(start), lines), map(str.strip, lines))
+            yield list(map(tuple.__new__, repeat(Row), numbered))  # Row(...) would be a Python call a line
+        start += len(lines)
+
+
+def _split_each(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Row]:
     for number, line in lines:
         text = _split_quoted(number, line, lines, separator) if '"' in line else _split_plain(line, separator)
-        if not text.isspace():
+        if text.strip():
             yield Row(number, text)
 
 
@@ -151,6 +178,6 @@ def _split_quoted(number: int, line: str, rest: Iterator[tuple[int, str]], separ
         raise csv.Error
 
     try:
-        return BREAK.join(next(csv.reader(continued(), delimiter=separator, skipinitialspace=True))) or " "
+        return BREAK.join(next(csv.reader(continued(), delimiter=separator, skipinitialspace=True)))
     except csv.Error as error:
         raise InputError(f"row {number} opens a quotation that is never closed", "damaged") from error

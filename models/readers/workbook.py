@@ -15,7 +15,7 @@ from models.readers.blocks import FEW_ROWS, starts_with_number
 from models.readers.header import find_header
 from models.readers.limits import MAX_ROWS, MAX_WORKBOOK_EXPANDED_BYTES, check_limit
 from models.readers.numbers import BREAK
-from models.readers.table import Row, Table
+from models.readers.table import Row, Table, chunks
 
 # openpyxl warns of styles and extensions that it would not save again.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
@@ -50,7 +50,9 @@ def _visible_sheets(data: bytes) -> dict[str, Table]:
         check_limit(expanded_mb, MAX_WORKBOOK_EXPANDED_BYTES >> 20, "MB when unpacked")
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         return {
-            sheet.title: Table(_rows(sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible"
+            sheet.title: Table(chunks(_rows(sheet)))
+            for sheet in book.worksheets
+            if sheet.sheet_state == "visible"
         }
     except InputError:
         raise

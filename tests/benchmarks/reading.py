@@ -28,6 +28,7 @@ def main():
         report(
             "inspect, one spectrum", time_process("breathprint-lab", "inspect", folder / "one.txt").seconds
         )
+        report("Reading one two-column file, warm", time_call(lambda: read_entries(folder / "one.txt"), 100))
         _photo(folder / "photo.jpg", rng)
 
 

@@ -124,6 +124,13 @@ def test_every_problem_is_listed_at_once_by_row(tmp_path):
     ]
 
 
+def test_labels_saved_as_question_marks_are_not_merged(tmp_path):
+    rows = cohort_rows()
+    for row, label in zip(rows[1::2], ["早期", "晚期", "良性"], strict=True):
+        row[1] = label.encode("cp1252", "replace").decode()
+    assert problems(tmp_path, rows).count("the label '??' has lost its letters") == 3
+
+
 def test_one_class_can_be_evaluated_but_not_trained_on(tmp_path):
     rows = [row for row in cohort_rows() if row[1] != "early stage"]
     assert "two or more classes" in problems(tmp_path, rows)

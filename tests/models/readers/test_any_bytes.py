@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -89,6 +89,7 @@ def folder(tmp_path_factory):
 
 
 @settings(max_examples=400)
+@example(data=b"1e308,1\n-1e308,2\n5,3\n")
 @given(
     data=st.binary()
     | st.lists(st.sampled_from([*PIECES, b"1", b"25", b"400"])).map(b"".join)

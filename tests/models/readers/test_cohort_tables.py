@@ -270,3 +270,11 @@ def test_acquisitions_on_different_axes_meet_on_their_common_range(tmp_path):
 )
 def test_table_cannot_list_itself_or_a_folder(tmp_path, name, cause):
     assert cause in refusal(save(tmp_path, f"subject,file\na,{name}\n"))
+
+
+def test_rows_keep_their_numbers_and_quotations_through_a_long_table(tmp_path):
+    remark = "seen\n" * 20 + "twice"
+    rows = [[*HEADER, "remark"], *([*row, remark] for row in BODY * 900)]
+    entries = read_entries(save(tmp_path, quoted(rows)))
+    assert {entry.columns["remark"] for entry in entries} == {remark}
+    assert [int(entry.source.split()[-1]) for entry in entries] == list(range(2, 5400 * 21, 21))

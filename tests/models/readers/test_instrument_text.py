@@ -264,3 +264,10 @@ def test_low_last_pixel_is_not_taken_for_a_cut(tmp_path, last):
 def test_failed_spectrum_keeps_its_place_in_a_map(tmp_path):
     spectra = load_all(save(tmp_path, lines(X, Y[0], ["nan"] * 40, Y[2])))
     assert [np.isnan(spectrum.counts).all() for spectrum in spectra] == [False, True, False]
+
+
+def test_long_map_is_whole_and_its_rows_are_counted(tmp_path):
+    text = long_map([1.5, 2.5, 3.5], [0, 0, 0]) * 600
+    spectra = load_all(save(tmp_path, text))
+    np.testing.assert_array_equal([spectrum.counts[0] for spectrum in spectra], np.tile(Y[:3], (600, 1)))
+    assert "in row 72001, 'high'" in refusal(save(tmp_path, text + "4.5\t0\t1799.75\thigh\n"))
