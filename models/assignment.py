@@ -16,6 +16,7 @@ TARGET = "assignments"  # its name in the TUF repository
 
 @dataclass(frozen=True)
 class Delivery:
+    model: str
     target: str  # the encrypted bundle's name in the TUF repository
     key: str  # opens this release and no other
     sha256: str  # of the bundle

@@ -43,7 +43,9 @@ def describe_device(store: Store) -> dict[str, Any]:
     started = store.latest("started")
     assays = {}
     for assay in ("filter", "spectrum"):
-        changes = [(started.sequence, started.details["models"].get(assay))] if started else [(0, None)]
+        changes: list[tuple[int, str | None]] = [(0, None)]
+        if started and assay in started.details["models"]:
+            changes.append((started.sequence, started.details["models"][assay]))
         for kind, key in _MODEL_CHANGES.items():
             if event := store.latest(kind, assay=assay):
                 changes.append((event.sequence, event.details[key]))

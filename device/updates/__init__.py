@@ -61,6 +61,8 @@ class Updates:
             outcome.stale = True
         except InputError as error:
             self._refuse(error, outcome)
+        except OSError as error:  # a full disk, say, which must not keep the results from leaving
+            outcome.problems.append(f"the update could not be saved ({error.strerror})")
         return outcome
 
     def _accept(self, repository: "SignedRepository") -> Assignment:
@@ -87,10 +89,17 @@ class Updates:
     def _install(
         self, repository: "SignedRepository", assay: str, delivery: Delivery, outcome: Outcome
     ) -> None:
-        if not self._lacks(assay, delivery.sha256):
+        if self._was_refused(delivery.sha256):
             return
         try:
-            data = Aead(bytes.fromhex(delivery.key)).decrypt(repository.read(delivery.target))
+            if self._lacks(assay, delivery.sha256):
+                data = Aead(bytes.fromhex(delivery.key)).decrypt(repository.read(delivery.target))
+            elif (last := self._store.latest("model_activated", assay=assay)) and last.details[
+                "model"
+            ] == delivery.model:
+                return
+            else:  # the power failed after the switch, and before the trail recorded it
+                data = slots(self._state, assay)[0].read_bytes()
             outcome.activated[assay] = activate(self._state, data, source="fleet", assay=assay)["model"]
         except BundleError as error:  # which `activate` has logged
             self._notes.refused[delivery.sha256] = software_version()
@@ -99,9 +108,11 @@ class Updates:
             self._refuse(error, outcome)
 
     def _lacks(self, assay: str, sha256: str) -> bool:
+        return not self._was_refused(sha256) and _digest(slots(self._state, assay)[0]) != sha256
+
+    def _was_refused(self, sha256: str) -> bool:
         """A refused model is tried again after an upgrade, or when the fleet next signs anything."""
-        was_refused = self._notes.refused.get(sha256) == software_version()
-        return not was_refused and _digest(slots(self._state, assay)[0]) != sha256
+        return self._notes.refused.get(sha256) == software_version()
 
     def _retire(self, retired: list[str], outcome: Outcome) -> None:
         if not retired:

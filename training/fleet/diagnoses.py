@@ -73,7 +73,7 @@ def some_of(items: Sequence[str], separator: str = ", ") -> str:
 class _Tests:
     def __init__(self, connection: Connection) -> None:
         columns = results.c["number", "id", "subject", "subject_key", "assay", "diagnosis"]
-        query = select(columns, devices.c.name_key.label("device")).join(devices)
+        query = select(*columns, devices.c.name_key.label("device")).join(devices)
         self._by_id = {row.id: row for row in connection.execute(query.where(results.c.outcome != "fault"))}
         self._by_subject: dict[str, list[Row[Any]]] = {}
         for row in self._by_id.values():

@@ -51,7 +51,7 @@ def open_fleet(path: Path) -> Iterator[Fleet]:
         raise DatabaseError(f"{path / _SQLITE}: the database is missing; restore it from a backup")
     with closing(Database(_locate(path, database_url))) as database:
         with database.reading() as connection:
-            row = connection.execute(select(schema.settings.c["schema_version", "fleet"])).first()
+            row = connection.execute(select(*schema.settings.c["schema_version", "fleet"])).first()
         if not row or row.fleet != identity:
             raise InputError(f"{path}: its database belongs to another fleet")
         _require_known(path, "database", row.schema_version, schema.VERSION)

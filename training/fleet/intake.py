@@ -75,11 +75,11 @@ def write_letter(fleet: Fleet, device: int, stored: Sequence[str] | None = None)
     """Without `stored`, the receipt covers all that the device may still be waiting on, so any stick will do."""
     with fleet.database.reading() as connection:
         heard, unsent_from = connection.execute(
-            select(devices.c["heard", "unsent_from"]).where(devices.c.number == device)
+            select(*devices.c["heard", "unsent_from"]).where(devices.c.number == device)
         ).one()
         # All of them each time, oldest first, so that letters which cross still leave the newest standing.
         decisions = connection.execute(
-            select(reviews.c["id", "record", "text"], reviews.c.reviewer.label("by"))
+            select(*reviews.c["id", "record", "text"], reviews.c.reviewer.label("by"))
             .where(reviews.c.awaited_by == device)
             .order_by(reviews.c.number)
             .limit(MAX_DECISIONS)

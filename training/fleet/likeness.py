@@ -46,7 +46,7 @@ def similar_cases(connection: Connection, result: Row[Any]) -> list[Match]:
     if not own:
         return []
     candidates = connection.execute(
-        select(results.c["id", "subject", "subject_key", "diagnosis", "sample"], samples.c.outline)
+        select(*results.c["id", "subject", "subject_key", "diagnosis", "sample"], samples.c.outline)
         .join(samples, samples.c.digest == results.c.sample)
         .where(results.c.diagnosis.is_not(None), ~results.c.void, samples.c.outline.is_not(None))
         .where(results.c.assay == result.assay, results.c.simulated == result.simulated)

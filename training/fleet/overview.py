@@ -14,7 +14,7 @@ from training.fleet.schema import devices, events, results, settings
 FAILURES = ("model_refused", "model_failed", "update_refused")
 
 
-def rates_by(key: ColumnElement[Any]) -> Select[Any]:
+def rates_by(key: ColumnElement[Any]) -> "Select[*tuple[Any, ...]]":
     """Counts of the tests that are not void. A sample taken with no model is not a referral."""
 
     def count(condition: ColumnElement[bool], name: str) -> ColumnElement[int]:
@@ -100,7 +100,7 @@ def _failures(connection: Connection, numbers: Sequence[int]) -> dict[int, dict[
         .group_by(events.c.device)
         .subquery()
     )
-    query = select(tally, events.c["time", "details"]).join(events, events.c.number == tally.c.last)
+    query = select(tally, *events.c["time", "details"]).join(events, events.c.number == tally.c.last)
     return {
         row.device: {"count": row._mapping["count"], "time": row.time, "message": event_summary(row.details)}
         for row in connection.execute(query)
@@ -111,7 +111,19 @@ def event_summary(details: str) -> str:
     """One line for any event, including a kind that this version does not know."""
     try:
         content = json.loads(details)
-        told = [content[name] for name in ("assay", "title", "message", "reason") if content.get(name)]
-        return (": ".join(told) if "message" in content else json.dumps(content, ensure_ascii=False))[:400]
+        if "message" in content:
+            return ": ".join(
+                content[name] for name in ("assay", "title", "message", "reason") if content.get(name)
+            )[:400]
+        return _in_words(content)[:400]
     except (AttributeError, TypeError, ValueError, RecursionError):
         return details[:400]
+
+
+def _in_words(content: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name} ({_in_words(value)})"
+        if isinstance(value, dict)
+        else f"{name} {'none' if value is None else value}"
+        for name, value in content.items()
+    )

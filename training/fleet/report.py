@@ -65,12 +65,18 @@ def read_record(details: str) -> dict[str, Any]:
         _optional_text(record[name])
     for name in CODES:
         _text(record[name])
-    numbers = [*(record["probabilities"] or {}).values(), record["certainty"] or 0, record["flow_l_min"] or 0]
-    if not all(map(math.isfinite, numbers)):
+    probabilities = {} if record["probabilities"] is None else record["probabilities"]
+    for name in probabilities:
+        _text(name)
+    numbers = [*probabilities.values(), record["certainty"], record["flow_l_min"]]
+    if None in probabilities.values() or not all(
+        number is None or math.isfinite(number) for number in numbers
+    ):
         raise ValueError("numbers")
     _typed(record["simulated"], bool)
-    _typed(record["message"], str)
-    _typed(record["explanation"] or {}, dict)
+    _typed(record["message"], str).encode()
+    if record["explanation"] is not None:
+        _typed(record["explanation"]["summary"], str).encode()
     return record
 
 

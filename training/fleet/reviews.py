@@ -48,7 +48,7 @@ def known_classes(connection: Connection, assay: str | None = None) -> dict[str,
         if assay in (None, release.assay)
         for name in release.classes
     ]
-    confirmed = select(results.c["diagnosis", "assay"]).where(results.c.diagnosis.is_not(None)).distinct()
+    confirmed = select(*results.c["diagnosis", "assay"]).where(results.c.diagnosis.is_not(None)).distinct()
     names += [row.diagnosis for row in connection.execute(confirmed) if assay in (None, row.assay)]
     return {fold(name): name for name in sorted(names, key=fold)}
 

@@ -80,7 +80,7 @@ class Signer:
                 connection.execute(
                     devices.insert().values(id=identity, name=name, name_key=fold(name), **values)
                 )
-            serial, url = connection.execute(select(settings.c["serial", "url"])).one()
+            serial, url = connection.execute(select(*settings.c["serial", "url"])).one()
         root_version, root = repository.newest_root(self._fleet.repository)
         return Enrolment(
             fleet=self._fleet.id,
@@ -111,7 +111,7 @@ class Signer:
                 raise InputError(f"no device is in a group named {group}; `fleet group` puts one there")
             name = f"{secrets.token_hex(4)}.model"
             target = repository.store_target(self._fleet.repository, name, Aead(key).encrypt(data))
-            delivery = Delivery(name, key.hex(), hashlib.sha256(data).hexdigest())
+            delivery = Delivery(bundle.id, name, key.hex(), hashlib.sha256(data).hexdigest())
             secret = json.dumps({"delivery": asdict(delivery), "target": target.to_dict()}).encode()
             insert = releases.insert().values(
                 assay=bundle.assay,
@@ -142,14 +142,15 @@ class Signer:
             self._sign(connection)
 
     def _sign(self, connection: Connection) -> None:
-        serial, url = connection.execute(select(settings.c["serial", "url"]).with_for_update()).one()
+        serial, url = connection.execute(select(*settings.c["serial", "url"]).with_for_update()).one()
         folder = self._fleet.repository
         if (folder / repository.TIMESTAMP).exists() and repository.current(folder).serial == serial:
             return  # another command has just signed this change along with its own
         history = all_releases(connection)
         opened = {release.number: self._open(release) for release in history}
         key_number, fleet_key = self._fleet.keys.newest_exchange_key()
-        files, assignments = {}, {}
+        files: dict[str, TargetFile] = {}
+        assignments = {}
         for device in connection.execute(select(devices).where(devices.c.revoked.is_(None))):
             due = releases_for(history, device.group_name)
             retired = {

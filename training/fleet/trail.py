@@ -37,16 +37,20 @@ def store_events(connection: Connection, device: int, batch: Sequence[Event], sa
     """Returns how many results are new. An event that makes no sense is kept too, so it blocks nothing."""
     insert_new(connection, samples, sample_rows)
     fresh = {event.digest(): event for event in batch}
-    stored = select(events.c["digest", "number"]).where(events.c.device == device, events.c.digest.in_(fresh))
+    stored = select(*events.c["digest", "number"]).where(
+        events.c.device == device, events.c.digest.in_(fresh)
+    )
     for known in connection.execute(stored).all():
         del fresh[known.digest]
     if not fresh:
         return 0
-    rows = [
+    rows: Rows = [
         event._asdict() | {"device": device, "digest": digest, "amends": _amended_record(event)}
         for digest, event in fresh.items()
     ]
-    numbers = dict(connection.execute(events.insert().returning(*events.c["digest", "number"]), rows).all())
+    numbers: dict[bytes, int] = dict(
+        connection.execute(events.insert().returning(*events.c["digest", "number"]), rows).all()
+    )
     records = {
         event.id: (event, numbers[digest]) for digest, event in fresh.items() if event.kind == "record"
     }
@@ -88,7 +92,7 @@ def _result_rows(device: int, records: Iterable[tuple[Event, int]]) -> Rows:
 
 def _apply_amendments(connection: Connection, device: int, record_ids: list[str]) -> None:
     """Only the device that made a record can correct it."""
-    amendments = select(events.c["device", "details"]).where(events.c.amends.in_(record_ids))
+    amendments = select(*events.c["device", "details"]).where(events.c.amends.in_(record_ids))
     corrections: dict[str, dict[str, Any]] = {}
     for sender, details in connection.execute(amendments.order_by(events.c.sequence)):
         identity, changes = read_amendment(details)

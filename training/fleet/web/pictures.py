@@ -48,12 +48,9 @@ def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], small: bool) -
     finite = np.isfinite(counts) & np.isfinite(shift_cm1)
     if finite.any(axis=0).sum() < 2:
         return Plot(width, height, axis_y, [], [], [], "no data")
-    low_cm1, high_cm1, low, high = (
-        np.nanmin(shift_cm1),
-        np.nanmax(shift_cm1),
-        counts[finite].min(),
-        counts[finite].max(),
-    )
+    low_cm1, high_cm1 = np.nanmin(shift_cm1), np.nanmax(shift_cm1)
+    low, typical, highest = np.percentile(counts[finite], (0, 99, 100))
+    high = min(highest, 2 * typical - low)  # a spike runs off the top, and does not flatten the bands
 
     def across(values: Any) -> Any:
         return np.interp(values, (low_cm1, high_cm1), (_MARGIN, width - _MARGIN))
@@ -67,6 +64,7 @@ def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], small: bool) -
     edges = [
         (across(band - _BAND_CM1 / 2), across(band + _BAND_CM1 / 2), f"{band:.0f}") for band in bands_cm1
     ]
+    cut = f"; the highest point, {highest:,.6g}, is cut off" if highest > high else ""
     return Plot(
         width,
         height,
@@ -74,7 +72,7 @@ def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], small: bool) -
         traces,
         [(round(across(mark), 1), str(mark)) for mark in marks],
         [(round(left, 1), round(right - left, 1), name) for left, right, name in edges],
-        "" if small else f"{low:,.6g} to {high:,.6g} counts",
+        "" if small else f"{low:,.6g} to {high:,.6g} counts{cut}",
     )
 
 
@@ -90,7 +88,7 @@ def _tile(ratio: float | None) -> Tile:
     if ratio is None:
         return Tile("", "blank")
     change = ratio - 1
-    strength = sum(abs(change) >= step for step in (0.03, 0.08, 0.16))
+    strength = sum(abs(change) >= step for step in (0.015, 0.035, 0.075))
     return Tile(
         f"{change:+.0%}" if round(100 * change) else "0%", f"{'more' if change > 0 else 'less'}{strength}"
     )

@@ -2,11 +2,13 @@
 
 import ipaddress
 import signal
+import socket
 import ssl
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
@@ -15,8 +17,25 @@ from models.packets import MAX_PACKET_BYTES
 from training.fleet.folder import Fleet
 from training.fleet.web.app import create_app
 
-THREADS = 16
+THREADS = 32  # a device on a slow link holds one for as long as it takes
 TIMEOUT_S = 30  # of silence on a connection
+
+
+class _TlsAdapter(BuiltinSSLAdapter):  # type: ignore[misc]
+    """cheroot shakes hands on the thread that accepts, where one link that stalls would hold up everyone."""
+
+    def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+        return wrapped, {"wsgi.url_scheme": "https", "HTTPS": "on"}
+
+
+class _TlsConnection(HTTPConnection):  # type: ignore[misc]
+    def communicate(self) -> bool:
+        try:
+            self.socket.do_handshake()  # does nothing once it is done
+        except OSError:
+            return False
+        return bool(super().communicate())
 
 
 def serve(
@@ -34,7 +53,10 @@ def serve(
     server.max_request_header_size, server.max_request_body_size = 32 << 10, MAX_PACKET_BYTES
     if cert:
         try:
-            server.ssl_adapter = BuiltinSSLAdapter(str(cert), str(key or cert))
+            server.ssl_adapter, server.ConnectionClass = (
+                _TlsAdapter(str(cert), str(key or cert)),
+                _TlsConnection,
+            )
         except ssl.SSLError as error:
             raise InputError(
                 f"{cert}: it and its key must be a matching pair of PEM files ({error})"
