@@ -22,7 +22,10 @@ from models.console import json_option, print_json
 def command(
     record_id: str, state: StateFolder, operator: str, reason: str, as_json: bool, **given: str | bool | None
 ) -> None:
-    """Correct a record, named by its id or the first 8 characters of it. What was stored stays in the trail."""
+    """Correct a record, or add a review.
+
+    RECORD is its id, or the first 8 characters of that. What was first stored stays in the audit trail.
+    """
     from device.store import Store
     from device.store.records import amend, complete_id, find_record
 

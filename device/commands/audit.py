@@ -11,7 +11,7 @@ from models.console import json_option, print_json, printable
 @state_option
 @json_option
 def command(state: StateFolder, as_json: bool) -> None:
-    """Print the audit trail: every test, amendment, control, override and model change, oldest first."""
+    """Print the audit trail. It holds every test, amendment, control, override and model change."""
     from device.store import Store
 
     with Store(state, create=False) as store:

@@ -14,7 +14,7 @@ from models.console import json_option, print_json
 @click.option("--operator", metavar="ID", help="Who resets it.")
 @json_option
 def command(state: StateFolder, reset: bool, operator: str | None, as_json: bool) -> None:
-    """Print the time that records get, which never runs backwards unless it is reset."""
+    """Print the time that records get. It never runs backwards unless it is reset."""
     if reset != (operator is not None):
         raise click.UsageError("--reset and --operator go together")
     from device.store import Store

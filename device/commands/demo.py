@@ -18,7 +18,7 @@ from models.console import json_option, print_json, printable
 )
 @json_option
 def command(out: Path, as_json: bool) -> None:
-    """Run both assays end to end, on emulated hardware with simulated samples."""
+    """Run both assays end to end on emulated hardware. The samples are simulated."""
     from device.demo import run_demo
 
     def say(text: str) -> None:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option("--all", "everything", is_flag=True, help="Include invalid and withdrawn tests.")
 @json_option
 def command(assay: str, out: Path, state: StateFolder, everything: bool, as_json: bool) -> None:
-    """Write an assay's raw samples to OUT as a cohort, with an empty label column to fill in."""
+    """Write an assay's raw samples to OUT as a cohort to label."""
     from device.store import Store
     from device.store.records import all_records
     from device.store.samples import read_sample

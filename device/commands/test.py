@@ -21,7 +21,7 @@ from models.console import json_option, print_json, printable
 )
 @json_option
 def command(state: StateFolder, as_json: bool, **fields: str | float | None) -> None:
-    """Measure the sample in the holder, store the outcome and print it."""
+    """Test the sample in the holder, and store the outcome."""
     try:
         record = request(state, "test", timeout_s=None, **fields)
     except KeyboardInterrupt:

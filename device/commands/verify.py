@@ -17,7 +17,7 @@ from models.console import json_option, print_json, printable
 )
 @json_option
 def command(state: StateFolder, rebuild: bool, as_json: bool) -> None:
-    """Check the database, the audit trail's hash chain and every raw sample. Exits with 1 if any is damaged."""
+    """Check the database, the audit trail and the raw samples. Exits with 1 if any is damaged."""
     from device.store.verify import rebuild_store, verify_store
 
     rebuilt = None
