@@ -70,8 +70,7 @@ def splits(cohort):
 
 
 def shuffles(cohort):
-    """Labels are dealt anew to the subjects. Every fourth spectrum is enough, and four times as quick."""
-    cohort = subset(cohort, np.arange(len(cohort.labels)) % 4 == 0)
+    """Labels are dealt anew to the subjects; then the true labels get random metadata."""
     _, first, subject_of = np.unique(cohort.groups, return_index=True, return_inverse=True)
     rng = np.random.default_rng(0)
     balanced, called, silent = [], 0, 0
@@ -102,5 +101,8 @@ def shuffles(cohort):
 
 def main():
     cohort = public_cohort("saliva_neuro")
+    cohort = subset(
+        cohort, np.arange(len(cohort.labels)) % 4 == 0
+    )  # all 70 subjects, in a quarter of the time
     splits(cohort)
     shuffles(cohort)

@@ -29,7 +29,7 @@ class Anova:
 
 def subject_means(values: Floats, levels: Ints, groups: Ints) -> dict[int, Floats]:
     """For each level, each of its subjects' mean. Repeats of one subject are not independent evidence."""
-    means = {}
+    means: dict[int, Floats] = {}
     for level in np.unique(levels).tolist():
         _, subject, sizes = np.unique(groups[levels == level], return_inverse=True, return_counts=True)
         means[level] = np.bincount(subject, values[levels == level]) / sizes

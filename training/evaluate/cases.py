@@ -23,6 +23,7 @@ from training.train import Trained
 
 Item = TypeVar("Item")
 NONE = -1  # in place of a class
+MAX_UNKNOWN_LABELS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,5 +183,11 @@ def _match_labels(cohort: Cohort, classes: tuple[str, ...]) -> tuple[tuple[str, 
         )
     for name in cohort.classes:
         names.setdefault(fold(name), name)
+    if len(names) - len(classes) > MAX_UNKNOWN_LABELS:
+        raise InputError(
+            f"{cohort.path}: {len(names) - len(classes)} of its labels are none of the model's classes "
+            f"({', '.join(classes)}); give other diagnoses at most {MAX_UNKNOWN_LABELS} labels between them",
+            "bad_cohort",
+        )
     index = {key: at for at, key in enumerate(names)}
     return tuple(names.values()), np.array([index[fold(name)] for name in cohort.classes])[cohort.labels]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from models.raman.recipe import unit_range
 from models.samples import Floats, Ints
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import Method, cross_validate, spread_over_subjects
@@ -15,7 +16,7 @@ from training.mps import gtnc, ridge
 
 MAX_FITTED = 150  # tests in a fold: the sweep is some sixty fits
 MAX_JUDGED = 2000
-GRID = {"χ": (1, 2, 4, 8, 16), "d": (2, 4, 6, 8), "θ": (0.25, 0.5, 1.0, 1.5, 2.0)}
+GRID: dict[str, tuple[Any, ...]] = {"χ": (1, 2, 4, 8, 16), "d": (2, 4, 6, 8), "θ": (0.25, 0.5, 1.0, 1.5, 2.0)}
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,6 @@ class Point:
     accuracy: Estimate
 
 
-def unit_range(rows: Floats) -> Floats:
-    """Each row from 0 to 1, as the paper's feature map takes it."""
-    shifted = rows - rows.min(axis=1, keepdims=True)
-    return np.asarray(shifted / np.maximum(shifted.max(axis=1, keepdims=True), 1e-12), np.float64)
-
-
 def sweep(cases: Cases) -> list[Point]:
     """The default model has no d or θ to set, so it is swept in χ alone, beside the paper's model."""
     card = cases.bundle.card
@@ -68,12 +63,15 @@ def sweep(cases: Cases) -> list[Point]:
         np.isin(np.arange(len(cases)), spread_over_subjects(cases.labels, cases.groups, MAX_JUDGED))
     )
     found = cross_validate(cases, list(methods.values()), MAX_FITTED, "Sweeping χ, d and θ")
-    guesses = dict(zip(methods, found.guesses, strict=True))
+    accuracies = {
+        key: share(guesses == cases.labels, cases.valid, cases.groups)
+        for key, guesses in zip(methods, found.guesses, strict=True)
+        if guesses is not None
+    }
     return [
         Point(method, symbol, value, accuracy)
         for method, symbol, value, key in plan
-        if guesses[key] is not None
-        and (accuracy := share(guesses[key] == cases.labels, cases.valid, cases.groups))
+        if (accuracy := accuracies.get(key))
     ]
 
 

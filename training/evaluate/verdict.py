@@ -70,12 +70,13 @@ def _headline(assessment: Assessment, worries: list[Worry]) -> str:
         return "This is no test of the model: it was trained on these subjects."
     if overriding := [sentence for code, sentence in _OVERRIDING.items() if code in codes]:
         return overriding[0]
-    if figures["accepted_accuracy"] is None:
+    if not (accepted := estimate(assessment, "accepted_accuracy")):
         return "No sample got a result."
     short = f", short of the {exact_percent(figures['target_accuracy'])} target" * ("missed_target" in codes)
     results = "On simulated data, results" if assessment.cases.cohort.simulated else "Results"
     return (
-        f"{results} are right {percent(figures['accepted_accuracy'])} of the time{short}, "
+        f"{results} are right {percent(accepted.value)} of the time "
+        f"(plausibly {percent(accepted.low)} to {percent(accepted.high)}){short}, "
         f"and {percent(figures['coverage'])} of samples get one."
     )
 
@@ -120,7 +121,7 @@ def _predictive_values(assessment: Assessment, prevalence: float) -> tuple[list[
         parts = [
             f"{with_interval(value)} of {side} results are right" for side, value in both.items() if value
         ]
-        if parts and (at == 0 or cases.healthy is None):
+        if parts and at < (3 if cases.healthy is None else 1):  # the report and the JSON have the rest
             sentences.append(
                 f"Where {exact_percent(prevalence)} of those tested are {condition.name}, {' and '.join(parts)}."
             )

@@ -201,13 +201,14 @@ def _mistaken_classes(assessment: Assessment) -> Iterator[Worry]:
 
 def _decline(assessment: Assessment) -> Iterator[Worry]:
     now, then = assessment.figures, assessment.cases.bundle.evaluation
-    if now["accuracy"] is not None and then["accuracy"] is not None:  # noqa: SIM102
-        if now["accuracy_interval"][1] < then["accuracy_interval"][0]:
-            yield Worry(
-                "worse_than_training",
-                f"Accuracy is {percent(now['accuracy'])} here, well under the {percent(then['accuracy'])} of its "
-                "validation in training: the subjects, the instrument or the mix of classes differ.",
-            )
+    if now["accuracy"] is None or then["accuracy"] is None:
+        return
+    if now["accuracy_interval"][1] < then["accuracy_interval"][0]:
+        yield Worry(
+            "worse_than_training",
+            f"Accuracy is {percent(now['accuracy'])} here, well under the {percent(then['accuracy'])} of its "
+            "validation in training: the subjects, the instrument or the mix of classes differ.",
+        )
 
 
 def _weak_subgroups(assessment: Assessment) -> Iterator[Worry]:

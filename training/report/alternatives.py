@@ -19,7 +19,7 @@ def baselines(assessment: Assessment) -> Iterator[Block]:
     found = compare_baselines(assessment.cases)
     cases = found.cases
     rows: list[list[Cell]] = []
-    methods = [f"This model ({cases.bundle.method})", *BASELINES]
+    methods = ["This model", *BASELINES]
     for name, guesses in zip(methods, [cases.guesses, *found.guesses], strict=True):
         if guesses is None:
             rows.append([name, None, None, "too few samples to fit"])

@@ -24,9 +24,9 @@ class Band(NamedTuple):
 
 def leading_bands(cases: Cases, label: int) -> list[Band]:
     """The bands that the device's own explanations give most weight to, where it is right about this class."""
-    members = np.flatnonzero(cases.right & (cases.labels == label))
+    members = np.flatnonzero(cases.right & (cases.labels == label)).tolist()
     cited = [(at, band) for at in members for band in (cases.records[at].explanation or {}).get("bands", ())]
-    bands = []
+    bands: list[Band] = []
     while cited and len(bands) < _BANDS_A_CLASS:
         shifts = np.array([band["shift_cm1"] for _, band in cited])
         places, place_of = np.unique(shifts, return_inverse=True)

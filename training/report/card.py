@@ -29,6 +29,7 @@ def model_card(cases: Cases) -> Iterator[Block]:
             "Trained on",
             f"{counted(figures['samples'], 'sample')} from {counted(figures['subjects'], 'subject')}",
         ],
+        ["Classes", "; ".join(bundle.classes)],
         ["Validation in training", "; ".join([*validation, f"coverage {percent(figures['coverage'])}"])],
         ["Target accuracy", exact_percent(figures["target_accuracy"])],
         ["Data fingerprint", card["data_fingerprint"]],
@@ -41,7 +42,7 @@ def model_card(cases: Cases) -> Iterator[Block]:
     ]
     yield Table("As kept in the bundle", [], rows, prose=True)
     yield Table(
-        "Classes",
+        "Thresholds",
         ["Class", "Training subjects", "Least probability for a result"],
         [
             [

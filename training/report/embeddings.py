@@ -8,12 +8,12 @@ from matplotlib.lines import Line2D
 from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import TSNE
 
-from models.raman.recipe import RamanRecipe
+from models.raman.recipe import RamanRecipe, unit_range
 from models.samples import Floats, Spectrum
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects
 from training.evaluate.factors import MAX_LEVELS
-from training.evaluate.sweep import Setting, unit_range
+from training.evaluate.sweep import Setting
 from training.mps.states import overlaps
 from training.report.blocks import Block
 from training.report.plotting import GREY, colour, key, marker, new_figure, picture, short_names
@@ -25,7 +25,7 @@ _MIN_EMBEDDED = 10
 
 def distances(raw: Floats, rows: Floats, probabilities: Floats, setting: Setting) -> dict[str, Floats]:
     """The paper's Eqs. 11-13, between every two tests."""
-    scaled = unit_range(rows)
+    scaled = unit_range(rows.astype(np.float64))
     angles = scaled * setting.theta * np.pi / 2
     # The overlap at d is that at 2 to the power d - 1, which would underflow.
     nlf = -(setting.site_dim - 1) * np.log(np.clip(np.abs(overlaps(angles, angles, 2)), 1e-300, 1))
@@ -76,6 +76,7 @@ def embeddings(cases: Cases) -> Iterator[Block]:
         "As Figure 4 of the tensor-network paper. Neighbours are alike; the axes, and gaps between clusters, mean "
         f"nothing, and one subject's samples often form a cluster of their own. NLF uses d = {setting.site_dim} and "
         f"θ = {setting.theta:g}; EQP uses the probabilities behind this report's figures."
+        + f" The key lists the first {MAX_LEVELS} classes." * (len(shown) < len(cases.present))
         + f" {len(cases):,} of the {total:,} valid samples are drawn, spread over the subjects."
         * (len(cases) < total),
     )

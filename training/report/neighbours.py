@@ -90,13 +90,14 @@ def misclassified(cases: Cases) -> Iterator[Block]:
         + f" Only the first {MAX_MISCLASSIFIED} are shown."
         * (len(wrong) > len(shown))
     )
+    names = short_names(cases.names, 40)
     for at in shown.tolist():
         apart = np.linalg.norm(table - table[at], axis=1)
         others = np.flatnonzero(cases.groups != cases.groups[at])
         nearest = others[np.argsort(apart[others], kind="stable")[:NEIGHBOURS]].tolist()
         outcome = "given as a result" if cases.answered[at] else "referred"
         yield Strip(
-            f"{cases.names[cases.labels[at]]} taken for {cases.names[cases.guesses[at]]} "
+            f"{names[cases.labels[at]]} taken for {names[cases.guesses[at]]} "
             f"(probability {percent(sureness[at])}), {outcome}",
             [
                 _exhibit(cases, at, "the sample"),
@@ -119,7 +120,8 @@ def _exhibit(cases: Cases, at: int, role: str) -> Picture:
         image = Image.fromarray(np.clip(255 - 127 * grid, 0, 255).astype(np.uint8))
         image.resize((288, 288), Image.Resampling.NEAREST).save(stream, "JPEG")
     details = [
-        f"{factor.name} {short(factor.values[factor.codes[at]])}" for factor in shown_factors(cases)[0][:4]
+        f"{short(factor.name)} {short(factor.values[factor.codes[at]])}"
+        for factor in shown_factors(cases)[0][:4]
     ]
     note = "; ".join([short(cases.subjects[at], 40), short(cases.source(at), 40), *details])
     return Picture(

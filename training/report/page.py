@@ -15,7 +15,7 @@ from training.report import accuracy, alternatives, bands, card, certainty, grou
 from training.report.blocks import Block
 from training.report.components import principal_components
 from training.report.embeddings import embeddings
-from training.report.plotting import plot_style
+from training.report.plotting import plot_style, short
 from training.report.region import region_of_interest
 
 
@@ -40,7 +40,7 @@ def render_report(
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"percent": percent, "kind": lambda value: type(value).__name__}
+    environment.filters |= {"percent": percent, "short": short, "kind": lambda value: type(value).__name__}
     cases = assessment.cases
     page = environment.get_template("page.html").render(
         kind="Training report" if assessment.trained else "Evaluation report",

@@ -77,7 +77,7 @@ def key(level: int, label: str, ink: str | None = None) -> Line2D:
 
 
 def short(text: str, width: int = 22) -> str:
-    """Cut in the middle to about `width` Latin letters' room. The tables have the whole of it."""
+    """Cut in the middle to about `width` Latin letters' room."""
     text = printable(text)
     if any(east_asian_width(letter) in "WF" for letter in text):
         width //= 2

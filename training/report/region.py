@@ -45,7 +45,9 @@ def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator
             summary.append([title, None, None, None, "Too few subjects to test"])
             continue
         differing = [
-            f"{names[pair.first]} / {names[pair.second]}" for pair in found.pairs if pair.p_value < 0.05
+            f"{short(names[pair.first])} / {short(names[pair.second])}"
+            for pair in found.pairs
+            if pair.p_value < 0.05
         ]
         freedom = "{}, {}".format(*found.freedom)
         summary.append(
@@ -54,7 +56,7 @@ def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator
         if at == 0:
             pairs = [
                 [
-                    f"{names[pair.second]} less {names[pair.first]}",
+                    f"{short(names[pair.second])} less {short(names[pair.first])}",
                     f"{pair.difference:+.3f}",
                     f"{pair.low:+.3f} to {pair.high:+.3f}",
                     _p(pair.p_value),

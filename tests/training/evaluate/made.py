@@ -7,16 +7,25 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from click.testing import CliRunner
 
 from models.bundle import read_bundle
 from models.demo import demo_bundle
 from models.record import Record
+from training.cli import main
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.fingerprints import Overlap
 from training.folds import subject_folds
 
 SHIFT_CM1 = np.linspace(400, 1000, 201)
+
+
+def run(*args, status=0):
+    """In this process, which spares each call the imports."""
+    done = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done
 
 
 def spectrum_rows(labels, subjects=12, repeats=2, seed=0, prefix="S", strength=1.0):

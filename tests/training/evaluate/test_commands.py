@@ -3,24 +3,15 @@ import shutil
 import zipfile
 
 import pytest
-from click.testing import CliRunner
 
 from models.bundle import read_bundle
 from models.cohort_writer import write_cohort
 from models.demo import FOLDER, demo_bundle
-from tests.training.evaluate.made import SHIFT_CM1, read_table, spectrum_rows, write_table
-from training.cli import main
+from tests.training.evaluate.made import SHIFT_CM1, read_table, run, spectrum_rows, write_table
 from training.simulate.spectrum import simulate_cohort
 
 CLASSES = ("healthy", "Early stage", "late")
 TRAINING, FRESH = spectrum_rows(CLASSES, 20), spectrum_rows(CLASSES, 8, seed=1, prefix="N")
-
-
-def run(*args, status=0):
-    """In this process, which spares each call the imports."""
-    done = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +93,8 @@ def test_a_label_that_the_model_lacks_counts_as_wrong(evaluate, trained, tmp_pat
     assert "no class for asthma (16 samples)" in worries["unknown_labels"]
     strangers = write_table(tmp_path / "other.csv", [row | {"label": "asthma"} for row in FRESH])
     assert "none of its labels" in run("evaluate", trained[0], strangers, status=2).stderr
+    many = write_table(tmp_path / "many.csv", FRESH + [row | {"label": row["subject"]} for row in TRAINING])
+    assert "60 of its labels" in run("evaluate", trained[0], many, status=2).stderr
     assert "filter assay" in run("evaluate", demo_bundle("filter"), strangers, status=2).stderr
 
 

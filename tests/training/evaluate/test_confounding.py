@@ -86,7 +86,7 @@ def test_unrelated_columns_seldom_raise_an_alarm_even_beside_a_useless_model():
     for _ in range(150):
         columns = {"age": rng.integers(20, 80, 60), "sex": rng.choice(2, 60), "batch": rng.choice(12, 60)}
         alarms += set(standings(columns).values()) != {"unrelated"}
-    assert alarms <= 8
+    assert alarms <= 3
 
 
 def test_levels_are_in_order_and_few():

@@ -21,7 +21,10 @@ def test_a_sound_evaluation_has_no_worry_and_gives_its_figures():
     outcomes = ["refer"] * 36 + ["invalid"] * 4 + ["result"] * 160
     verdict = judge(assess(LABELS, wrong_at(range(196, 200)), outcomes=outcomes, metadata=SEX), 0.1)
     assert verdict.worries == []
-    assert verdict.headline == "Results are right 98% of the time, and 80% of samples get one."
+    assert (
+        verdict.headline
+        == "Results are right 98% of the time (plausibly 94% to 99.0%), and 80% of samples get one."
+    )
     said = " ".join(verdict.lines())
     assert "200 samples from 200 subjects" in said
     assert "18% are referred and 2% are invalid" in said

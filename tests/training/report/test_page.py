@@ -10,7 +10,8 @@ import pytest
 from models.cohort_writer import write_cohort
 from models.demo import demo_bundle
 from models.samples import TileDimensions
-from tests.training.evaluate.made import read_table, spectrum_rows, write_table
+from tests.training.evaluate.made import read_table, run, spectrum_rows, write_table
+from training.baselines import BASELINES
 from training.simulate.designs import Factors, population
 from training.simulate.filter import simulate
 
@@ -72,6 +73,12 @@ def awkward(lab, tmp_path_factory):
     return folder, json.loads(lab("train", write_table(folder / "c.csv", rows), *outputs, *options).stdout)
 
 
+@pytest.fixture
+def quick_baselines(monkeypatch):
+    for name in ("MLP", "Logistic regression"):
+        monkeypatch.delitem(BASELINES, name)
+
+
 def test_a_spectrum_report_has_every_part_and_the_figures_of_the_json(awkward, open_report):
     folder, figures = awkward
     page = open_report(folder / "r.html")
@@ -117,13 +124,13 @@ def test_users_text_stays_text_in_the_page_the_figures_and_the_csv(awkward, open
 
 
 @pytest.mark.parametrize("kind", ["one sample", "all invalid", "strangers"])
-def test_a_thin_cohort_still_gets_a_report(awkward, lab, open_report, tmp_path, kind):
+def test_a_thin_cohort_still_gets_a_report(awkward, open_report, tmp_path, kind):
     rows = spectrum_rows((AWKWARD[0], "asthma"), 6, seed=1, prefix="N", strength=0.5)
     flat = [row | {name: 5 for name in row if name[0].isdigit()} for row in rows]
     cohort = write_table(
         tmp_path / "c.csv", {"one sample": rows[:1], "all invalid": flat, "strangers": rows}[kind]
     )
-    lab("evaluate", awkward[0] / "m", cohort, "--report", tmp_path / "r.html")
+    run("evaluate", awkward[0] / "m", cohort, "--report", tmp_path / "r.html")
     page = open_report(tmp_path / "r.html")
     check_layout(page)
     said = {
@@ -134,11 +141,11 @@ def test_a_thin_cohort_still_gets_a_report(awkward, lab, open_report, tmp_path, 
     assert said[kind] in page.inner_text("#verdict")
 
 
-def test_a_filter_report_shows_each_misclassified_photo_with_its_neighbours(lab, open_report, tmp_path):
+def test_a_filter_report_shows_each_misclassified_photo_with_its_neighbours(open_report, tmp_path):
     tests = list(simulate(population(2, Factors(flows_l_min=(29.0, 31.0)), 7), 7))
     tests[3][1]["label"] = "D0"  # its lung is D3
     outputs = ("--report", tmp_path / "r.html", "--predictions", tmp_path / "p.csv")
-    lab(
+    run(
         "evaluate",
         demo_bundle("filter"),
         write_cohort(tmp_path / "cohort", tests),
@@ -165,12 +172,12 @@ def test_a_filter_report_shows_each_misclassified_photo_with_its_neighbours(lab,
     assert page.locator(".strip figure:first-of-type", has_text=tests[3][1]["subject"]).count() == 1
 
 
-def test_a_report_on_tile_dimensions_finds_the_tile_that_differs(lab, open_report, tmp_path):
+def test_a_report_on_tile_dimensions_finds_the_tile_that_differs(quick_baselines, open_report, tmp_path):
     rng = np.random.default_rng(0)
     tests = []
     for number in range(48):
         dimensions = rng.normal(1.5, 0.02, (6, 6))
-        dimensions[1, 4] -= 0.06 * (number % 3)
+        dimensions[1, 4] -= 0.05 * (number % 3)
         columns = {
             "subject": f"S{number}",
             "label": ("D0", AWKWARD[2], LONG)[number % 3],
@@ -178,18 +185,20 @@ def test_a_report_on_tile_dimensions_finds_the_tile_that_differs(lab, open_repor
         }
         tests.append((TileDimensions(dimensions.ravel()), columns))
     cohort = write_cohort(tmp_path / "cohort", tests)
-    lab("train", cohort, "--out", tmp_path / "m", "--paper", "--report", tmp_path / "r.html")
+    run("train", cohort, "--out", tmp_path / "m", "--paper", "--report", tmp_path / "r.html")
     page = open_report(tmp_path / "r.html")
     drawn = check_layout(page)
     assert "Row 2, column 5 (upper right)" in page.inner_text("body")
     by_label, by_other = table(page, "One-way ANOVA")
     assert (by_label[2:4], by_other[4]) == (["2, 45", "<0.001"], "None")
-    assert any(re.fullmatch(r"0\.9[12]\d", text) for text in drawn)  # the ratio map's 1.38 ÷ 1.5
-    assert page.locator(".strip").count() == int(table(page, "Misclassified samples in each fold")[3][-2])
+    assert any(re.fullmatch(r"0\.9[23]\d", text) for text in drawn)  # the ratio map's 1.4 ÷ 1.5
+    errors = int(table(page, "Misclassified samples in each fold")[3][-2])
+    assert (page.locator(".strip").count(), errors > 20) == (20, True)
+    assert "Only the first 20 are shown" in page.inner_text("body")
 
 
-def test_skin_diabetes_is_called_no_better_than_chance(real_data, lab, open_report, tmp_path):
-    lab(
+def test_skin_diabetes_is_called_no_better_than_chance(real_data, quick_baselines, open_report, tmp_path):
+    run(
         "train",
         real_data / "cohorts/skin_diabetes.csv",
         "--out",
@@ -203,9 +212,9 @@ def test_skin_diabetes_is_called_no_better_than_chance(real_data, lab, open_repo
     assert page.locator("[data-code=confounding]").count() == 0
 
 
-def test_batch_is_flagged_in_sers_proteins(real_data, lab, open_report, tmp_path):
+def test_batch_is_flagged_in_sers_proteins(real_data, quick_baselines, open_report, tmp_path):
     outputs = ("--out", tmp_path / "m", "--report", tmp_path / "r.html")
-    said = lab("train", real_data / "cohorts/sers_proteins.csv", "--rows-are-subjects", *outputs).stdout
+    said = run("train", real_data / "cohorts/sers_proteins.csv", "--rows-are-subjects", *outputs).stdout
     page = open_report(tmp_path / "r.html")
     check_layout(page)
     assert "confounding" in page.inner_text(".headline")
