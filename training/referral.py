@@ -12,6 +12,7 @@ from training.confidence import beats_chance, effective_subjects, wilson_bound
 
 CONFIDENCE = 0.8  # one-sided, that each label's results meet the target
 USEFUL_COVERAGE = 0.1  # advice names only targets and cohort sizes that would answer this share of tests
+CLEAR_LOG_ODDS = math.log(3)  # enough for a label that meets the target with no threshold at all
 _GROWTHS = (1.25, 1.5, 2, 3, 5, 10, 20)
 
 
@@ -86,7 +87,11 @@ class Evidence:
         subjects = answered**2 / np.cumsum(2 * _earlier_in_group(self._groups[led]) + 1)
         meets = wilson_bound(accuracy, subjects * growth, 1 - CONFIDENCE) >= target
         ends_a_run = np.diff(log_odds, append=-np.inf) < 0
-        return np.append(log_odds[meets & ends_a_run][::-1], np.inf)
+        options = np.append(log_odds[meets & ends_a_run][::-1], np.inf)
+        if meets[-1:].any():
+            # Even the least sure test may be answered, so how sure it happened to be is no limit.
+            options[0] = min(options[0], CLEAR_LOG_ODDS)
+        return options
 
 
 def guess_evenly(log_probabilities: Floats, labels: Ints, groups: Ints, calibration: Calibration) -> Ints:

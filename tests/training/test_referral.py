@@ -113,3 +113,8 @@ def test_folds_keep_subjects_whole_and_train_on_every_class():
     folds = subject_folds(labels, groups, seed=0)
     assert all(len(set(folds[groups == group])) == 1 for group in groups)
     assert all(set(labels[folds != fold]) == {0, 1, 2} for fold in range(5))
+
+
+def test_separate_classes_are_answered_below_the_least_sure_example_but_not_near_the_boundary():
+    policy = fit(draw(np.random.default_rng(7), (50, 50), 20.0)).policy(0.95)
+    assert apply(policy, np.array([[9.0, 0], [0, 9], [1, 0]]))[1].tolist() == [True, True, False]
