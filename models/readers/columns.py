@@ -13,6 +13,8 @@ from models.readers.traces import could_be_shift, is_index, is_ordered
 from models.readers.vocabulary import Role
 from models.samples import Floats
 
+_AXES_WORST_FIRST = ("absolute", PIXEL, NM, SHIFT, "named shift", "asked for")
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -78,14 +80,15 @@ def _role(labels: list[str]) -> Role:
 def _axis_rank(column: Floats, labels: list[str], unit: str | None, options: ReadOptions) -> int:
     """0 if the column is not named as an axis. A sample's name may mention a unit, so its values count too."""
     is_wave = "wave" in map(vocabulary.tidy, labels)
-    if not (unit in (SHIFT, NM, PIXEL) or is_wave) or not is_ordered(column):
+    if not (unit in (SHIFT, NM, PIXEL) or (is_wave and not unit)) or not is_ordered(column):
         return 0
     if unit == SHIFT and not could_be_shift(column[np.isfinite(column)]):
-        return 1  # B&W Tek's "Wavenumber" is absolute
-    if unit and unit == options.x_unit:
-        return 6
-    says_shift = any("shift" in label.lower() for label in labels)
-    return {PIXEL: 2, NM: 3}.get(unit or "", 4 + says_shift)
+        kind = "absolute"  # as B&W Tek's "Wavenumber" is
+    elif unit and unit == options.x_unit:
+        kind = "asked for"
+    else:
+        kind = "named shift" if unit == SHIFT and "shift" in "".join(labels).lower() else unit or SHIFT
+    return 1 + _AXES_WORST_FIRST.index(kind)
 
 
 def _unnamed_axes(values: Floats, columns: list[int], options: ReadOptions) -> list[int]:

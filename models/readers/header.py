@@ -109,7 +109,12 @@ def _axis_header(row: Row, names: list[str], below: list[Row], decimal: str | No
     # A shift such as 401,247 has no thousands, so a mark that every cell has is the decimal one.
     marks = [mark for mark in ",." if all(mark in cell for cell in matches.values())]
     numbers = Numbers(None if marks else decimal, marks[0] if marks else None)
-    (axis,), _ = numbers.parse([BREAK.join(matches.values())], [row.number])
+    try:
+        (axis,), _ = numbers.parse([BREAK.join(matches.values())], [row.number])
+    except InputError:
+        if keyed:
+            raise
+        return None  # it may be a first row of data, whose decimal mark the other rows will show
     if not np.isfinite(axis).all() or (is_index(axis) and names[min(matches)][0] == "x"):
         return None
     if not keyed and (not is_ordered(axis) or _axis_runs_down("" if has_corner else row.first, axis, below)):

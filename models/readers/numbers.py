@@ -19,10 +19,13 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*((?!\1)[.,]
 _MISSING = re.compile(
     r"(?i)|-+|\.|\?|\ufffd|#?n/?a|#nv|#[\w/]+[!?]|null|none|[-+]?(nan|inf(inity)?|∞|1[.,]#\w+)"
 )
-# A mark that cannot be separating thousands, so is the decimal mark.
-_PROOF = (
-    r"[{0}](?:(?!\d{{3}}(?![\deE]))|(?<=\d{{4}}.)|(?<![1-9].)(?<!\d\d.)|(?<=[{1} ]\d{{3}}.)(?<=\d.{{5}}))"
-)
+# A mark {0} that cannot be separating thousands, so is the decimal mark; {1} is the other.
+_PROOF = r"""(?x) [{0}] (?:
+    (?!\d{{3}}(?![\deE]))                     # not before exactly three digits
+  | (?<=\d{{4}}.)                             # after four or more
+  | (?<![1-9].)(?<!\d\d.)                     # after a lone zero, or nothing
+  | (?<=[{1}\ ]\d{{3}}.)(?<=\d.{{5}}) )       # after thousands that are marked otherwise
+"""
 
 
 class Unread(NamedTuple):
@@ -62,18 +65,19 @@ def looks_cut(cells: Sequence[str]) -> bool:
     if len(set(forms)) == 1 and form != forms[0] and forms[0].startswith(form):
         return True  # all the others have more decimals, or an exponent
     values = [small_number(cell) or 0 for cell in others]
-    low, high, whole = 0.9 * min(values), 1.1 * max(values), (last.isdigit() and small_number(last)) or 0
-    return 0 < 3 * whole < low and any(
-        whole * 10**lost < high and low < (whole + 1) * 10**lost for lost in range(1, 7)
-    )
+    low, high = 0.9 * min(values), 1.1 * max(values)
+    # A whole number far below its neighbours, which more digits would put among them.
+    whole = float(last) if last.isdecimal() else 0
+    restored = ((whole * 10**lost, (whole + 1) * 10**lost) for lost in range(1, 7))
+    return 0 < 3 * whole < low and any(least < high and low < most for least, most in restored)
 
 
 class Numbers:
     """Reads one table's numbers, learning its decimal mark from the first that show it."""
 
-    def __init__(self, decimal: str | None, likely: str | None = None) -> None:
-        self.decimal = decimal
-        self._likely = likely  # the mark to take if every number could be read both ways
+    def __init__(self, decimal: str | None, likely: str | None = None, on_axis: str | None = None) -> None:
+        """For when every number could be read both ways: the mark that the separator suggests, and the axis's."""
+        self.decimal, self._likely, self._on_axis = decimal, likely, on_axis
 
     def parse(self, lines: Sequence[str], row_numbers: Sequence[int]) -> tuple[Floats, list[Unread]]:
         """Lines with equal numbers of cells. Missing and unread cells are NaN; an unclear mark is InputError."""
@@ -128,9 +132,15 @@ class Numbers:
         proven = [mark for mark in marks if _proves_decimal(mark, lines)]
         if proven or len(marks) != 1:
             return proven[0] if len(proven) == 1 else None
-        if self._likely:
-            return self._likely
-        return "." if marks == ["."] and not _mixes_hundreds_with_points(lines) else None
+        (mark,) = marks
+        other = "," if mark == "." else "."
+        if _mixes_hundreds_with(mark, lines):
+            if other in (self._likely, self._on_axis):
+                return other
+            return mark if self._likely == "." else None  # a worksheet's own numbers have no thousands
+        if mark == ".":
+            return self._on_axis or mark
+        return mark if self._likely == mark else self._on_axis
 
 
 def _proves_decimal(mark: str, lines: Sequence[str]) -> bool:
@@ -142,10 +152,10 @@ def _proves_decimal(mark: str, lines: Sequence[str]) -> bool:
     return False
 
 
-def _mixes_hundreds_with_points(lines: Sequence[str]) -> bool:
-    """As in a column of 987 and 1.234, where the point may well mark thousands."""
-    for column in zip(*(line.split(BREAK) for line in lines), strict=True):
-        text = " ".join(column)
-        if re.search(r"\d\.\d", text) and re.search(r"(?<![\d.])\d{3}(?![\d.])", text):
-            return True
-    return False
+def _mixes_hundreds_with(mark: str, lines: Sequence[str]) -> bool:
+    """As in a column, or a lone row, of 987 and 1.234, where the mark may well separate thousands."""
+    columns = map(" ".join, zip(*(line.split(BREAK) for line in lines), strict=True))
+    return any(
+        re.search(rf"\d[{mark}]\d", text) and re.search(r"(?<![\d.,])\d{3}(?![\d.,])", text)
+        for text in (lines if len(lines) == 1 else columns)
+    )

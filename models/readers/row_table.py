@@ -37,7 +37,7 @@ def read_rows(table: Table, header: Header, options: ReadOptions) -> Rows:
         if header.names.count(name) > 1:
             raise InputError(f"row {header.row.number} names two `{name}` columns", "ambiguous")
     splitter = _Splitter(header, pad=table.separator is None)
-    numbers = Numbers(options.decimal, table.likely_decimal or header.decimal)
+    numbers = Numbers(options.decimal, table.likely_decimal, header.decimal)
     rows = Rows()
     measured = bytearray()  # it grows in place, where joining arrays needs room for two
     last_values = ""

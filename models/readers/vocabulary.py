@@ -10,6 +10,7 @@ from models.readers.options import NM, PIXEL, SHIFT
 _NOT_RAMAN = (
     r"infra.?red|absorb|transmi[st]|reflect|kubelka|diffraction|mass spec|\b(ft.?ir|xrd|nmr)\b|% ?[tr]\b"
 )
+_INFRARED_TITLE = rf"(?i)[^=:{BREAK}]{{0,60}}\b(ft.?ir|absorbance)\b[^=:{BREAK}]{{0,60}}"
 _OTHER_UNITS = r"\b(m?ev|[μu]m|microns?|micromet\w+|[kmgt]?hz|ppm|m/z|angstroms?|å|2.?(theta|θ))\b"
 _OTHER_QUANTITIES = (
     r"\b(time|sec(onds?)?|energy|frequency|temperature|voltage|potential|angle|mass|distance|id|subject)\b"
@@ -43,7 +44,7 @@ _ROLES = {
     Role.OTHER: r"dark|reference|background|baseline|irradiance|error|std|sd|noise|index|[xz]|time(stamp)?",
     Role.NOT_RAMAN: r"absorbance|abs|transmi(ttance|ssion)|reflectance|% ?[tr]+",
 }
-_NAME_ENDING = r"( data| spectrum)?\s*([(\[].*[)\]])?\s*(#? ?\d+)?"
+_NAME_ENDING = r"( data| spectrum)?\s*([(\[].*[)\]])?\s*([#.]? ?\d+)?"
 
 
 class Facts(NamedTuple):
@@ -113,18 +114,13 @@ def read_facts(lines: list[str], first_x: float, last_x: float) -> Facts:
     if not unit and is_ocean and all(150 < x < 2600 for x in (first_x, last_x)):
         unit = NM
     lasers = setting(r"(laser|excitation)(wavelength|line)?(nm)?|ramanwavelength|wl")
-    techniques = map(other_technique, setting(r"(file|data)type|technique|y(axis)?units?"))
-    titles = (
-        line for line in lines[:3] if re.fullmatch(r"(?i)[^=:]{0,60}\b(ft.?ir|absorbance)\b[^=:]{0,60}", line)
-    )
+    titles = [line for line in lines[:3] if re.fullmatch(_INFRARED_TITLE, line)]
+    techniques = map(other_technique, setting(r"(file|data)type|technique|y(axis)?units?") + titles)
     points = setting(r"numberofpixelsin\w*spectrum|sizegraph|spectrumsize|pixelnum")
     return Facts(
         unit,
         next(filter(None, map(_leading_number, lasers)), None),
-        next(
-            filter(None, [*techniques, *(other_technique(line) for line in titles if BREAK not in line)]),
-            None,
-        ),
+        next(filter(None, techniques), None),
         int(_leading_number(points[0]) or 0) if points else None,
     )
 

@@ -278,3 +278,23 @@ def test_rows_keep_their_numbers_and_quotations_through_a_long_table(tmp_path):
     entries = read_entries(save(tmp_path, quoted(rows)))
     assert {entry.columns["remark"] for entry in entries} == {remark}
     assert [int(entry.source.split()[-1]) for entry in entries] == list(range(2, 5400 * 21, 21))
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "expected"),
+    [
+        ("400;500", "1.234;1.500", "1.300;1.700", 1.234),
+        ("400;500", "1,234;1,500", "1,300;1,700", 1.234),
+        ("400;500", "1.234;1.500", "987;1.700", 1234),
+        ("400,5;500,5", "1.234;1.500", "1.300;1.700", 1234),
+        ("400.5;500.5", "1,234;1,500", "987;1,700", 1234),
+        ("400;500", "1,234;1,500", "987;1,700", None),
+        ("900;1.000", "1;2", "3;4", None),
+    ],
+)
+def test_three_digits_after_every_mark(tmp_path, header, first, second, expected):
+    path = save(tmp_path, f"subject;{header}\na;{first}\nb;{second}\n")
+    if expected:
+        assert load_all(path)[0].counts[0, 0] == expected
+    else:
+        assert "--decimal" in refusal(path)

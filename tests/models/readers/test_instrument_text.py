@@ -113,6 +113,7 @@ def wasatch_export(names, columns):
 THREE_SPECTRA = {
     "a column each": lines(X, *Y[:3]),
     "a named column each": "Raman shift,control,treated,washed\n" + lines(X, *Y[:3]),
+    "one name, numbered by pandas": "shift,Intensity,Intensity.1,Intensity.2\n" + lines(X, *Y[:3]),
     "a numbered column each": "Raman shift,1,2,3\n" + lines(X, *Y[:3]),
     "numbered from a blank corner": ",0,1,2\n" + lines(X, *Y[:3]),
     "an axis each": lines(X, Y[0], X, Y[1], X, Y[2]),
@@ -271,3 +272,9 @@ def test_long_map_is_whole_and_its_rows_are_counted(tmp_path):
     spectra = load_all(save(tmp_path, text))
     np.testing.assert_array_equal([spectrum.counts[0] for spectrum in spectra], np.tile(Y[:3], (600, 1)))
     assert "in row 72001, 'high'" in refusal(save(tmp_path, text + "4.5\t0\t1799.75\thigh\n"))
+
+
+def test_whole_axis_beside_many_columns_of_three_decimals(tmp_path):
+    counts = np.tile(Y, (2, 1)) / 10
+    text = lines(WHOLE, *([f"{value:.3f}" for value in y] for y in counts))
+    assert_spectra(save(tmp_path, text), counts, WHOLE)
