@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import date
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -22,12 +23,17 @@ _IDENTIFIER_WORDS = {
 }
 _MEASURE_WORDS = {"age", "years", "weight", "height", "volume", "time", "date", "day", "order"}
 _WITH_UNIT = re.compile(r"[<>≤≥~]?\s*([-+]?[\d.,]+)\s*[^\W\d_]{0,6}[%+]?")
+_WRITTEN_DATE = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})[-./ ]+(\d\d?|[A-Za-z]{3,9})[-./, ]+(\d{1,4})([ T,].*)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE_ORDERS = ((0, 1, 2), (2, 1, 0), (2, 0, 1))  # where the year, month and day stand
+
+Kind = Literal["category", "number", "date", "identifier", "constant"]
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
     name: str
-    kind: Literal["category", "number", "date", "identifier", "constant"]
+    kind: Kind
     values: Sequence[str]  # each spelling once
     codes: Ints  # by test, indices into `values`
     numbers: Floats  # by test; NaN where a cell is no number or date
@@ -67,13 +73,7 @@ def _read_factor(name: str, cells: Sequence[str], groups: Ints) -> Factor:
     cells = [cell or BLANK for cell in respell(cells)]
     distinct = set(cells)
     filled = [cell for cell in distinct if cell != BLANK and not is_missing(cell)]
-    kind: Literal["category", "number", "date", "identifier", "constant"] = "category"
-    parsed: dict[str, float] = {}
-    for ordered, parse in (("number", _number), ("date", _seconds)):
-        found = {cell: value for cell in filled if (value := parse(cell)) is not None}
-        if len(found) > 1 and len(found) >= _MOSTLY * len(filled):
-            kind, parsed = ordered, found  # type: ignore[assignment]
-            break
+    kind, parsed = _parse(filled)
     values = sorted(distinct, key=lambda cell: (parsed.get(cell, math.inf), cell == BLANK, cell))
     index = {value: at for at, value in enumerate(values)}
     codes = np.array([index[cell] for cell in cells])
@@ -85,6 +85,22 @@ def _read_factor(name: str, cells: Sequence[str], groups: Ints) -> Factor:
     elif private and (kind == "category" or (kind == "number" and _is_serial(name, numbers))):
         kind = "identifier"
     return Factor(name, kind, values, codes, numbers)
+
+
+def _parse(cells: Sequence[str]) -> tuple[Kind, dict[str, float]]:
+    """Numbers or dates, if most cells are. Of the ways to read dates, that which puts them closest together."""
+
+    def read(parse: Callable[[str], float | None]) -> dict[str, float]:
+        found = {cell: value for cell in cells if (value := parse(cell)) is not None}
+        return found if len(found) >= max(2, _MOSTLY * len(cells)) else {}
+
+    if numbers := read(_number):
+        return "number", numbers
+    if readings := [dates for order in _DATE_ORDERS if (dates := read(partial(_day, order)))]:
+        return "date", max(
+            readings, key=lambda dates: (len(dates), min(dates.values()) - max(dates.values()))
+        )
+    return "category", {}
 
 
 def _is_serial(name: str, numbers: Floats) -> bool:
@@ -105,8 +121,12 @@ def _number(cell: str) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
-def _seconds(cell: str) -> float | None:
+def _day(order: tuple[int, int, int], cell: str) -> float | None:
+    if not (match := _WRITTEN_DATE.fullmatch(cell)):
+        return None
+    year, month, day = (match[at + 1] for at in order)
     try:
-        return datetime.fromisoformat(cell).replace(tzinfo=UTC).timestamp()
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+        return date(int(year) + 2000 * (len(year) < 3), number, int(day)).toordinal()
     except ValueError:
         return None

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,7 +87,9 @@ def _subject_digests(cohort: Cohort, salt: bytes) -> list[str]:
     """Empty where the row stands in for a subject: row 2 of another table is somebody else."""
     if has_no_subjects(cohort):
         return [""] * len(cohort.subjects)
-    return [_digest(fold(subject).encode(errors="backslashreplace"), salt) for subject in cohort.subjects]
+    # A spreadsheet turns the code 007 into 7, and a data frame turns that into 7.0.
+    codes = (re.sub(r"^0*(\d+)(\.0+)?$", r"\1", fold(subject)) for subject in cohort.subjects)
+    return [_digest(code.encode(errors="backslashreplace"), salt) for code in codes]
 
 
 def has_no_subjects(cohort: Cohort) -> bool:

@@ -110,6 +110,13 @@ def test_subjects_that_training_saw_are_left_out(evaluate, tmp_path):
     assert all(figures[key] == alone[key] for key in ("samples", "accuracy", "accuracy_interval", "coverage"))
 
 
+def test_a_code_is_recognised_after_a_spreadsheet_has_made_it_a_number(evaluate, tmp_path):
+    cohort = write_table(tmp_path / "padded.csv", spectrum_rows(CLASSES, 4, 1, prefix=""))
+    run("train", cohort, "--out", tmp_path / "m")
+    rows = [row | {"subject": code} for row, code in zip(FRESH, ("7", "10.0", "70"), strict=False)]
+    assert evaluate(rows, bundle=tmp_path / "m")[0]["overlap"]["subjects"] == 2
+
+
 def test_the_training_cohort_itself_is_called_no_test(trained):
     said = run("evaluate", trained[0], trained[0].with_name("cohort.csv")).stdout
     assert "This is no test of the model" in said

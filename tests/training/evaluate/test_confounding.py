@@ -34,7 +34,17 @@ def standings(metadata, repeats=3):
         np.where(ILL, "ward", "clinic"),
         2 * (SUBJECTS % 30 // 5) + ILL,  # batch numbers that alternate between the classes
         np.where(ILL, RNG.normal(size=60).astype(str), ""),  # recorded for the ill alone
-        [date(2024, 1, 1) + timedelta(days=int(at)) for at in SUBJECTS],
+        *(
+            [(date(2024, 1, 1) + timedelta(days=int(at))).strftime(form) for at in SUBJECTS]
+            for form in (
+                "%Y-%m-%d",
+                "%Y-%m-%dT09:30:00Z",
+                "%d.%m.%y",
+                "%m/%d/%Y 9:30 AM",
+                "%d-%b-%y",
+                "%B %d, %Y",
+            )
+        ),
     ],
 )
 def test_a_column_that_gives_the_label_away_is_found(cells):
