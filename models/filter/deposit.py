@@ -19,6 +19,7 @@ CELLS = SIDE // CELL
 USED_RADIUS = 0.97  # the rim itself is left out
 MIN_SPECKS = 5e-4  # share of the disc; fewer dark specks than this are dust
 _MANY_SPECKS = 3e-3
+_MOTTLE = 0.05  # the mean veil that uneven paper and light may show
 
 WHITE = 200  # clean paper in the flattened picture, with room above for noise
 
@@ -41,7 +42,20 @@ class Deposit:
     @property
     def speckled(self) -> bool:
         """Whether most of the deposit is specks with paper showing between them."""
-        return self.specks >= MIN_SPECKS and bool(self.veil.sum() < 0.6 * self.tone.sum())
+        veil, tone = (float(depths[whole_cells()].mean()) for depths in (self.veil, self.tone))
+        return self.specks >= MIN_SPECKS and veil < max(0.6 * tone, _MOTTLE)
+
+
+@dataclass(frozen=True, eq=False)
+class _Paper:
+    """What the brightest pixels of each of the `whole_cells()` tell."""
+
+    log_brightest: Floats  # the paper's grey level, if any shows
+    log_broad: Floats  # the same, if a third of the cell shows it
+    is_open: Bools  # most of the cell is of one level
+    noise: float  # relative standard deviation
+    specks: float
+    clipped: float
 
 
 @cache
@@ -51,26 +65,15 @@ def whole_cells() -> Bools:
 
 def measure_deposit(picture: Bytes) -> Deposit:
     inside = whole_cells()
-    quarter = picture[::2, ::2].reshape(CELLS, CELL // 2, CELLS, CELL // 2).swapaxes(1, 2)
-    # The light decides which pixels are deposit, so it is found in float64, on which processors agree.
-    ranked = np.sort(quarter[inside].reshape(inside.sum(), -1).astype(np.float32)) + np.float64(0.5)
-    # Of 64 samples of clean paper, these ranks lie 0.78 and 1.74 standard deviations above the mean.
-    upper, top = ranked[:, 44:56].mean(axis=1), ranked[:, 58:].mean(axis=1)
-    # Deposit widens the gap between them, so the noise is judged by the narrowest gaps.
-    unclipped = ranked[:, -1] < 255
-    gaps = (top / upper - 1)[unclipped if unclipped.mean() > 0.05 else slice(None)]
-    noise = min(float(np.quantile(gaps, 0.05)) / 0.65, 0.08)
-    upper_paper = upper * (1 - 0.78 * noise)
-    log_paper = np.log(np.maximum(top * (1 - 1.74 * noise), upper_paper * ~unclipped))
-    specks = float((ranked < (upper * (1 - max(7 * noise, 0.12)))[:, None]).mean())
-
-    log_light = local_light = resting_surface(log_paper, inside, 2, CELLS)
-    veil = _as_map(log_light[inside] - np.log(upper_paper))
+    paper = _read_paper(picture)
+    noise = paper.noise
+    log_light = local_light = resting_surface(paper.log_brightest, inside, 2, CELLS)
+    veil = _as_map(log_light[inside] - paper.log_broad)
     tone = _as_map(log_light[inside] - np.log(_cell_sums(picture)[inside] / CELL**2 + 0.5))
-    if specks >= _MANY_SPECKS:
+    if paper.specks >= _MANY_SPECKS:
         # Between specks the paper itself shows, and tells of light that no smooth surface follows.
-        open_cells = _as_map(ranked[:, 28] > upper * (1 - max(2 * noise, 0.03)))
-        shade = _as_map(log_light[inside] - log_paper)
+        open_cells = _as_map(paper.is_open)
+        shade = _as_map(log_light[inside] - paper.log_brightest)
         local_light = log_light - _smooth(shade * open_cells) / (_smooth(open_cells) + 0.02)
 
     flat = _flatten(picture, local_light)
@@ -88,19 +91,40 @@ def measure_deposit(picture: Bytes) -> Deposit:
         grain=_as_map(-np.log1p(-0.97 * covered[inside])),
         tone=tone,
         veil=veil,
-        specks=specks,
+        specks=paper.specks,
         contrast=contrast,
         sharpness=_sharpness(picture),
         paper=float(np.exp(np.median(log_light[inside]))),
+        clipped=paper.clipped,
+    )
+
+
+def _read_paper(picture: Bytes) -> _Paper:
+    inside = whole_cells()
+    quarter = picture[::2, ::2].reshape(CELLS, CELL // 2, CELLS, CELL // 2).swapaxes(1, 2)
+    # The light decides which pixels are deposit, so it is found in float64, on which processors agree.
+    ranked = np.sort(quarter[inside].reshape(inside.sum(), -1).astype(np.float32)) + np.float64(0.5)
+    # Of 64 samples of clean paper, these ranks lie 0.78 and 1.74 standard deviations above the mean.
+    upper, top = ranked[:, 44:56].mean(axis=1), ranked[:, 58:].mean(axis=1)
+    # Deposit widens the gap between them, so the noise is judged by the narrowest gaps.
+    unclipped = ranked[:, -1] < 255
+    gaps = (top / upper - 1)[unclipped if unclipped.mean() > 0.05 else slice(None)]
+    noise = min(float(np.quantile(gaps, 0.05)) / 0.65, 0.08)
+    broad = upper * (1 - 0.78 * noise)
+    return _Paper(
+        log_brightest=np.log(np.maximum(top * (1 - 1.74 * noise), broad * ~unclipped)),
+        log_broad=np.log(broad),
+        is_open=ranked[:, 28] > upper * (1 - max(2 * noise, 0.03)),
+        noise=noise,
+        specks=float((ranked < (upper * (1 - max(7 * noise, 0.12)))[:, None]).mean()),
         clipped=float((ranked[:, 48] > 254).mean()),
     )
 
 
 def _flatten(picture: Bytes, log_light: Floats) -> Image.Image:
     gain = Image.fromarray((WHITE * np.exp(-log_light)).astype(np.float32))
-    bands = np.asarray(
-        gain.resize((SIDE, SIDE // 4), Image.Resampling.BILINEAR)
-    )  # light barely changes in 4 rows
+    # The light barely changes over four rows.
+    bands = np.asarray(gain.resize((SIDE, SIDE // 4), Image.Resampling.BILINEAR))
     flat = (picture.reshape(len(bands), -1, SIDE) * bands[:, None]).reshape(SIDE, SIDE)
     flat += 0.5
     return Image.fromarray(np.minimum(flat, 255, out=flat).astype(np.uint8))
@@ -117,7 +141,7 @@ def _contrast(flat: Image.Image, floor: float) -> float:
 def _sharpness(picture: Bytes) -> float:
     middle = picture[SIDE // 6 : -SIDE // 6 : 8, SIDE // 6 : -SIDE // 6].astype(np.float32)
     short, long = (float(np.square(middle[:, step:] - middle[:, :-step]).mean()) for step in (1, 4))
-    return (short / (long + 1e-6)) ** 0.5
+    return float(np.sqrt(short / (long + 1e-6)))
 
 
 def _smooth(cells: Floats) -> Floats:

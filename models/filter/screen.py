@@ -18,7 +18,13 @@ def screen(limits: Arrays, features: Features) -> Rejection | None:
     try:
         if "flow_l_min" in measures and "flow_l_min" in limits:
             _check_flow(limits, float(measures["flow_l_min"]))
-        if "dose" in measures and "dose" in limits:  # both this sample and the training were photos
+        if "dose" not in measures:
+            _check_table_row(limits, measures["dimensions"])
+        elif "dose" not in limits:
+            raise Refusal(
+                "unlike_training", "the model knows only tile dimensions, so it cannot check a photo"
+            )
+        else:
             _check_photo(limits, measures)
             # Fewer particles make a noisier pattern.
             allowance = max(relative_dose(limits, measures) ** -0.5, 1)
@@ -42,8 +48,8 @@ def relative_dose(limits: Arrays, measures: Arrays) -> float:
 def smudge_excess(limits: Arrays, measures: Arrays) -> Floats:
     """How much darker each patch is than the training deposits could be there, at this dose."""
     dose, (usual, doubled) = relative_dose(limits, measures), limits["patches"]
-    heavier = max(dose - 1, 0) / (limits["doubled_dose"] - 1)
-    expected = usual * min(dose, 1) ** 0.5 + heavier * np.maximum(doubled - usual, 0)
+    heavier = max(dose - 1, 0) / float(limits["doubled_dose"] - 1)
+    expected = usual * np.sqrt(min(dose, 1)) + heavier * np.maximum(doubled - usual, 0)
     # Where specks are dense, chance or a softer photo may close the gaps between them.
     closure = 0.7 * np.maximum(expected[2] - expected - _OPEN_DEPTHS, 0)
     return np.asarray(measures["patches"] - 1.15 * expected - closure)
@@ -53,6 +59,14 @@ def _check_flow(limits: Arrays, flow: float) -> None:
     low, high = limits["flow_l_min"]
     if not low <= flow <= high:
         raise Refusal("flow_range", f"{flow:g} L/min is outside the model's {low:g} to {high:g}")
+
+
+def _check_table_row(limits: Arrays, dimensions: Floats) -> None:
+    low, high = limits["mean_dimension"]
+    if not low <= (mean := dimensions.mean()) <= high:
+        raise Refusal(
+            "unlike_training", f"its mean dimension of {mean:.3g} is outside {low:.2f} to {high:.2f}"
+        )
 
 
 def _check_photo(limits: Arrays, measures: Arrays) -> None:

@@ -10,7 +10,7 @@ from models.errors import InputError
 from models.files import read_bytes
 from models.readers.contents import naming
 from models.readers.limits import MAX_BINARY_BYTES
-from models.readers.numbers import BREAK, Numbers, is_number, plain
+from models.readers.numbers import BREAK, Numbers, is_missing, is_number, plain
 from models.readers.table import Row, chunks, read_text
 from models.samples import Floats
 
@@ -31,7 +31,7 @@ def read_particles(path: Path, decimal: str | None = None) -> Floats:
         table = read_text(io.BytesIO(data))
         header, columns = _find_columns(table.head)
         numbers, parts = Numbers(decimal, table.likely_decimal), []
-        for rows in chunks(row for row in table.rows if row.number > header and row.text[0] != "#"):
+        for rows in chunks(row for row in table.rows if row.number > header and not _is_comment(row)):
             values, unread = numbers.parse(
                 [_select(row, columns) for row in rows], [row.number for row in rows]
             )
@@ -79,13 +79,17 @@ def _find_columns(head: list[Row]) -> tuple[int, list[int]]:
             if any(axes.count(axis) > 1 for axis in "xyz"):
                 raise InputError(f"row {row.number} names a coordinate twice", "ambiguous")
             return row.number, [axes.index(axis) for axis in "xyz" if axis in axes]
-    first = next((row.cells for row in head if row.text[0] != "#"), [])
+    first = next((row.cells for row in head if not _is_comment(row)), [])
     if len(first) == 2 and all(map(is_number, first)):
         return 0, [0, 1]
     raise InputError(
         "it is not a Fluent particle sample, a table with columns x and y, or two columns of numbers",
         "wrong_kind",
     )
+
+
+def _is_comment(row: Row) -> bool:
+    return row.text.startswith("#") and not is_missing(row.cells[0])  # as a spreadsheet's #N/A is
 
 
 def _select(row: Row, columns: list[int]) -> str:

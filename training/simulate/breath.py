@@ -107,7 +107,7 @@ def _vortex_drift(position: Floats, reach: Floats) -> Floats:
     def velocity(at: Floats) -> Floats:
         x, y = at
         gap = 1 - x * x - y * y
-        return np.stack([gap - 4 * y * y, 4 * x * y]) * (gap * reach)
+        return np.asarray(np.stack([gap - 4 * y * y, 4 * x * y]) * (gap * reach))
 
     return velocity(position + velocity(position) / 2)
 

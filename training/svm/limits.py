@@ -16,6 +16,7 @@ from training.svm.tuning import whitener
 _USUAL = 0.95
 _NOVELTY_MARGIN = 1.6
 _DOSE_MARGINS = (0.25, 3.5)  # half or double the dose must pass
+_DIMENSION_MARGINS = (-0.3, 0.3)  # likewise, for the mean of a table's row
 _PATCH_MARGINS = (0.14, 0.07, 0.1)  # optical depth, in the order of the "patches" measure
 
 
@@ -44,7 +45,9 @@ def photo_limits(photos: Sequence[Arrays], labels: Ints, folds: Ints, cropped: b
     patches, excesses = np.stack([values["patches"], values["doubled_patches"]], axis=1), []
     for fold in np.unique(folds):
         seen = limits | {"patches": _envelope(patches[folds != fold], labels[folds != fold])}
-        excesses += [smudge_excess(seen, photos[at]).max(axis=(1, 2)) for at in np.flatnonzero(folds == fold)]
+        excesses += [
+            smudge_excess(seen, photos[at]).max(axis=(1, 2)) for at in np.flatnonzero(folds == fold).tolist()
+        ]
     margins = np.maximum(np.quantile(excesses, _USUAL, axis=0), 0) * 2 + _PATCH_MARGINS
     return limits | {"patches": _envelope(patches, labels), "patch_margins": margins}
 
@@ -63,6 +66,10 @@ def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> dict[str, 
         distances[:, folds == fold] = novelty(gate(versions[:, folds != fold]), versions[:, folds == fold])
     measured, *variants = np.quantile(distances, _USUAL, axis=1)
     return gate(versions) | {"max_novelty": max(_NOVELTY_MARGIN * measured, *variants, 1e-6)}
+
+
+def mean_dimension_range(dimensions: Floats) -> Floats:
+    return np.asarray(np.quantile(dimensions.mean(axis=1), [1 - _USUAL, _USUAL]) + _DIMENSION_MARGINS)
 
 
 def reference(dimensions: Floats, labels: Ints, healthy: int | None) -> dict[str, Any]:

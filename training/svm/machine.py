@@ -50,7 +50,7 @@ class Machine:
         contests = self._contests()
         if self._classes == 2:  # onnxruntime gives one contest as two columns, of which the first is ours
             contests = np.r_[contests, np.zeros_like(contests)]
-        constants = {
+        constants: dict[str, Floats | Ints] = {
             "centre": self.centre.astype(np.float32),
             "projection": self.projection.astype(np.float32),
             "contests": contests.astype(np.float32),

@@ -60,7 +60,9 @@ class SvmTrainer:
             weights = tuning.weigh(versions[0], settings)
 
         arrays = {**self.capture, **limits.novelty_limits(versions, weights, folds)}
-        arrays |= limits.reference(np.stack([item["dimensions"] for item in measures]), labels, data.healthy)
+        dimensions = np.stack([item["dimensions"] for item in measures])
+        arrays["mean_dimension"] = limits.mean_dimension_range(dimensions)
+        arrays |= limits.reference(dimensions, labels, data.healthy)
         if all("dose" in item for item in measures):
             arrays |= limits.photo_limits(measures, labels, folds, self.recipe.cropped)
         machine = fit(versions, labels)

@@ -28,13 +28,13 @@ class TrainingRecipe(FilterRecipe):
         rng = np.random.default_rng(zlib.crc32(picture.tobytes()))
         doubled_picture = _double_dose(deposit, rng)
         doubled = measure_deposit(doubled_picture)
-        worse = measure_deposit(_worse_photo(picture, rng))
         heavier = measure_for_screening(doubled_picture, doubled)
-        return super().measure(picture, deposit) | {
-            "variant_rows": np.stack([pattern_row(doubled), pattern_row(worse)]),
-            "doubled_patches": heavier["patches"],
-            "doubled_dose": heavier["dose"],
-        }
+        measures = super().measure(picture, deposit)
+        measures |= {"doubled_patches": heavier["patches"], "doubled_dose": heavier["dose"]}
+        if self.features == "pattern":
+            worse = measure_deposit(_worse_photo(picture, rng))
+            measures["variant_rows"] = np.stack([pattern_row(doubled), pattern_row(worse)])
+        return measures
 
 
 def _double_dose(deposit: Deposit, rng: np.random.Generator) -> Bytes:

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
 from models.assay import collect
@@ -139,6 +141,27 @@ def test_dust_beside_the_disc_is_not_taken_for_the_mark(photo, disc):
     assert np.allclose(
         extract(painted(photo, disc, -1.07, 0, 0.006, 255)).rows, extract(photo).rows, atol=0.02
     )
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.integers(0, 10**6), st.booleans())
+def test_any_picture_gives_a_refusal_or_finite_features(seed, cropped):
+    rng = np.random.default_rng(seed)
+    image = Image.new("L", (300, 300), int(rng.choice([0, 30, 255])))
+    draw = ImageDraw.Draw(image)
+    for _ in range(rng.integers(6)):
+        corners = (
+            np.sort(rng.integers(-60, 360, (2, 2)), axis=0)
+            if rng.random() < 0.7
+            else np.c_[[20, 280], [20, 280]]
+        )
+        (draw.ellipse, draw.rectangle)[rng.integers(2)](
+            corners.ravel().tolist(), int(rng.choice([0, 1, 140, 255]))
+        )
+    noisy = np.clip(np.asarray(image) + rng.choice([0, 3, 90]) * rng.normal(size=(300, 300)), 0, 255)
+    item = extract(noisy.astype(np.uint8), FilterRecipe(cropped=cropped))
+    if not isinstance(item, Rejection):
+        assert all(np.isfinite(values).all() for values in (item.rows, *item.measures.values()))
 
 
 def test_real_photos_of_other_things_are_refused(real_data):

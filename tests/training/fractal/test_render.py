@@ -32,6 +32,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("x,y\n", "no particles"),
         ("x,y\n1,2\n3,oops\n", "row 3"),
         ("x,y\n1,2\n3,nan\n", "row 3: a coordinate is missing"),
+        ("x,y\n1,2\n#DIV/0!,4\n", "row 3: a coordinate is missing"),
         ("x,y\n1,2\n3\n", "row 3 has too few"),
         ("x,y,x\n1,2,3\n", "twice"),
         ("1,2,3\n4,5,6\n", "columns x and y"),

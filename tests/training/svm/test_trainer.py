@@ -164,5 +164,6 @@ def test_a_table_of_tile_dimensions_trains_and_is_analysed(lab, breathprint, tmp
     lab("train", write("tiles.csv", 150, 0), "--out", tmp_path / "model", *options)
     printed = breathprint("analyze", "--model", tmp_path / "model", "--json", write("new.csv", 6, 1)).stdout
     assert [json.loads(line)["label"] for line in printed.splitlines()] == ["D0", "D1", "D2"] * 2
-    junk = TileDimensions(np.random.default_rng(0).uniform(0, 2, 36))
-    assert load_model(tmp_path / "model").analyze([junk])[0].code == "unlike_training"
+    junk = [TileDimensions(np.random.default_rng(0).uniform(1, 2, 36)), TileDimensions(np.full(36, 2.0))]
+    records = load_model(tmp_path / "model").analyze([*junk, photo(painted("sparse", "D0", 0))])
+    assert [record.code for record in records] == ["unlike_training"] * 3
