@@ -12,6 +12,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
+from device.activation import slots
 from models.cohort_writer import write_cohort
 from tests.device.running import RunningDaemon, wait_for
 from tests.fleet.programme import PASSWORD, SECRETS, served
@@ -117,6 +118,22 @@ def test_the_daemon_syncs_by_itself_with_a_stick_and_drops_a_withdrawn_model(pro
         assert record["id"] in [result["record"] for result in programme.results()]
         device.sync(plugged)
         assert daemon.test("spectrum")["code"] == "collected"
+
+
+def test_a_model_that_fails_at_boot_gives_way_to_the_last_good_one_and_the_fleet_is_told(programme, device):
+    models = []
+    for mark in ("old", "new"):
+        models.append(programme.publish(mark))
+        programme.visit()
+        device.sync(programme.stick)
+    slots(device.state, "spectrum")[0].write_bytes(b"rot")
+    with RunningDaemon(device.state.path, "--collect", "--panel-port", "0") as daemon:
+        assert daemon.test("spectrum")["model"] == models[0]
+    with programme.client() as client:
+        client.post("/device", data=device.packet())
+    told = programme.device()
+    assert (told["status"]["assays"]["spectrum"]["model"], told["due"]["spectrum"]) == tuple(models)
+    assert told["failed_updates"]["count"] == 1
 
 
 def test_a_device_needs_neither_cryptography_nor_a_lab_package(programme, device):

@@ -1,10 +1,11 @@
 """Matching a spreadsheet's diagnoses to the fleet's results. All are recorded, or none."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, Select, select
 
 from models.errors import InputError
 from models.readers.contents import naming
@@ -22,6 +23,7 @@ _LISTED = 10
 class Imported:
     recorded: int = 0  # tests
     unchanged: int = 0
+    classes: dict[str, int] = field(default_factory=dict)  # of both, so that a misspelling stands out
     blank: int = 0  # rows
     unmatched: list[str] = field(default_factory=list)
     shared: list[str] = field(default_factory=list)  # subject codes that several devices have used
@@ -62,6 +64,7 @@ def import_diagnoses(
     changed = [finding for finding in chosen.values() if finding[0].diagnosis != finding[1]]
     record_diagnoses(connection, changed, "imported")
     imported.recorded, imported.unchanged = len(changed), len(chosen) - len(changed)
+    imported.classes = dict(Counter(str(diagnosis) for _, diagnosis, _ in chosen.values()).most_common())
     return imported
 
 
@@ -73,8 +76,10 @@ def some_of(items: Sequence[str], separator: str = ", ") -> str:
 class _Tests:
     def __init__(self, connection: Connection) -> None:
         columns = results.c["number", "id", "subject", "subject_key", "assay", "diagnosis"]
-        query = select(*columns, devices.c.name_key.label("device")).join(devices)
-        self._by_id = {row.id: row for row in connection.execute(query.where(results.c.outcome != "fault"))}
+        query: Select[Any] = select(*columns, devices.c.name_key.label("device")).join(devices)
+        self._by_id: dict[str, Row[Any]] = {
+            row.id: row for row in connection.execute(query.where(results.c.outcome != "fault"))
+        }
         self._by_subject: dict[str, list[Row[Any]]] = {}
         for row in self._by_id.values():
             self._by_subject.setdefault(row.subject_key, []).append(row)

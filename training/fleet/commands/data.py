@@ -41,11 +41,12 @@ def diagnoses(
         note(f"No test has arrived for {some_of(done.unmatched)}. Import the sheet again when one has.")
     if done.shared:
         note(f"Tested on several devices, and taken for one person each: {some_of(done.shared)}.")
+    classes = some_of([f"{count} {name}" for name, count in done.classes.items()])
     skipped = f" Rows with no diagnosis: {done.blank}." if done.blank else ""
     tell(
         as_json,
         asdict(done),
-        f"Tests given a diagnosis: {done.recorded}. Unchanged: {done.unchanged}.{skipped}",
+        f"Confirmed tests: {classes}; {done.recorded} are new or changed.{skipped}",
     )
 
 

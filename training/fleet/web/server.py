@@ -21,7 +21,7 @@ THREADS = 32  # a device on a slow link holds one for as long as it takes
 TIMEOUT_S = 30  # of silence on a connection
 
 
-class _TlsAdapter(BuiltinSSLAdapter):  # type: ignore[misc]
+class _TlsAdapter(BuiltinSSLAdapter):
     """cheroot shakes hands on the thread that accepts, where one link that stalls would hold up everyone."""
 
     def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
@@ -29,13 +29,13 @@ class _TlsAdapter(BuiltinSSLAdapter):  # type: ignore[misc]
         return wrapped, {"wsgi.url_scheme": "https", "HTTPS": "on"}
 
 
-class _TlsConnection(HTTPConnection):  # type: ignore[misc]
+class _TlsConnection(HTTPConnection):
     def communicate(self) -> bool:
         try:
             self.socket.do_handshake()  # does nothing once it is done
         except OSError:
             return False
-        return bool(super().communicate())
+        return bool(super().communicate())  # type: ignore[no-untyped-call]
 
 
 def serve(
