@@ -4,18 +4,21 @@ import calendar
 import re
 import secrets
 import unicodedata
+from contextlib import suppress
 from datetime import date
+from itertools import pairwise
 
 from models.errors import InputError
 
 MAX_LENGTH = 64
 # No 0, 1, I, L, O or U, which are misread when a code is copied by hand.
 _UNAMBIGUOUS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
-# GS1: an optional product number (01) and production date (11), then expiry (17) and lot (10).
-_GS1 = re.compile(
-    r"(?:\][A-Za-z]\d)?(?:\(?01\)?\d{14})?(?:\(?11\)?\d{6})?"
-    r"\(?17\)?(\d\d)(\d\d)(\d\d)\(?10\)?([^\x1d(]{1,20})(?:[\x1d(].*)?"
+_SYMBOLOGY = re.compile(r"^\][A-Za-z]\d")  # some scanners say first which kind of barcode it was
+# One GS1 field: the product, a date, or one that runs to a separator (lot, serial, catalogue number, count).
+_GS1_FIELD = re.compile(
+    r"\x1d?\(?(?:(0[12])\)?(\d{14})|(1[1357])\)?(\d{6})|(10|21|24[01]|3[07]|9\d)\)?([^\x1d(]{1,30}))"
 )
+_PRODUCT, _LOT, _EXPIRY = "01", "10", "17"
 
 
 def checked_code(role: str, text: str) -> str:
@@ -23,9 +26,15 @@ def checked_code(role: str, text: str) -> str:
     code = unicodedata.normalize("NFC", text).strip()
     if not (0 < len(code) <= MAX_LENGTH and code.isprintable()):
         raise InputError(f"the {role} code must have 1 to {MAX_LENGTH} printable characters")
-    if role == "subject" and " " in code:
-        raise InputError("the subject code must have no spaces: the device holds codes, never names")
+    if role == "subject" and _looks_like_a_name(code):
+        raise InputError("the subject code has two words in a row: the device holds codes, never names")
     return code
+
+
+def _looks_like_a_name(code: str) -> bool:
+    """As "Doe, Jane 1980" does, but not "P 12" or "Site A 12"."""
+    is_word = (len(part) > 1 and not any(map(str.isdigit, part)) for part in code.split())
+    return any(map(all, pairwise(is_word)))
 
 
 def new_subject_code() -> str:
@@ -35,13 +44,21 @@ def new_subject_code() -> str:
 
 def read_lot_barcode(text: str) -> tuple[str, date | None]:
     """The lot, and its expiry if the barcode is a GS1 one that holds it."""
-    if match := _GS1.fullmatch(text):
-        year, month, day = map(int, match.groups()[:3])
-        try:
-            return match[4], date(2000 + year, month, day) if day else month_end(2000 + year, month)
-        except ValueError:
-            pass  # a plain code that only looks like one
-    return text, None
+    fields = _gs1_fields(_SYMBOLOGY.sub("", text))
+    if _LOT in fields and _EXPIRY in fields:
+        year, month, day = (int(fields[_EXPIRY][at : at + 2]) for at in (0, 2, 4))
+        with suppress(ValueError):  # a plain code that only looks like one
+            return fields[_LOT], date(2000 + year, month, day) if day else month_end(2000 + year, month)
+    return fields[_LOT] if _LOT in fields and _PRODUCT in fields else text, None
+
+
+def _gs1_fields(text: str) -> dict[str, str]:
+    """By their numbers, as far as they can be read. Makers print them in any order."""
+    fields, at = {}, 0
+    while match := _GS1_FIELD.match(text, at):
+        number, value = filter(None, match.groups())
+        fields[number], at = value, match.end()
+    return fields
 
 
 def read_expiry(text: str) -> date:

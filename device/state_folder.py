@@ -1,4 +1,4 @@
-"""Where a device keeps everything. See docs/running-a-device.md."""
+"""Where a device keeps everything. See docs/device.md."""
 
 import fcntl
 import os

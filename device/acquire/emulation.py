@@ -23,7 +23,7 @@ from hw.emulators.picamera import Picamera2StandIn
 from hw.emulators.qepro import QEProEmulator
 from hw.faults import Fault
 from hw.pins import Pins
-from hw.scanner import KeyDecoder
+from hw.scanner import MAX_CHARACTERS, KeyDecoder
 from hw.settings import CameraSettings, SpectrometerSettings
 from models.demo import demo_samples
 from models.errors import InputError
@@ -123,8 +123,10 @@ class Emulation:
             pin.clear_states()
 
     def scan(self, text: str) -> None:
-        for code in KeyDecoder().feed(key_events(text)):
-            self.on_scan(code)
+        codes = list(KeyDecoder().feed(key_events(text)))
+        if not codes:
+            raise InputError(f"a scanner types 1 to {MAX_CHARACTERS} characters of a US keyboard")
+        self.on_scan(codes[0])
 
     def screen(self) -> Image.Image | None:
         return self._screen.image

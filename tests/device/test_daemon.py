@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
@@ -279,9 +279,9 @@ def test_a_shutdown_command_that_fails_is_noticed(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("text", ["", "é患者", "\0\n", "x" * 5000, "\ud800"])
-def test_any_scan_is_survived(at_home, text):
+@pytest.mark.parametrize("text", ["", "Ünal-3", "\0\n", "x" * 5000, "\ud800"])
+def test_a_code_that_no_scanner_could_type_is_explained(at_home, text):
     at_home.pick("New test")
-    with suppress(InputError):
+    with pytest.raises(InputError, match="US keyboard"):
         at_home.ask("scan", text=text)
-    assert at_home.ask("screen")["step"] in ("OPERATOR", "NOTICE")
+    assert at_home.ask("screen")["step"] == "OPERATOR"

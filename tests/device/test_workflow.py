@@ -112,6 +112,10 @@ def test_no_run_of_presses_starts_an_incomplete_test_or_lacks_a_screen(start, ev
     [
         ("(01)09506000134352(17)310215(10)AB-12", ("AB-12", date(2031, 2, 15))),
         ("]d201095060001343521732020010AB12\x1d21SERIAL", ("AB12", date(2032, 2, 29))),
+        ("010950600013435210AB12\x1d17310215", ("AB12", date(2031, 2, 15))),
+        ("(01)09506000134352(21)S9(10)AB12(11)290101(17)310215", ("AB12", date(2031, 2, 15))),
+        ("(01)09506000134352(10)AB12", ("AB12", None)),
+        ("1042", ("1042", None)),
         ("1799999910X", ("1799999910X", None)),
         ("LOT-5", ("LOT-5", None)),
     ],
@@ -120,7 +124,12 @@ def test_lot_barcodes(barcode, lot):
     assert read_lot_barcode(barcode) == lot
 
 
-@pytest.mark.parametrize("text", ["Jane Doe", "", " ", "a\nb", "x" * 65, "a\u202eb"])
+@pytest.mark.parametrize("text", ["Jane Doe", "Doe, Jane 1980", "", " ", "a\nb", "x" * 65, "a\u202eb"])
 def test_a_subject_is_a_code(text):
     with pytest.raises(InputError):
         checked_code("subject", text)
+
+
+@pytest.mark.parametrize("text", ["007", "S-01", "P 12", "Ünal-3", "Site A 12", "Ward 3 Bed 12", "Subject B"])
+def test_ordinary_subject_codes_are_kept_as_they_are(text):
+    assert checked_code("subject", f" {text} ") == text
