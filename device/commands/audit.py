@@ -21,7 +21,8 @@ def command(state: StateFolder, as_json: bool) -> None:
                 print_json(event.stamp() | {"kind": event.kind, "details": event.details} | links)
             else:
                 doubt = " " if event.clock_trusted else "?"
-                click.echo(
-                    printable(f"{event.sequence:>6}  {event.time}{doubt} {event.kind:<15} {event.text[:200]}")
-                )
+                # The line is cut, often before the event's own mark.
+                mark = "[simulated] " if event.details.get("simulated") else ""
+                start = f"{event.sequence:>6}  {event.time}{doubt} {event.kind:<15}"
+                click.echo(printable(f"{start} {mark}{event.text[:200]}"))
         store.check_end()

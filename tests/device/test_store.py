@@ -180,6 +180,7 @@ def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint
     lines = breathprint("results", "--state", state.path).stdout
     assert lines.count("[simulated]") == 41
     assert "\x1b" not in lines
+    assert breathprint("audit", "--state", state.path).stdout.count("[simulated]") == 41
 
 
 def test_any_changed_byte_is_detected_or_changes_no_record(state, events):
