@@ -109,6 +109,8 @@ def control_status(store: "Store", config: Config, assay: "Assay") -> ControlSta
         status = ControlStatus("control_due", "No control yet")
     elif _is_after(latest_calibration(store, config, assay), control):
         status = ControlStatus("control_due", "Control due after calibration")
+    elif _is_after(store.latest("store_rebuilt"), control):  # a failed control may be among what was lost
+        status = ControlStatus("control_due", "Control due after a rebuild")
     elif (age_h := _age_hours(control, now)) is None:
         status = ControlStatus("control_due", "Control due: its age is unknown")
     elif age_h >= limits.valid_hours:

@@ -63,6 +63,14 @@ def test_a_control_unlocks_its_own_assay_for_a_day(world, trusted):
     assert world.code() == "control_due"
 
 
+def test_a_rebuild_cannot_revive_the_control_before_a_failed_one(world):
+    world.log("control")
+    world.store.log("store_rebuilt", {"missing": 1})
+    assert world.code() == "control_due"
+    world.log("control")
+    assert world.code() is None
+
+
 def test_a_control_outlives_a_reboot_only_by_a_trusted_clock(world):
     world.log("control")
     an_hour_on = world.system_s + 3600
