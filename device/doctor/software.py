@@ -68,14 +68,14 @@ def _upkeep(store: Store, config: Config, status: dict[str, Any] | None) -> Iter
         if calibration := latest_calibration(store, config, assay):
             yield Finding(f"{assay} setup", "ok", f"calibrated on {calibration.time[:10]}")
         else:
-            yield Finding(
-                f"{assay} setup", "warning", "never calibrated", f"Run `breathprint calibrate {assay}`."
-            )
+            fix = f"Run `breathprint calibrate {assay} --operator ID`."
+            yield Finding(f"{assay} setup", "warning", "never calibrated", fix)
         # A running daemon may have other limits than the file given here.
         control = (status or {}).get("controls", {}).get(assay) or control_status(
             store, config, assay
         ).to_json()
         if control["locked"]:
-            yield Finding(f"{assay} control", "warning", control["summary"], f"Run `breathprint qc {assay}`.")
+            fix = f"Run `breathprint qc {assay} --operator ID`."
+            yield Finding(f"{assay} control", "warning", control["summary"], fix)
         else:
             yield Finding(f"{assay} control", "ok", control["summary"])

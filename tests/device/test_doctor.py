@@ -64,4 +64,4 @@ def test_each_missing_part_is_named_with_its_fix(state, tmp_path, monkeypatch):
         assert findings[part].verdict == "fault"
         assert hint in findings[part].fix
     assert findings["lid"].message == "open"
-    assert "breathprint qc spectrum" in findings["spectrum control"].fix
+    assert "breathprint qc spectrum --operator" in findings["spectrum control"].fix
