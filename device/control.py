@@ -57,6 +57,15 @@ def request(
     return reply
 
 
+def request_job(state: StateFolder, command: str, **fields: Any) -> dict[str, Any]:
+    """As `request`, for a measurement: it may take any time, and Ctrl-C cancels it."""
+    try:
+        return request(state, command, **fields)
+    except KeyboardInterrupt:
+        request(state, "cancel", timeout_s=5)
+        raise
+
+
 @contextmanager
 def socket_address(state: StateFolder) -> Iterator[str]:
     """An address holds about 100 bytes, so a deep folder is reached through a descriptor."""

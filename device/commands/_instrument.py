@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from device.commands._options import state_option
-from device.control import NotRunning, request
+from device.control import NotRunning, request, request_job
 from device.errors import DeviceError
 from device.state_folder import StateFolder
 from models.console import print_json, printable
@@ -52,7 +52,7 @@ def run_job(
     if not fields["operator"]:
         raise click.UsageError("give --operator, for the audit trail")
     if daemon_status(state, emulate):
-        return request(state, name, **fields)
+        return request_job(state, name, **fields)
 
     import signal
     import threading

@@ -4,7 +4,7 @@ import click
 
 from device.commands._options import operator_option, state_option
 from device.commands._records import record_line
-from device.control import request
+from device.control import request_job
 from device.state_folder import StateFolder
 from models.console import json_option, print_json, printable
 
@@ -22,11 +22,7 @@ from models.console import json_option, print_json, printable
 @json_option
 def command(state: StateFolder, as_json: bool, **fields: str | float | None) -> None:
     """Test the sample in the holder, and store the outcome."""
-    try:
-        record = request(state, "test", timeout_s=None, **fields)
-    except KeyboardInterrupt:
-        request(state, "cancel", timeout_s=5)
-        raise
+    record = request_job(state, "test", **fields)
     if as_json:
         print_json(record)
         return
