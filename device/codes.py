@@ -8,6 +8,7 @@ from models.codes import INVALID, REFER
 DEVICE = {
     "lot_expired": ("Lot has expired", "Use a lot that is in date."),
     "bad_code": ("Code not accepted", "Scan a code, never a name."),
+    "badge_again": ("That is your badge", "Now scan the subject's code."),
     "disk_low": ("Storage nearly full", "Ask the technician to free space."),
     "store_failed": ("Cannot save results", "Have storage checked, then repeat."),
     "store_damaged": ("Store damaged", "Rebuild it; the old file is kept."),

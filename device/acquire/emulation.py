@@ -112,6 +112,8 @@ class Emulation:
             self._screen.fails_once = True
         else:
             self._pending["filter" if name in _PHOTO_FAULTS else "spectrum"] = name
+        if name == "laser_reset" and self._config.laser.model == "cobolt":
+            self._cobolt.set_fault(name)  # a replug does not wait for a test
 
     def press(self, button: str) -> None:
         if button not in vars(self._config.buttons):

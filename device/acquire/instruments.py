@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -70,6 +70,11 @@ class Instruments:
                     switch_off()
                 except Fault as fault:
                     log.warning("%s", fault)
+
+    def keep_dark(self) -> None:
+        """For between captures. A Cobolt lights by itself when it gets power, as after a replug."""
+        with suppress(Fault):  # a test or `doctor` reports a laser that is missing
+            self.laser.off()
 
     def listen(self, on_button: Callable[[str], None], on_scan: Callable[[str], None]) -> list[Fault]:
         """Calls back on other threads. Returns the faults of inputs that do not work at present."""

@@ -17,7 +17,7 @@ from typing import Any
 from device.clock import Moment
 from device.codes import describe
 from device.daemon.bench import Bench
-from device.daemon.facts import gather_facts, gather_status
+from device.daemon.facts import HISTORY_LENGTH, gather_facts, gather_status
 from device.daemon.guarded_store import GuardedStore
 from device.daemon.requests import JOB_COMMANDS, read_job
 from device.daemon.sync_launcher import SyncLauncher
@@ -28,7 +28,7 @@ from device.screens import wording
 from device.screens.presenter import Presenter
 from device.store import Store
 from device.store.database import StoreDamaged
-from device.workflow.machine import advance, is_at_rest, patience_s
+from device.workflow.machine import advance, hears_news, is_at_rest, patience_s
 from device.workflow.state import (
     Event,
     Facts,
@@ -49,6 +49,7 @@ from models.errors import InputError
 
 REDRAW_S = 2.0  # after the display failed
 REMEMBER_TIME_S = 3600
+KEEP_DARK_S = 5.0
 NEVER = float("inf")
 
 Reply = Future[dict[str, Any]]
@@ -69,9 +70,10 @@ class Daemon:
         self._facts = Facts(now=Moment(datetime.now(UTC), False), simulated=bench.config.emulate)
         self._client: Reply | None = None  # waiting for the running job
         self._waiting: set[Reply] = set()
+        self._news: str | None = None  # how a sync ended, until it can be shown
         self._stopping = False
         self._gate = threading.Lock()
-        self._timeout_due = self._redraw_due = self._remember_due = NEVER
+        self._timeout_due = self._redraw_due = self._remember_due = self._dark_due = NEVER
         self.panel_url: str | None = None
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -98,6 +100,7 @@ class Daemon:
                     self._timeout_due,
                     self._redraw_due,
                     self._remember_due,
+                    self._dark_due,
                     self._sync.due,
                     self._supervisor.due,
                 )
@@ -122,6 +125,8 @@ class Daemon:
         if failures:
             self._handle(Noticed("model_failed"))
         self._remember_due = time.monotonic() + REMEMBER_TIME_S
+        if "spectrum" in bench.config.assays and bench.config.laser.model == "cobolt":
+            self._plan_darkness()
         self._supervisor.notify("READY=1")
 
     def _begin_stop(self) -> None:
@@ -153,12 +158,21 @@ class Daemon:
         if now >= self._remember_due:
             self._remember_due = now + REMEMBER_TIME_S
             self._store.use(Store.remember_time)
-        news = self._sync.look(may_start=is_at_rest(self._state) and not self._stopping)
+        if now >= self._dark_due:
+            self._dark_due = NEVER
+            # On the worker: never during an exposure, and a silent laser cannot hold up the buttons.
+            told = self._worker.submit(self._bench.rig.keep_dark)
+            told.add_done_callback(lambda _: self._inbox.put(self._plan_darkness))
+        self._news = self._sync.look(may_start=is_at_rest(self._state) and not self._stopping) or self._news
         if self._sync.running != self._facts.syncing:
             self._facts = replace(self._facts, syncing=self._sync.running)
             self._draw()
-        if news:
-            self._handle(Noticed(news))
+        if self._news and hears_news(self._state):
+            self._handle(Noticed(self._news))
+            self._news = None
+
+    def _plan_darkness(self) -> None:
+        self._dark_due = time.monotonic() + KEEP_DARK_S
 
     def _poster(self, event_type: Callable[[Any], Event]) -> Callable[[Any], None]:
         return lambda value: self._inbox.put(partial(self._handle, event_type(value)))
@@ -252,6 +266,11 @@ class Daemon:
             if client:
                 client.set_exception(error)
         else:
+            if (
+                job.kind == "test"
+            ):  # Retry, then Back, reaches the subjects' menu with no new look at the store
+                history = (work.result(), *self._facts.history)[:HISTORY_LENGTH]
+                self._facts = replace(self._facts, history=history, new_subject=new_subject_code())
             self._handle(Finished(Step.OUTCOME if job.kind == "test" else Step.REPORT, work.result()))
             self._sync.has_news()
             if client:

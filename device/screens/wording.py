@@ -57,6 +57,7 @@ _BREATH = {
     Step.EXHALE: ("Breathe out", "Through the filter."),
 }
 _OUTCOMES = {"result": "Result", "refer": "Refer", "invalid": "Invalid", "fault": "Fault"}
+_SYNCING = "Syncing: leave a stick in."
 _SYNCED = View("Sync", Keys(select="OK"), headline="Sync finished", lines=("A stick can now be removed.",))
 
 
@@ -80,7 +81,9 @@ def _menu(state: State, facts: Facts) -> View:
     if not items:
         return View(title, Keys("Back"), lines=("Nothing yet.",))
     if state.step is Step.HOME and facts.syncing:
-        prompt = "Syncing: leave a stick in."
+        prompt = _SYNCING
+    elif state.step is Step.ASSAY and state.job.subject:
+        prompt = f"Subject {state.job.subject}"
     keys = Keys("" if state.step in (Step.HOME, Step.DAMAGED) else "Back", "Next" if items[1:] else "", "OK")
     tone = "fault" if state.step is Step.DAMAGED else "plain"
     return View(title, keys, tone, lines=(prompt,) if prompt else (), items=items)
@@ -167,8 +170,8 @@ def _page(state: State, facts: Facts) -> View:
             report = state.shown
             tone = "plain" if report["passed"] else "fault"
             return View(_JOBS[job.kind], Keys(select="OK"), tone, report["title"], (report["message"],))
-        case Step.NOTICE if state.shown["code"] == "synced":
-            return _SYNCED
+        case Step.NOTICE if state.shown["code"] == "synced":  # the next stick may be in by now
+            return View("Sync", Keys(select="OK"), lines=(_SYNCING,)) if facts.syncing else _SYNCED
         case Step.NOTICE:
             code = state.shown["code"]
             title, next_step = ALL_CODES.get(code) or ("Not done", state.shown["message"])

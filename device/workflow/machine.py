@@ -57,6 +57,8 @@ def advance(state: State, event: Event, facts: Facts) -> Transition:
             return _press(state, button, facts)
         case Scanned(text):
             asking = state.before if state.step is Step.SPELL else state
+            if asking and asking.step is Step.SUBJECT and text.strip() == asking.job.operator:
+                return _notice(asking, "badge_again"), None  # a scanner often reads a badge twice
             if asking and asking.step in _ASKS_FOR_A_CODE:
                 return _take_code(asking, text, facts), None
         case TimedOut():
@@ -69,9 +71,7 @@ def advance(state: State, event: Event, facts: Facts) -> Transition:
             # After a fault the same filter or chip is still good, so Back leads to capturing it again.
             retry = state.before if step is Step.NOTICE or shown.get("outcome") == "fault" else None
             return State(step, state.job, before=retry, shown=shown), None
-        case Noticed(code) if state.step is Step.HOME or (
-            state.step is Step.OFF and code == "power_off_failed"
-        ):
+        case Noticed(code) if hears_news(state) or (state.step is Step.OFF and code == "power_off_failed"):
             return _notice(State(), code), None
     return state, None
 
@@ -86,6 +86,11 @@ def patience_s(state: State) -> float | None:
 def is_at_rest(state: State) -> bool:
     """Whether a job from the command line may take over the display."""
     return state.step in _AT_REST
+
+
+def hears_news(state: State) -> bool:
+    """Whether `Noticed` would be shown: on the first screen, or in place of the last sync's verdict."""
+    return state.step is Step.HOME or state.shown.get("code") in ("synced", "sync_failed")
 
 
 def _press(state: State, button: str, facts: Facts) -> Transition:

@@ -63,16 +63,19 @@ def test_an_export_recomputes_the_stored_outcomes(daemon, breathprint, tmp_path,
         assert after["probabilities"] == pytest.approx(before["probabilities"], abs=1e-4)
 
 
-def test_ctrl_c_cancels_a_test_and_then_stops_the_daemon_quietly(start_daemon):
+def test_ctrl_c_cancels_a_test_or_a_calibration_and_then_stops_the_daemon_quietly(start_daemon):
     daemon = start_daemon(config=SLOW)
-    command = [BREATHPRINT, "test", "spectrum", *WHO, "--state", daemon.state.path]
     # A shell's background job ignores SIGINT, and so would its children.
     hears_it = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hears_it) as client:
-        wait_for(lambda: daemon.laser()[-1][1], "the laser")
-        client.send_signal(signal.SIGINT)
-        assert b"Traceback" not in client.communicate()[1]
-    assert "Code: cancelled" in daemon.reach("OUTCOME")["text"]
+    for job in (("test", "spectrum", *WHO), ("calibrate", "spectrum", "--operator", "OP")):
+        command = [BREATHPRINT, *job, "--state", daemon.state.path]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=hears_it) as client:
+            wait_for(lambda: daemon.laser()[-1][1], "the laser")
+            client.send_signal(signal.SIGINT)
+            assert b"Traceback" not in client.communicate()[1]
+        wait_for(lambda: not daemon.ask("status")["busy"], "the job to end")
+        assert "Code: cancelled" in daemon.ask("screen")["text"]
+    assert daemon.events("calibration") == []
     os.killpg(daemon.process.pid, signal.SIGINT)
     assert daemon.process.wait(DEADLINE_S) == 0
 
@@ -108,6 +111,23 @@ def test_a_nurse_runs_a_filter_test_and_finds_its_review_in_history(at_home, bre
     daemon.press("select")
     daemon.pick("History")
     assert "Reviewer: D1" in daemon.pick(f"{record['subject']} Reviewed")["text"]
+
+
+def test_a_generated_code_is_not_offered_as_new_again_after_a_fault(at_home):
+    daemon = at_home
+    daemon.pick("New test")
+    daemon.ask("scan", text="Nurse-7")
+    daemon.pick("New: ")
+    daemon.pick("Spectrum")
+    daemon.ask("scan", text="(17)991200(10)C-1")
+    daemon.ask("inject", fault="lid_open")
+    daemon.press("select")
+    daemon.reach("OUTCOME")
+    used = daemon.records()[-1]["subject"]
+    menu = daemon.press("back", "back", "back", "back")
+    assert menu["step"] == "SUBJECT"
+    assert [line for line in menu["text"] if used in line] == [used]
+    daemon.press("back", "back")
 
 
 @pytest.mark.parametrize(("entry", "kind"), [("Calibrate", "calibration"), ("Run a control", "control")])
@@ -181,10 +201,9 @@ def test_nonsense_and_silence_on_the_socket_do_no_harm(daemon, line):
 
 
 def test_a_second_daemon_is_refused_only_on_the_same_state(daemon, start_daemon, breathprint):
-    history = daemon.laser()
     done = breathprint("run", "--emulate", "--state", daemon.state.path, status=1, timeout=DEADLINE_S)
     assert "already running" in done.stderr
-    assert daemon.laser() == history
+    assert [command for command, _ in daemon.laser()].count("connect") == 1
     panel = daemon.ask("status")["panel"]
     other = start_daemon("--panel-port", panel.strip("/").rpartition(":")[2], config=SPECTRUM_ONLY)
     assert other.ask("status")["panel"] not in (None, panel)

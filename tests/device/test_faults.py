@@ -63,6 +63,14 @@ def test_a_fault_that_the_driver_can_mend_changes_nothing(daemon, expected, faul
     )
 
 
+def test_a_laser_that_lights_when_it_is_replugged_is_put_out_with_no_test(daemon):
+    before = len(daemon.laser())
+    daemon.ask("inject", fault="laser_reset")
+    daemon.ask("inject", fault="none")
+    assert ("replug", True) in daemon.laser()[before:]
+    wait_for(lambda: not daemon.laser()[-1][1], "darkness")
+
+
 def test_a_result_that_the_display_fails_to_draw_is_stored_and_shown_again(start_daemon, tmp_path):
     daemon = start_daemon(config=SPECTRUM_ONLY, env=display_fails_on_an_outcome(tmp_path))
     record = daemon.test("spectrum")

@@ -1,5 +1,6 @@
 """When the daemon starts `breathprint sync`, with a stand-in for that command and for the clock."""
 
+import textwrap
 from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
@@ -101,3 +102,39 @@ def test_a_hung_sync_blocks_no_test_and_the_daemon_never_loads_the_network(state
     wait_for((tmp_path / "syncing").exists, "the sync")
     assert "Syncing: leave a stick in." in daemon.ask("screen")["text"]
     assert daemon.test("spectrum")["probabilities"]
+
+
+def test_a_stick_s_verdict_waits_for_the_first_screen_and_is_never_the_last_stick_s(
+    state, start_daemon, tmp_path
+):
+    enrol(state)
+    code = """
+        import os, sys, time
+        if "sync" in sys.argv:
+            while not os.path.exists(sys.argv[-1] + "/done"):
+                time.sleep(0.05)
+            os._exit(sys.argv[-1].endswith("bad"))
+    """
+    sticks = tmp_path / "media"
+    config = f'{SPECTRUM_ONLY}[sync]\nstick_folders = ["{sticks}"]'
+    faster = "import device.daemon.sync_launcher as s; s.LOOK_S = 0.05; s.has_address = lambda state: False"
+    env = running_first(tmp_path, f"{textwrap.dedent(code)}if 'run' in sys.argv: {faster}")
+    daemon = start_daemon(config=config, env=env)
+
+    def is_syncing():
+        return any("sync" in child.cmdline() for child in daemon.processes())
+
+    def see(text):
+        wait_for(lambda: text in daemon.ask("screen")["text"], text)
+
+    daemon.pick("History")
+    (sticks / "good/breathprint").mkdir(parents=True)
+    wait_for(is_syncing, "the sync")
+    running = len(daemon.processes())
+    (sticks / "good/done").touch()
+    wait_for(lambda: len(daemon.processes()) < running, "its end")
+    assert "Sync finished" in daemon.press("back")["text"]
+    (sticks / "bad/breathprint").mkdir(parents=True)
+    see("Syncing: leave a stick in.")
+    (sticks / "bad/done").touch()
+    see("Sync failed")

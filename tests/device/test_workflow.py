@@ -77,6 +77,13 @@ def test_a_stray_scan_or_news_changes_nothing_in_a_test():
     assert not is_at_rest(state)
 
 
+def test_a_badge_that_is_read_twice_does_not_become_the_subject():
+    state, _ = play(SELECT, Scanned("OP7"), Scanned("OP7"), Scanned("P-1"))
+    assert state.shown == {"code": "badge_again"}
+    state, _ = play(SELECT, Scanned("P-1"), state=state)
+    assert view_of(state, FACTS).text()[:2] == ["Assay", "Subject P-1"]
+
+
 def test_an_abandoned_test_is_forgotten():
     assert play(*TO_ASSAY, TimedOut())[0] == State()
 
