@@ -52,7 +52,8 @@ def command(
         trained = train(cohort, TrainOptions(**settings))
         write_atomically(out, trained.data)
         bundle = trained.model.bundle
-        delivery.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).")
+        healthy = f" The healthy class is {bundle.healthy}." if bundle.healthy else ""
+        delivery.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).{healthy}")
         try:
             write_fingerprints(out, bundle.id, cohort)
             delivery.deliver(Assessment.of_training(cohort, trained))

@@ -17,6 +17,7 @@ from models.record import Record
 from models.samples import Bools, Floats, Ints
 from training.cohort import Cohort
 from training.evaluate.factors import Factor, read_factors
+from training.evaluate.fingerprints import has_no_subjects
 from training.extraction import extract_cohort
 from training.folds import subject_folds
 from training.train import Trained
@@ -98,7 +99,8 @@ class Cases:
 
     @cached_property
     def subjects(self) -> list[str]:
-        return _pick(self.cohort.subjects, self.places)
+        codes = _pick(self.cohort.subjects, self.places)
+        return list(map(self._within_cohort, codes)) if has_no_subjects(self.cohort) else codes
 
     @cached_property
     def groups(self) -> Ints:
@@ -164,9 +166,11 @@ class Cases:
         return np.array([self.features(at).rows.mean(axis=0) for at in range(len(self))])
 
     def source(self, at: int) -> str:
-        """Where in the cohort a test is, without the folders that lead to the cohort."""
-        source, path = self.cohort.entries[self.places[at]].source, str(self.cohort.path)
-        return source.removeprefix(path).lstrip(" /\\") or self.cohort.path.name
+        return self._within_cohort(self.cohort.entries[self.places[at]].source)
+
+    def _within_cohort(self, place: str) -> str:
+        """A row or file, without the folders that lead to the cohort."""
+        return place.removeprefix(str(self.cohort.path)).lstrip(" /\\") or self.cohort.path.name
 
 
 def _pick(items: Sequence[Item], places: Ints) -> list[Item]:

@@ -130,13 +130,15 @@ def _refusals(assessment: Assessment) -> Iterator[Worry]:
     if not answerable:
         yield Worry("refers_everything", _why_nothing_is_answered(assessment))
         return
+    given = {cases.names[label] for label in np.unique(cases.results[cases.answered])}
     if silent := [name for name in cases.bundle.classes if name not in answerable]:
         yield Worry(
             "never_answered",
-            f"The model never gives the result {listed(silent)}: its training data cannot support {target} "
-            "accuracy there. Those subjects are referred or misclassified.",
+            f"The model never gives the result {listed(silent, 'or')}: its training data cannot support {target} "
+            "accuracy there. Those subjects are referred or misclassified."
+            + " Some validation folds did give it, and the figures include those results."
+            * bool(given & set(silent)),
         )
-    given = {cases.names[label] for label in np.unique(cases.results[cases.answered])}
     untried = [name for name in answerable if name not in given and cases.names.index(name) in cases.present]
     if untried:
         yield Worry(

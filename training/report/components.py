@@ -46,6 +46,7 @@ def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Bloc
                 axes.plot(
                     x, y, marker(level), color=inks[level], markersize=3.5, markeredgewidth=0, alpha=0.75
                 )
+            axes.locator_params(nbins=4)
             axes.set(
                 xlabel=f"PC1 ({percent(shares[0])})", ylabel=f"PC{second + 1} ({percent(shares[second])})"
             )

@@ -1,10 +1,12 @@
 """Which filters are alike: the distance matrix, and misclassified samples. Every test given here is valid."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import cast
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from PIL import Image, ImageOps
@@ -14,7 +16,7 @@ from scipy.spatial.distance import pdist, squareform
 from models.filter.features import PAPER_GRID, used_tiles
 from models.filter.holder import as_bytes, register
 from models.filter.recipe import FilterRecipe
-from models.samples import Photo
+from models.samples import Floats, Photo
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects
 from training.evaluate.factors import MAX_LEVELS
@@ -53,7 +55,7 @@ def distance_matrix(cases: Cases) -> Iterator[Block]:
     wrong.hlines(np.flatnonzero(~cases.right[order]), 0, 1, color="black", linewidth=1)
     # scipy puts its leaves at 5, 15, 25...
     places = (np.pad(tree["icoord"], ((0, 0), (0, 1)), constant_values=np.nan).ravel() - 5) / 10
-    branches.plot(np.pad(tree["dcoord"], ((0, 0), (0, 1))).ravel(), places, color="black", linewidth=0.5)
+    branches.plot(np.pad(tree["dcoord"], ((0, 0), (0, 1))).ravel(), places, color="black", linewidth=0.3)
     branches.set_xlim(left=0)
     for axes in (wrong, branches):
         axes.set_ylim(len(order) - 0.5, -0.5)
@@ -83,10 +85,13 @@ def misclassified(cases: Cases) -> Iterator[Block]:
     sureness = np.exp(cases.log_probabilities.max(axis=1))
     shown = wrong[np.lexsort((-sureness[wrong], ~cases.answered[wrong]))][:MAX_MISCLASSIFIED]
     table, what = tile_table(cases)
+    draw, shows = partial(_photo, cases), "Photos are upright, with their contrast stretched."
+    if not isinstance(cases.cohort.entries[0].load(), Photo):
+        draw, shows = partial(_tile_map, table), "Tiles are blue under the cohort's mean, and red over it."
     yield (
         f"The likeliest class was wrong for {counted(len(wrong), 'sample')}, and {cases.answered[wrong].sum():,} of "
         f"those were given as results. Those come first, then the surest. Beside each are its nearest neighbours "
-        f"among other subjects, by the {what}. Pictures are upright, with their contrast stretched."
+        f"among other subjects, by the {what}. {shows}"
         + f" Only the first {MAX_MISCLASSIFIED} are shown."
         * (len(wrong) > len(shown))
     )
@@ -100,25 +105,32 @@ def misclassified(cases: Cases) -> Iterator[Block]:
             f"{names[cases.labels[at]]} taken for {names[cases.guesses[at]]} "
             f"(probability {percent(sureness[at])}), {outcome}",
             [
-                _exhibit(cases, at, "the sample"),
-                *(_exhibit(cases, near, f"distance {apart[near]:.2f}") for near in nearest),
+                _exhibit(cases, at, "the sample", draw),
+                *(_exhibit(cases, near, f"distance {apart[near]:.2f}", draw) for near in nearest),
             ],
         )
 
 
-def _exhibit(cases: Cases, at: int, role: str) -> Picture:
-    sample, stream = cases.cohort.entries[cases.places[at]].load(), io.BytesIO()
-    if isinstance(sample, Photo):
-        upright, _ = register(as_bytes(sample.pixels), cast(FilterRecipe, cases.bundle.recipe).cropped)
-        image = Image.fromarray(upright).resize((_THUMBNAIL_PX, _THUMBNAIL_PX), Image.Resampling.BOX)
-        disc = Image.radial_gradient("L").point(lambda level: 255 * (level < 175)).resize(image.size)
-        image = ImageOps.autocontrast(image, cutoff=0.1, mask=disc)
-        Image.composite(image, Image.new("L", image.size, 255), disc).save(stream, "JPEG", quality=60)
-    else:  # a table's row has no photo: darker tiles have higher dimensions
-        grid = np.zeros((PAPER_GRID, PAPER_GRID))
-        grid[used_tiles(PAPER_GRID)] = cases.features(at).measures["dimensions"]
-        image = Image.fromarray(np.clip(255 - 127 * grid, 0, 255).astype(np.uint8))
-        image.resize((288, 288), Image.Resampling.NEAREST).save(stream, "JPEG")
+def _photo(cases: Cases, at: int) -> Image.Image:
+    photo = cast(Photo, cases.cohort.entries[cases.places[at]].load())
+    upright, _ = register(as_bytes(photo.pixels), cast(FilterRecipe, cases.bundle.recipe).cropped)
+    image = Image.fromarray(upright).resize((_THUMBNAIL_PX, _THUMBNAIL_PX), Image.Resampling.BOX)
+    disc = Image.radial_gradient("L").point(lambda level: 255 * (level < 175)).resize(image.size)
+    stretched = ImageOps.autocontrast(image, cutoff=0.1, mask=disc)
+    return Image.composite(stretched, Image.new("L", image.size, 255), disc)
+
+
+def _tile_map(table: Floats, at: int) -> Image.Image:
+    departures = table - table.mean(axis=0)
+    grid = np.zeros((PAPER_GRID, PAPER_GRID))
+    grid[used_tiles(PAPER_GRID)] = departures[at] / (np.abs(departures).max() or 1)
+    image = Image.fromarray(colormaps["RdBu_r"]((grid + 1) / 2, bytes=True)).convert("RGB")
+    return image.resize((288, 288), Image.Resampling.NEAREST)  # tiles that fall on JPEG's blocks stay sharp
+
+
+def _exhibit(cases: Cases, at: int, role: str, draw: Callable[[int], Image.Image]) -> Picture:
+    stream = io.BytesIO()
+    draw(at).save(stream, "JPEG", quality=60)
     details = [
         f"{short(factor.name)} {short(factor.values[factor.codes[at]])}"
         for factor in shown_factors(cases)[0][:4]

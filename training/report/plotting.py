@@ -63,7 +63,7 @@ def colour(level: int) -> str:
 
 def shades(count: int) -> list[str]:
     """From dark to light, for levels that have an order."""
-    return [to_hex(matplotlib.colormaps["viridis"](0.92 * at / max(count - 1, 1))) for at in range(count)]
+    return [to_hex(matplotlib.colormaps["viridis"](0.8 * at / max(count - 1, 1))) for at in range(count)]
 
 
 def marker(level: int) -> str:

@@ -92,6 +92,7 @@ def _box_plots(studies: list[tuple[str, list[str], dict[int, Floats]]], what: st
         axes.set_yticks(range(1, len(means) + 1), [f"{cut[level]} ({len(means[level])})" for level in means])
         axes.set_title(short(title, 30))
         axes.invert_yaxis()
+        axes.locator_params("x", nbins=4)
         axes.tick_params(labelbottom=True)
     figure.supxlabel(f"One of the {what}", fontsize=8.5)
     return picture(

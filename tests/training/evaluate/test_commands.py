@@ -132,7 +132,7 @@ def test_a_sample_is_recognised_in_another_file_or_test(evaluate, tmp_path):
     assert evaluate([{"subject": "X", "label": "healthy", "file": "one.txt"}])[0]["overlap"]["samples"] == 1
 
 
-def test_rows_that_stand_for_subjects_are_not_taken_for_those_of_training(evaluate, tmp_path):
+def test_rows_that_stand_for_subjects_are_not_taken_for_those_of_training(evaluate, tmp_path, monkeypatch):
     def anonymous(rows):
         return [{name: cell for name, cell in row.items() if name != "subject"} for row in rows[::2]]
 
@@ -143,6 +143,14 @@ def test_rows_that_stand_for_subjects_are_not_taken_for_those_of_training(evalua
     figures, worries = evaluate(anonymous(FRESH + TRAINING[:2]), "--rows-are-subjects", bundle=tmp_path / "m")
     assert figures["overlap"] == {"subjects": 0, "samples": 1, "left_out": 1}
     assert "rows_as_subjects" in worries
+    for label, rows in (
+        ("healthy", FRESH[:2]),
+        ("late", FRESH[-2:]),
+    ):  # a folder's files, named from inside it
+        (tmp_path / "folder" / label).mkdir(parents=True)
+        write_table(tmp_path / "folder" / label / "1.csv", anonymous(rows))
+    monkeypatch.chdir(tmp_path / "folder")
+    assert "Each row was taken" in run("evaluate", tmp_path / "m", ".", "--rows-are-subjects").stdout
 
 
 def test_fingerprints_are_salted_private_and_outside_the_bundle(trained, tmp_path):

@@ -217,6 +217,7 @@ def test_batch_is_flagged_in_sers_proteins(real_data, quick_baselines, open_repo
     said = run("train", real_data / "cohorts/sers_proteins.csv", "--rows-are-subjects", *outputs).stdout
     page = open_report(tmp_path / "r.html")
     check_layout(page)
+    assert str(real_data) not in page.content()
     assert "confounding" in page.inner_text(".headline")
     assert "“batch”" in page.inner_text("[data-code=confounding]")
     assert page.inner_text("[data-code=confounding]") in said
