@@ -84,7 +84,7 @@ def _sweep(cores: list[Floats], vectors: Floats, ahead: list[Floats]) -> tuple[l
     carried: Floats = np.ones((1, 1))
     for at, site in enumerate(vectors):
         right_dim = cores[at].shape[2]
-        core = (carried @ cores[at].reshape(carried.shape[1], -1)).reshape(-1, right_dim)
+        core: Floats = (carried @ cores[at].reshape(carried.shape[1], -1)).reshape(-1, right_dim)
         left = join(passed[-1], site)
         core, step_gain = _descend(core, left, ahead.pop())
         gain += step_gain
