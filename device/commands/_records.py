@@ -9,7 +9,8 @@ from models.console import printable
 def record_line(record: Mapping[str, Any]) -> str:
     when = record["time"][:19].replace("T", " ") + (" " if record["clock_trusted"] else "?")
     if record["outcome"] == "result":
-        finding = f"{record['label']} (p = {record['probabilities'][record['label']]:.2f})"
+        probability = min(record["probabilities"][record["label"]], 0.999)  # never rounded up to certainty
+        finding = f"{record['label']} (p = {probability:.3f})"
     else:
         finding = f"{record['code']}: {record['message']}"
     notes = [

@@ -180,6 +180,7 @@ def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint
     lines = breathprint("results", "--state", state.path).stdout
     assert lines.count("[simulated]") == 41
     assert "\x1b" not in lines
+    assert lines.endswith("(p = 0.999) [simulated]\n")
     assert breathprint("audit", "--state", state.path).stdout.count("[simulated]") == 41
 
 
