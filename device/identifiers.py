@@ -54,7 +54,8 @@ def read_lot_barcode(text: str) -> tuple[str, date | None]:
 
 def _gs1_fields(text: str) -> dict[str, str]:
     """By their numbers, as far as they can be read. Makers print them in any order."""
-    fields, at = {}, 0
+    fields: dict[str, str] = {}
+    at = 0
     while match := _GS1_FIELD.match(text, at):
         number, value = filter(None, match.groups())
         fields[number], at = value, match.end()
