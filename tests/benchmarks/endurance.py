@@ -24,9 +24,11 @@ def main():
                 processes = daemon.processes()
                 # Unlike PSS, this does not move with what other programs have loaded.
                 memory = sum(process.memory_full_info().rss for process in processes) / 2**20
-                readings.append(
-                    (memory, sum(process.num_fds() + process.num_threads() for process in processes))
+                # The least of several looks, as the laser's port is opened now and then between tests.
+                handles = min(
+                    sum(process.num_fds() + process.num_threads() for process in processes) for _ in range(50)
                 )
+                readings.append((memory, handles))
                 print(
                     f"after {number} tests: {memory:.1f} MB resident, {readings[-1][1]} open files and threads"
                 )
