@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, func, select
 
 from models.errors import InputError
 from models.raw_sample import decode_sample
@@ -45,19 +45,20 @@ def similar_cases(connection: Connection, result: Row[Any]) -> list[Match]:
     own = connection.scalar(select(samples.c.outline).where(samples.c.digest == result.sample))
     if not own:
         return []
-    candidates = connection.execute(
-        select(*results.c["id", "subject", "subject_key", "diagnosis", "sample"], samples.c.outline)
-        .join(samples, samples.c.digest == results.c.sample)
-        .where(results.c.diagnosis.is_not(None), ~results.c.void, samples.c.outline.is_not(None))
+    newest = (
+        select(*results.c["id", "subject", "subject_key", "diagnosis", "sample"])
+        .where(results.c.diagnosis.is_not(None), ~results.c.void, results.c.subject_key != result.subject_key)
         .where(results.c.assay == result.assay, results.c.simulated == result.simulated)
-        .where(results.c.subject_key != result.subject_key)
         .order_by(results.c.number.desc())
         .limit(MAX_CANDIDATES)
-    ).all()
-    candidates = [row for row in candidates if len(row.outline) == len(own)]
-    row = np.frombuffer(own, "<f2").astype(np.float32)
+        .subquery()
+    )
+    comparable = (samples.c.digest == newest.c.sample) & (func.length(samples.c.outline) == len(own))
+    candidates = connection.execute(select(newest, samples.c.outline).join(samples, comparable)).all()
+    row = np.frombuffer(own, "<f2")
     others = np.frombuffer(b"".join(case.outline for case in candidates), "<f2").reshape(-1, len(row))
-    correlations = _correlate(row, others.astype(np.float32))
+    reached = np.isfinite(row)
+    correlations = _correlate(row[reached].astype(np.float32), others[:, reached].astype(np.float32))
     matches: dict[str, Match] = {}
     for at in np.argsort(-correlations).tolist():
         if len(matches) == SHOWN or np.isnan(correlations[at]):
