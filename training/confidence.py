@@ -7,6 +7,9 @@ import numpy as np
 from models.samples import Bools, Floats, Ints
 
 RESAMPLES = 2000
+# Two subjects in different folds predict each other, so cross-validated accuracy varies more by luck than a
+# binomial's: on random columns, with 2 to 14 classes, by a factor of 1.24 to 1.39.
+_FOLD_SPREAD = 1.3
 
 
 def wilson_bound(share: Floats | float, count: Floats | float, quantile: float) -> Floats:
@@ -45,10 +48,13 @@ def balanced_accuracy(labels: Ints, guesses: Ints) -> float:
     return float(np.mean([(guesses[labels == label] == label).mean() for label in np.unique(labels)]))
 
 
-def beats_chance(labels: Ints, guesses: Ints, groups: Ints, growth: float = 1.0) -> bool:
+def beats_chance(
+    labels: Ints, guesses: Ints, groups: Ints, growth: float = 1.0, *, out_of_fold: bool = True
+) -> bool:
     """Whether balanced accuracy is above guessing, one-sided at 95%, given `growth` times these subjects."""
     present = np.unique(labels)
     chance = 1 / len(present)
     subjects = np.array([effective_subjects(groups[labels == label]) for label in present]) * growth
     error = np.sqrt((chance * (1 - chance) / subjects).sum()) / len(present)
+    error *= _FOLD_SPREAD if out_of_fold else 1
     return bool(balanced_accuracy(labels, guesses) > chance + NormalDist().inv_cdf(0.95) * error)

@@ -118,3 +118,12 @@ def test_folds_keep_subjects_whole_and_train_on_every_class():
 def test_separate_classes_are_answered_below_the_least_sure_example_but_not_near_the_boundary():
     policy = fit(draw(np.random.default_rng(7), (50, 50), 20.0)).policy(0.95)
     assert apply(policy, np.array([[9.0, 0], [0, 9], [1, 0]]))[1].tolist() == [True, True, False]
+
+
+def test_cross_validated_noise_beats_chance_about_one_time_in_twenty():
+    rng, labels, groups = np.random.default_rng(8), np.arange(60) % 2, np.arange(60)
+    folds = subject_folds(labels, groups, seed=0)
+    votes = (folds[:, None] != folds) * (2 * labels - 1)  # nearest class mean, fitted without the own fold
+    draws = rng.normal(size=(2000, 60, 20))
+    alarms = [beats_chance(labels, ((x @ x.T * votes).sum(axis=1) > 0).astype(int), groups) for x in draws]
+    assert np.mean(alarms) < 0.06

@@ -68,4 +68,4 @@ def _beats_chance(cases: Cases) -> bool | None:
         np.arange(len(trained_on)),
         "full" if any(bundle.policy.offsets) else "none",  # only offsets carry the training cohort's shares
     )
-    return beats_chance(labels, guesses, cases.groups[keep])
+    return beats_chance(labels, guesses, cases.groups[keep], out_of_fold=False)

@@ -13,9 +13,6 @@ from training.evaluate.factors import Factor
 
 FALSE_ALARMS = 0.01  # nominal, over all of a cohort's columns
 RIVAL_SHARE = 0.75  # of the model's lead over chance, from which a column does about as well
-# Two subjects in different folds predict each other, so cross-validated accuracy varies more by luck than a
-# binomial's: on random columns, with 2 to 14 classes, by a factor of 1.24 to 1.39.
-_FOLD_SPREAD = 1.3
 _STEPS = 40  # the quantiles that a number is smoothed over
 
 
@@ -61,7 +58,7 @@ def check_confounding(cases: Cases) -> Confounding | None:
         evidence[None] = np.sum(list(evidence.values()), axis=0)
         trials += 1
     # `beats_chance` tests at 5%. Supposing fewer subjects turns that into Bonferroni's stricter level.
-    strict = _FOLD_SPREAD * NormalDist().inv_cdf(1 - FALSE_ALARMS / trials)
+    strict = NormalDist().inv_cdf(1 - FALSE_ALARMS / trials)
     shrink = (NormalDist().inv_cdf(0.95) / strict) ** 2
     predictors = []
     for column, logits in evidence.items():
