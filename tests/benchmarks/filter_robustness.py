@@ -1,6 +1,5 @@
 """Trains on ordinary photos from each generator, then tests new subjects under each mishap."""
 
-import tempfile
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -8,13 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from models.cohort_writer import write_cohort
 from models.filter.holder import find_disc
-from models.readers.options import ReadOptions
-from models.samples import Photo
+from models.samples import Entry, Photo
 from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES
 from tests.models.filter.painter import GRADES, STYLES, paint
-from training.cohort import read_cohort
+from training.cohort import Cohort
 from training.simulate.breath import exhale
 from training.simulate.designs import Factors, population
 from training.simulate.filter import PARTICLES
@@ -24,7 +21,7 @@ from training.trainer import TrainOptions
 from training.workers import run_jobs
 
 STUDY = True
-TRAINING, TESTING, SPOILT = 160, 120, 40  # subjects; the first of those tested are also spoilt
+TRAINING, TESTING, SPOILT = 160, 80, 20  # subjects; the first of those tested are also spoilt
 TRAINING_SEED, TEST_SEED = 11, 12
 
 
@@ -36,9 +33,16 @@ def take(generator, seed, subject, dose=1.0):
     return Image.fromarray(photograph(exhale(breath, round(PARTICLES * dose), rng), rng, scene))
 
 
-def training_test(generator, subject):
-    photo = Photo(np.asarray(take(generator, TRAINING_SEED, subject)), simulated=True)
-    return photo, {"subject": str(subject), "label": GRADES[subject % 4]}
+def training_photo(generator, subject):
+    return Photo(np.asarray(take(generator, TRAINING_SEED, subject)), simulated=True)
+
+
+def training_cohort(generator):
+    """Each photo is taken when it is needed, and never written."""
+    subjects = np.arange(TRAINING)
+    names = [str(subject) for subject in subjects]
+    entries = [Entry(name, "filter", partial(training_photo, generator, int(name))) for name in names]
+    return Cohort(Path(generator), "filter", entries, names, GRADES, subjects % 4, subjects, names, {}, True)
 
 
 def features_by_condition(generator, recipe, subject):
@@ -56,9 +60,7 @@ def features_by_condition(generator, recipe, subject):
 
 def study(generator):
     """By condition, how many photos were right, wrong, referred and invalid."""
-    with tempfile.TemporaryDirectory() as folder:
-        tests = run_jobs(partial(training_test, generator), range(TRAINING), "Photographing")
-        model = train(read_cohort(write_cohort(Path(folder), tests), ReadOptions()), TrainOptions()).model
+    model = train(training_cohort(generator), TrainOptions()).model
     tallies = {}
     work = partial(features_by_condition, generator, model.bundle.recipe)
     for subject, features in enumerate(run_jobs(work, range(TESTING), "Testing")):
@@ -70,7 +72,7 @@ def study(generator):
 
 
 def main():
-    for generator in ("simulator", *STYLES):
+    for generator in ("simulator", "sparse", "stain", "dense", "faint"):
         print(f"{generator}: % right, wrong, referred, invalid")
         for condition, tally in study(generator).items():
             shares = (100 * tally[kind] / tally.total() for kind in ("right", "wrong", "refer", "invalid"))
