@@ -3,11 +3,13 @@
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, PublicKey, SealedBox
 
+from models.enrolment import Enrolment
 from models.errors import InputError
 
 FORMAT = 1
@@ -40,15 +42,20 @@ def seal_assignments(assignments: Mapping[str, tuple[bytes, Assignment]]) -> byt
     return json.dumps({"format": FORMAT, "devices": sealed}).encode()
 
 
-def open_assignment(data: bytes, device: str, private_key: bytes) -> Assignment:
+def open_assignment(data: bytes, enrolment: Enrolment) -> Assignment:
     """`data` has been verified against the fleet's signature. Raises InputError."""
     content = json.loads(data)
     if content["format"] > FORMAT:
         raise InputError("the fleet's updates have a newer format; upgrade Breathprint", "newer_format")
-    try:
-        own = json.loads(SealedBox(PrivateKey(private_key)).decrypt(b64decode(content["devices"][device])))
-    except (KeyError, CryptoError):
-        raise InputError(
-            "the fleet has signed nothing for this device, which may have been revoked", "revoked"
-        ) from None
-    return Assignment(**own | {"models": {assay: Delivery(**item) for assay, item in own["models"].items()}})
+    # What was signed before the fleet heard from the device is sealed to the join key.
+    for key in map(bytes.fromhex, (enrolment.device_key, enrolment.join_key)):
+        with suppress(KeyError, CryptoError):
+            own = json.loads(
+                SealedBox(PrivateKey(key)).decrypt(b64decode(content["devices"][enrolment.device]))
+            )
+            models = {assay: Delivery(**item) for assay, item in own["models"].items()}
+            return Assignment(**own | {"models": models})
+    raise InputError(
+        "the fleet has signed nothing for this device: it was revoked, or another has taken its place",
+        "revoked",
+    )

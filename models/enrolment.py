@@ -12,7 +12,8 @@ from models.files import read_bytes, write_atomically
 FORMAT = 1
 _KIND = "breathprint enrolment"
 _MAX_BYTES = 1 << 20
-_HEX_DIGITS = {"fleet": 32, "device": 32, "device_key": 64, "fleet_key": 64}
+_ID, _KEY = "[0-9a-f]{32}", "[0-9a-f]{64}"
+_PATTERNS = {"fleet": _ID, "device": _ID, "join_key": _KEY, "device_key": f"({_KEY})?", "fleet_key": _KEY}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +21,8 @@ class Enrolment:
     fleet: str  # random ids, which give nothing away on a stick
     device: str
     name: str
-    device_key: str  # private
+    join_key: str  # private, and good for one device to join with
+    device_key: str = ""  # private; the device makes it, so the host's file has none
     fleet_key: str  # public
     fleet_key_number: int
     url: str  # empty if the fleet has no server
@@ -45,7 +47,7 @@ def read_enrolment(path: Path) -> Enrolment:
             raise InputError(f"{path}: it has a newer enrolment format; upgrade Breathprint", "newer_format")
         if not (
             all(type(content[field.name]) is field.type for field in fields(Enrolment))
-            and all(re.fullmatch(f"[0-9a-f]{{{size}}}", content[name]) for name, size in _HEX_DIGITS.items())
+            and all(re.fullmatch(pattern, content[name]) for name, pattern in _PATTERNS.items())
             and 0 < content["fleet_key_number"] < 1 << 32
         ):
             raise ValueError("fields")

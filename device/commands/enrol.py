@@ -24,4 +24,4 @@ def command(state: StateFolder, file: Path, replace: bool, as_json: bool) -> Non
     if as_json:
         print_json({"fleet": enrolment.fleet, "name": enrolment.name, "url": enrolment.url or None})
     else:
-        click.echo(printable(f"Enrolled as {enrolment.name}. Now delete {file}: it holds this device's key."))
+        click.echo(printable(f"Enrolled as {enrolment.name}. Sync soon, and delete {file}."))

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from device.store.event import RECORD
 from device.sync.session import Session, count_records, time_of
 from device.updates import MAX_FILE_BYTES
-from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Opened, PacketError
+from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Channel, Opened, PacketError
 from models.stick import Stick
 
 
 def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:
     stick = Stick(mount, session.enrolment.fleet)
-    written = datetime.fromtimestamp(0, UTC)
-    if letter := _open(session, stick, stick.letter(session.enrolment.device), TO_DEVICE):
-        session.take_letter(letter.message)
-        written = time_of(letter.message)
+    written = _take_letter(session, stick)
 
     def read_file(name: str) -> Iterator[bytes]:
         data = stick.read(stick.repository / name, MAX_FILE_BYTES)
@@ -38,6 +36,25 @@ def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:
         )
 
 
+def _take_letter(session: Session, stick: Stick) -> datetime:
+    """Returns the time at which the host wrote the stick, or 1970 if that is not known."""
+    own = session.enrolment
+    path = stick.letter(own.device)
+    if letter := _open(session.channel, stick, path, TO_DEVICE):
+        session.take_letter(letter.message)
+    elif _is_newcomer(session):
+        # Anyone with the enrolment file could have sealed this one, so it is never a receipt.
+        letter = _open(Channel.at_device(replace(own, device_key=own.join_key)), stick, path, TO_DEVICE)
+    return time_of(letter.message) if letter else datetime.fromtimestamp(0, UTC)
+
+
+def _is_newcomer(session: Session) -> bool:
+    """Whether the fleet has yet to acknowledge the enrolment."""
+    joined = session.store.latest("enrolled")
+    query = "SELECT 1 FROM unsent WHERE sequence = ?"
+    return bool(joined and list(session.store.query(query, joined.sequence)))
+
+
 def _put_results(session: Session, stick: Stick, everything: bool) -> None:
     stick.tidy()
     carried = _keep_useful_packets(session, stick)
@@ -52,7 +69,7 @@ def _keep_useful_packets(session: Session, stick: Stick) -> set[str]:
     unsent = {row[0] for row in waiting}
     carried: set[str] = set()
     for path in stick.packets(session.enrolment.device):
-        opened = _open(session, stick, path, TO_FLEET)
+        opened = _open(session.channel, stick, path, TO_FLEET)
         events = [event for event in opened.message["events"] if event["id"] in unsent] if opened else []
         session.summary.carried += sum(event["kind"] == RECORD for event in events)
         carried.update(event["id"] for event in events)
@@ -61,8 +78,8 @@ def _keep_useful_packets(session: Session, stick: Stick) -> set[str]:
     return carried
 
 
-def _open(session: Session, stick: Stick, path: Path, direction: bytes) -> Opened | None:
+def _open(channel: Channel, stick: Stick, path: Path, direction: bytes) -> Opened | None:
     """None for what is missing, forged, damaged or under an earlier key. The cost is only sending again."""
     with suppress(OSError, PacketError):
-        return session.channel.open(direction, stick.read(path, MAX_PACKET_BYTES) or b"")
+        return channel.open(direction, stick.read(path, MAX_PACKET_BYTES) or b"")
     return None

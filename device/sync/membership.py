@@ -1,6 +1,7 @@
 """Joining a fleet, and what the device remembers of it between syncs."""
 
 import json
+import secrets
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -29,6 +30,10 @@ class Notes:
 def enrol(state: StateFolder, enrolment: Enrolment, *, leave: bool) -> None:
     """`leave` allows giving up another fleet, or another name in this one. Raises InputError."""
     with state.lock("sync", wait=True), Store(state) as store:
+        with suppress(InputError):
+            # The same file again must not change the key that the fleet knows, or wind back the release counter.
+            if read_membership(state).join_key == enrolment.join_key:
+                return
         if state.is_enrolled and not leave:
             known = read_enrolment(state.enrolment)
             if known.device != enrolment.device:
@@ -36,21 +41,21 @@ def enrol(state: StateFolder, enrolment: Enrolment, *, leave: bool) -> None:
                     f"{state.path} is already enrolled as {known.name}; --replace gives that up, "
                     "and sends its unsent results to the new fleet"
                 )
-            # Enrolling again must not wind back the release counter or the keys.
-            if (known.root_version, known.serial) >= (enrolment.root_version, enrolment.serial):
-                if known.device_key != enrolment.device_key:
-                    raise InputError("this file is older than the device's enrolment; have a new one written")
-                return
+            if (known.root_version, known.serial) > (enrolment.root_version, enrolment.serial):
+                raise InputError(
+                    "this file is older than the device's enrolment; have a new one written, "
+                    "or give --replace if the fleet was restored from a backup"
+                )
         make_private_folder(state.fleet)
         write_notes(state, replace(Notes(), number=read_notes(state).number))
-        write_enrolment(state.enrolment, enrolment)
+        write_enrolment(state.enrolment, replace(enrolment, device_key=secrets.token_hex(32)))
         store.log("enrolled", {"fleet": enrolment.fleet, "name": enrolment.name})
 
 
 def read_membership(state: StateFolder) -> Enrolment:
-    if not state.is_enrolled:
-        raise InputError(f"{state.path} is in no fleet; join one with `breathprint enrol`", "not_enrolled")
-    return read_enrolment(state.enrolment)
+    if state.is_enrolled and (enrolment := read_enrolment(state.enrolment)).device_key:
+        return enrolment
+    raise InputError(f"{state.path} is in no fleet; join one with `breathprint enrol`", "not_enrolled")
 
 
 def has_address(state: StateFolder) -> bool:

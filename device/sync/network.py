@@ -82,7 +82,9 @@ class _Server:
         finally:
             self._connection.close()  # the server would drop it anyway during a self-test
         if response.status == http.client.FORBIDDEN:
-            raise self._failure("the server refuses this device, which may be revoked; its log says why")
+            raise self._failure(
+                "the server refuses this device, which may be revoked or replaced; its log says why"
+            )
         if response.status != http.client.OK:
             raise self._failure(f"the server answered {response.status} {response.reason}")
         try:

@@ -14,7 +14,7 @@ from device.sync.membership import read_membership, read_notes, write_notes
 from device.sync.outbox import Batch, batches, describe_device
 from device.updates import Outcome, ReadFile, Updates
 from models.errors import InputError
-from models.packets import TO_FLEET, Address, Channel
+from models.packets import TO_FLEET, Channel
 
 
 @dataclass
@@ -35,9 +35,7 @@ class Session:
 
     @property
     def channel(self) -> Channel:
-        own = self.enrolment
-        address = Address(own.device, own.fleet_key_number)
-        return Channel(address, bytes.fromhex(own.device_key), bytes.fromhex(own.fleet_key))
+        return Channel.at_device(self.enrolment)
 
     def reports(
         self, *, everything: bool, leave_out: Container[str] = ()

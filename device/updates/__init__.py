@@ -68,7 +68,7 @@ class Updates:
     def _accept(self, repository: "SignedRepository") -> Assignment:
         """Moves the release counter first, so that an older stick is refused even if the rest never happens."""
         known, notes = repository.enrolment, self._notes
-        assignment = open_assignment(repository.read(TARGET), known.device, bytes.fromhex(known.device_key))
+        assignment = open_assignment(repository.read(TARGET), known)
         accepted = replace(
             known,
             serial=repository.serial,

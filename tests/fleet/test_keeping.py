@@ -32,7 +32,8 @@ def test_the_folder_is_private_and_holds_no_signing_key_or_model_in_clear(progra
             *fleet.keys.unlock("signing", PASSPHRASE).values(),
             *fleet.keys.unlock("root", PASSPHRASE).values(),
         ]
-    secrets.append(bytes.fromhex(json.loads(device.file.read_text())["device_key"]))
+    own = json.loads(device.state.enrolment.read_text())
+    secrets += [bytes.fromhex(own[name]) for name in ("join_key", "device_key")]
     everything = b"".join(path.read_bytes() for path in programme.path.rglob("*") if path.is_file())
     assert not [secret for secret in secrets if secret in everything or secret.hex().encode() in everything]
     assert b"manifest.json" not in everything and PASSPHRASE.encode() not in everything
@@ -168,7 +169,7 @@ def test_newer_formats_and_a_lost_database_are_refused_clearly(programme, device
 
 def test_enrolment_mistakes_are_caught(programme, device, tmp_path):
     assert "already a device" in programme.do("enrol", " CLINIC", "--out", tmp_path / "x", status=2).stderr
-    assert "only key" in programme.do("enrol", "Second", "--out", device.file, status=2).stderr
+    assert "file exists" in programme.do("enrol", "Second", "--out", device.file, status=2).stderr
     assert (
         "folder that exists" in programme.do("enrol", "Second", "--out", tmp_path / "no/x", status=2).stderr
     )

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import struct
 import zlib
@@ -12,14 +13,21 @@ from nacl.public import PrivateKey
 from models.packets import MAX_MESSAGE_BYTES, TO_DEVICE, TO_FLEET, Address, Channel, PacketError
 
 DEVICE_KEY, FLEET_KEY = PrivateKey(bytes(range(32))), PrivateKey(bytes(range(32, 64)))
-ADDRESS = Address("ab" * 16, 7)
-DEVICE = Channel(ADDRESS, bytes(DEVICE_KEY), bytes(FLEET_KEY.public_key))
-FLEET = Channel(ADDRESS, bytes(FLEET_KEY), bytes(DEVICE_KEY.public_key))
+JOIN_KEY = PrivateKey(bytes(range(64, 96)))
+ADDRESS = Address("ab" * 16, 7, bytes(DEVICE_KEY.public_key))
+DEVICE = Channel(ADDRESS, [(bytes(key), bytes(FLEET_KEY.public_key)) for key in (DEVICE_KEY, JOIN_KEY)])
+FLEET = Channel.at_fleet(ADDRESS, bytes(FLEET_KEY), bytes(JOIN_KEY.public_key))
 
 
 def by_the_manual(content, version=1):
-    header = b"BPPK" + bytes([version]) + b"F" + b"\xab" * 16 + struct.pack(">I", 7)
-    key, nonce = bindings.crypto_box_beforenm(bytes(FLEET_KEY.public_key), bytes(DEVICE_KEY)), bytes(24)
+    header = (
+        b"BPPK" + bytes([version]) + b"F" + b"\xab" * 16 + struct.pack(">I", 7) + bytes(DEVICE_KEY.public_key)
+    )
+    own, join = (
+        bindings.crypto_box_beforenm(bytes(FLEET_KEY.public_key), bytes(key))
+        for key in (DEVICE_KEY, JOIN_KEY)
+    )
+    key, nonce = hashlib.sha256(own + join).digest(), bytes(24)
     return header + nonce + bindings.crypto_aead_xchacha20poly1305_ietf_encrypt(content, header, nonce, key)
 
 
@@ -46,7 +54,9 @@ def test_a_packet_cannot_be_reflected_or_opened_by_a_third_party():
     for opener, direction, data in (
         (DEVICE, TO_DEVICE, packet),
         (DEVICE, TO_DEVICE, packet[:5] + TO_DEVICE + packet[6:]),
-        (replace(FLEET, private_key=bytes(32)), TO_FLEET, packet),
+        (Channel.at_fleet(ADDRESS, bytes(32), bytes(JOIN_KEY.public_key)), TO_FLEET, packet),
+        (replace(DEVICE, key_pairs=[DEVICE.key_pairs[0]] * 2), TO_FLEET, packet),
+        (replace(DEVICE, key_pairs=[DEVICE.key_pairs[1]] * 2), TO_FLEET, packet),
     ):
         with pytest.raises(PacketError):
             opener.open(direction, data)

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from device.store import Store
 from device.sync import outbox
 from models import stick as stick_module
-from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Address
+from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET
 from tests.device.stored import record_details
 from tests.fleet.programme import Programme, served, serving, submit
 from training.fleet import intake
@@ -68,7 +68,9 @@ def test_only_the_fleets_own_answer_is_a_receipt(programme, device):
         earlier_reply = client.post("/device", data=device.packet()).data
     record = device.test()
     letter = {"time": 0, "serial": 0, "heard": 0, "decisions": [], "stored": [record]}
-    impostor = replace(device.channel(), private_key=bytes(32))
+    impostor = replace(
+        device.channel(), key_pairs=[device.channel().key_pairs[1]] * 2
+    )  # has the enrolment file
     for body in (
         lambda request: b"<h1>Welcome to the hotel's network</h1>",
         lambda request: b"",
@@ -123,7 +125,7 @@ def test_strangers_and_replays_change_nothing_and_see_nothing(programme, device,
                 channel.seal(TO_FLEET, fetch)
                 for channel in (revoked.channel(), stranger.channel(), disguised)
             ),
-            replace(device.channel(), address=Address(device.channel().address.device, 9)).seal(
+            replace(device.channel(), address=device.channel().address._replace(key_number=9)).seal(
                 TO_FLEET, fetch
             ),
             device.channel().seal(TO_FLEET, fetch | {"name": "metadata/../../keys/exchange.json"}),

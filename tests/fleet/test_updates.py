@@ -330,7 +330,7 @@ def test_a_revoked_device_cannot_read_a_later_model(programme, device, old):
     def assignment(member):
         own = read_enrolment(member.state.enrolment)
         (path,) = programme.on_stick("repository/targets/*.assignments")
-        return open_assignment(path.read_bytes(), own.device, bytes.fromhex(own.device_key))
+        return open_assignment(path.read_bytes(), own)
 
     known_key = assignment(device).models["spectrum"].key
     programme.do("revoke", "Clinic", env={"BREATHPRINT_PASSPHRASE": None})

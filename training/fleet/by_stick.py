@@ -5,11 +5,11 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, PacketError
+from models.packets import MAX_PACKET_BYTES, TO_FLEET, PacketError
 from models.stick import Stick
 from training.fleet import repository
 from training.fleet.folder import Fleet
-from training.fleet.intake import channel_to, identify, receive, write_letter
+from training.fleet.intake import identify, receive, sealed_letter
 from training.fleet.schema import devices
 
 
@@ -58,8 +58,7 @@ def _put_letters(fleet: Fleet, stick: Stick) -> None:
     with fleet.database.reading() as connection:
         members = connection.execute(select(devices).where(devices.c.revoked.is_(None))).all()
     for device in members:
-        letter = channel_to(device, keys).seal(TO_DEVICE, write_letter(fleet, device.number))
-        stick.write(stick.letter(device.id), letter)
+        stick.write(stick.letter(device.id), sealed_letter(fleet, device, keys))
 
 
 def _put_updates(stick: Stick, files: dict[str, bytes]) -> None:

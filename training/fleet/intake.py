@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from models.packets import TO_FLEET, Address, Channel, Opened, PacketError, read_address
+from models.packets import TO_DEVICE, TO_FLEET, Address, Channel, Opened, PacketError, read_address
 from training.fleet import repository
 from training.fleet.database import now_text
 from training.fleet.folder import Fleet
@@ -38,36 +38,43 @@ def identify(fleet: Fleet, start: bytes) -> Caller:
         device = connection.execute(select(devices).where(devices.c.id == address.device)).first()
     if device is None:
         raise PacketError("it is from a device that is not enrolled", "unknown")
-    if device.revoked:
-        raise PacketError(f"it is from {device.name}, which is revoked", "revoked")
+    _require_member(device, address)
     keys = fleet.keys.exchange_keys()
     if address.key_number < device.key_number or address.key_number not in keys:
         raise PacketError(f"it is sealed with a key that {device.name} no longer uses", "old_key")
-    return Caller(device, Channel(address, keys[address.key_number], device.public_key))
+    return Caller(device, Channel.at_fleet(address, keys[address.key_number], device.join_key))
 
 
-def channel_to(device: Row[Any], keys: dict[int, bytes]) -> Channel:
-    return Channel(Address(device.id, device.key_number), keys[device.key_number], device.public_key)
+def sealed_letter(fleet: Fleet, device: Row[Any], keys: dict[int, bytes]) -> bytes:
+    """For a stick. Until a device has joined, only its enrolment file's key is known, which is told just the time."""
+    address = Address(device.id, device.key_number, device.public_key or device.join_key)
+    letter = write_letter(fleet, device.number) if device.public_key else {"time": int(time.time())}
+    return Channel.at_fleet(address, keys[device.key_number], device.join_key).seal(TO_DEVICE, letter)
 
 
 def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Received:
     """Stores a report in one transaction; storing it again changes nothing. Raises PacketError."""
     report = read_report(opened.message)
     sample_rows = prepare_samples(fleet.database, opened.attachments)
-    own = devices.c.number == caller.device.number
+    own, address = devices.c.number == caller.device.number, caller.channel.address
     with fleet.database.writing() as connection:
         device = connection.execute(select(devices).where(own).with_for_update()).one()
+        # Again under the lock, since two may claim one enrolment at once, or it may just have been replaced.
+        _require_member(device, address)
+        if device.join_key != caller.device.join_key:
+            raise PacketError(f"it is sealed with a key that {device.name} no longer uses", "old_key")
         new_results = store_events(connection, device.number, report.events, sample_rows)
+        # The keys follow any report, or a device that had lost count could never read the letter that mends that.
+        news = {"public_key": address.device_key, "key_number": max(device.key_number, address.key_number)}
         if report.number > device.heard:
-            news = devices.update().values(
-                heard=report.number,
-                unsent_from=report.unsent_from,
-                status=report.status,
-                last_contact=now_text(),
-                route=route,
-                key_number=max(device.key_number, caller.channel.address.key_number),
-            )
-            connection.execute(news.where(own))
+            news |= {
+                "heard": report.number,
+                "unsent_from": report.unsent_from,
+                "status": report.status,
+                "last_contact": now_text(),
+                "route": route,
+            }
+        connection.execute(devices.update().where(own).values(news))
     return Received([event.id for event in report.events], new_results)
 
 
@@ -91,6 +98,15 @@ def write_letter(fleet: Fleet, device: int, stored: Sequence[str] | None = None)
             "decisions": [row._asdict() for row in decisions],
             "stored": _stored_since(connection, device, unsent_from) if stored is None else stored,
         }
+
+
+def _require_member(device: Row[Any], address: Address) -> None:
+    if device.revoked:
+        raise PacketError(f"it is from {device.name}, which is revoked", "revoked")
+    if device.public_key not in (None, address.device_key):
+        raise PacketError(
+            f"another device has joined as {device.name}; each needs its own file from `fleet enrol`", "taken"
+        )
 
 
 def _stored_since(connection: Connection, device: int, sequence: int | None) -> Sequence[str]:

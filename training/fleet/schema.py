@@ -37,7 +37,8 @@ devices = Table(
     Column("name", Text, nullable=False),
     Column("name_key", Text, nullable=False, unique=True),
     Column("group_name", Text),
-    Column("public_key", LargeBinary, nullable=False),
+    Column("join_key", LargeBinary, nullable=False),  # the public half of its enrolment file's
+    Column("public_key", LargeBinary),  # its own, from its first report
     Column("key_number", Integer, nullable=False),  # the newest of the fleet's keys that it has used
     Column("revoked", Text),
     # From its newest packet.

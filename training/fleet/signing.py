@@ -62,11 +62,17 @@ class Signer:
                 connection.execute(settings.update().values(url=url))
 
     def enrol(self, name: str, group: str | None = None, *, replace: bool = False) -> Enrolment:
-        """`replace` gives a known device a new key, which also ends its revocation."""
+        """`replace` lets a known device join afresh, which also ends its revocation."""
         name, key = checked_name("device", name), PrivateKey.generate()
         key_number, fleet_key = self._fleet.keys.newest_exchange_key()
         with self._change() as connection:
-            values = {"public_key": bytes(key.public_key), "key_number": key_number, "revoked": None}
+            values = {
+                "join_key": bytes(key.public_key),
+                "public_key": None,
+                "key_number": key_number,
+                "revoked": None,
+                "heard": 0,  # a new card numbers its packets from the start
+            }
             if group is not None:
                 values["group_name"] = known_group(connection, group) or checked_name("group", group)
             if replace:
@@ -86,7 +92,7 @@ class Signer:
             fleet=self._fleet.id,
             device=identity,
             name=name,
-            device_key=bytes(key).hex(),
+            join_key=bytes(key).hex(),
             fleet_key=fleet_key.hex(),
             fleet_key_number=key_number,
             url=url,
@@ -167,7 +173,7 @@ class Signer:
                 fleet_key_number=key_number,
                 url=url,
             )
-            assignments[device.id] = (device.public_key, assignment)
+            assignments[device.id] = (device.public_key or device.join_key, assignment)
         files[TARGET] = repository.store_target(folder, TARGET, seal_assignments(assignments))
         repository.write_version(folder, serial, files, self._secrets)
 

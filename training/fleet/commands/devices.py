@@ -27,14 +27,14 @@ def enrol(fleet: "Fleet", name: str, out: Path, group: str | None, replace: bool
 
     require_outside(fleet, out)
     if out.exists() and not replace:
-        raise InputError(f"{out}: the file exists, and may be another device's only key; name a new one")
+        raise InputError(f"{out}: the file exists, and another device may still need it; name a new one")
     enrolment = unlock(fleet).enrol(name, group, replace=replace)
     try:
         write_enrolment(out, enrolment)
     except OSError:
         note(f"{enrolment.name} is enrolled, but its file was not written: repeat this with --replace.")
         raise
-    text = f"Wrote {out}. It holds {enrolment.name}'s key: give it to `breathprint enrol`, then delete it."
+    text = f"Wrote {out}. Give it to `breathprint enrol`. The first device to sync with it becomes {enrolment.name}."
     tell(as_json, {"name": enrolment.name, "file": str(out)}, text)
 
 
