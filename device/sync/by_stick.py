@@ -57,14 +57,14 @@ def _is_newcomer(session: Session) -> bool:
 
 def _put_results(session: Session, stick: Stick, everything: bool) -> None:
     stick.tidy()
-    carried = _keep_useful_packets(session, stick)
+    carried = _keep_useful_packets(session, stick, everything)
     for packet, events in session.reports(everything=everything, leave_out=carried):
         stick.add_packet(session.enrolment.device, session.notes.number, packet)
         session.summary.carried += count_records(events)
 
 
-def _keep_useful_packets(session: Session, stick: Stick) -> set[str]:
-    """Deletes this device's packets that are damaged or acknowledged. Returns the events in the others."""
+def _keep_useful_packets(session: Session, stick: Stick, everything: bool) -> set[str]:
+    """Deletes this device's packets that are damaged or acknowledged. Returns the unsent events in the others."""
     waiting = session.store.query("SELECT id FROM events JOIN unsent USING (sequence)")
     unsent = {row[0] for row in waiting}
     carried: set[str] = set()
@@ -73,7 +73,9 @@ def _keep_useful_packets(session: Session, stick: Stick) -> set[str]:
         events = [event for event in opened.message["events"] if event["id"] in unsent] if opened else []
         session.summary.carried += sum(event["kind"] == RECORD for event in events)
         carried.update(event["id"] for event in events)
-        if not events and path.is_file():
+        # What `--all` wrote is for a fleet that has lost it, whatever was once acknowledged.
+        is_awaited = opened and opened.message["again"] and not everything
+        if not (events or is_awaited) and path.is_file():
             path.unlink()
     return carried
 

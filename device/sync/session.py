@@ -50,6 +50,7 @@ class Session:
             message = {
                 "kind": "report",
                 "number": self.notes.number,
+                "again": everything,
                 "unsent_from": oldest[0].sequence if oldest else None,
                 "status": status,
                 "events": [

@@ -437,3 +437,17 @@ def test_a_replaced_device_keeps_its_name_and_history(programme, device):
         successor.sync(url)
     assert (stored(programme), programme.device()["counts"]["tests"]) == ([record, later], 2)
     assert [review.awaited_by for review in programme.dump()["reviews"]] == [None]
+
+
+def test_what_is_sent_again_stays_on_the_stick_until_the_host_takes_it(programme, device, tmp_path):
+    backup = shutil.copytree(programme.path, tmp_path / "backup")
+    records = [device.test(), device.test()]
+    programme.gather(device)
+    shutil.rmtree(programme.path)
+    backup.rename(programme.path)
+    for _ in range(2):
+        device.sync(programme.stick, "--all")
+    assert len(programme.on_stick("packets/*")) == 1
+    device.sync(programme.stick)  # as the daemon does when the stick is plugged in again
+    programme.visit()
+    assert stored(programme) == records
