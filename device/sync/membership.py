@@ -24,6 +24,7 @@ class Notes:
     serial: int = 0  # of the signed repository that the rest comes from
     expires: float = 0.0
     wanted: dict[str, str] = field(default_factory=dict)  # assay: the bundle's SHA-256
+    retiring: bool = False  # withdrawn models may still be installed
     refused: dict[str, str] = field(default_factory=dict)  # SHA-256: the software version that refused it
 
 

@@ -42,7 +42,12 @@ class Updates:
 
     def are_due(self, serial: int) -> bool:
         """Whether a repository with this serial could change anything."""
-        return serial != self._notes.serial or any(self._lacks(*item) for item in self._notes.wanted.items())
+        notes = self._notes
+        return (
+            serial != notes.serial
+            or notes.retiring
+            or any(self._lacks(*item) for item in notes.wanted.items())
+        )
 
     def take(self, enrolment: Enrolment, read_file: ReadFile, now: datetime) -> Outcome:
         """Whatever is refused or cut short leaves the old model working, and is logged for the fleet."""
@@ -57,6 +62,7 @@ class Updates:
                         self._install(repository, assay, delivery, outcome)
                 finally:
                     self._retire(assignment.retired, outcome)
+                    self._notes.retiring = False
         except Stale:
             outcome.stale = True
         except InputError as error:
@@ -82,6 +88,7 @@ class Updates:
             notes.url = ""
         if repository.serial != notes.serial:
             notes.refused = {}
+        notes.retiring = True
         notes.serial, notes.expires = repository.serial, repository.expires.timestamp()
         notes.wanted = {assay: delivery.sha256 for assay, delivery in assignment.models.items()}
         return assignment

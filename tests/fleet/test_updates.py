@@ -376,3 +376,42 @@ def test_an_enrolled_device_installs_nothing_unsigned(programme, device):
 
     run(main, "model", "install", "--state", device.state.path, programme.bundle("local"), status=2)
     assert device.model() is None
+
+
+def test_a_withdrawal_that_is_interrupted_is_finished_at_the_next_poll(programme, device, old, monkeypatch):
+    def fail(*_):
+        raise OSError("interrupted")
+
+    programme.do("withdraw", old)
+    with programme.serving() as url:
+        with monkeypatch.context() as patch:
+            patch.setattr(updates.Updates, "_retire", fail)
+            device.sync(url, status=1)
+        assert (device.sync(url)["removed"], device.model()) == (["spectrum"], None)
+
+
+def test_a_device_can_rejoin_a_fleet_restored_from_before_a_rotation(programme, device, old, tmp_path):
+    backup = shutil.copytree(programme.path, tmp_path / "backup")
+    programme.do("rotate")
+    bring(programme, device)
+    shutil.rmtree(programme.path)
+    backup.rename(programme.path)
+    new = programme.publish("new")
+    programme.do("enrol", "Clinic", "--replace", "--out", device.file)
+    assert "--replace" in device.do("enrol", device.file, status=2).stderr
+    device.do("enrol", device.file, "--replace")
+    assert bring(programme, device)["activated"] == {"spectrum": new}
+
+
+def test_a_rotation_mends_a_counter_that_a_wrong_host_clock_ran_up(programme, device, tmp_path, monkeypatch):
+    backup = shutil.copytree(programme.path, tmp_path / "backup")
+    with monkeypatch.context() as patch:
+        patch.setattr("training.fleet.signing.time", SimpleNamespace(time=lambda: time.time() + 900 * DAY_S))
+        programme.do("renew")
+    bring(programme, device)
+    shutil.rmtree(programme.path)
+    backup.rename(programme.path)
+    new = programme.publish("new")
+    assert bring(programme, device)["stale"]
+    programme.do("rotate")
+    assert bring(programme, device)["activated"] == {"spectrum": new}
