@@ -163,3 +163,27 @@ def test_the_assays_are_labelled_and_written_apart(programme, device, tmp_path):
     )
     assert (of_filter.columns["label"], of_spectrum.columns["label"]) == ("D2", "early")
     assert np.array_equal(of_filter.load().pixels, photo.pixels) and of_filter.load().flow_l_min == 31
+
+
+def test_a_device_is_not_left_showing_a_diagnosis_that_no_longer_stands(programme, device):
+    def shown():
+        programme.gather(device)
+        device.sync(programme.stick)
+        return device.records()[0]["decision"]
+
+    record = device.test("S1", **REFERRED)
+    programme.gather(device)
+    with programme.client("rev") as client:
+        submit(client, "/", f"/results/{record}/diagnosis", diagnosis="healthy", basis="scan", subject="S1")
+    assert shown() == "healthy (confirmed)"
+    load(programme, "subject,diagnosis\nS1,early\n", "--replace")
+    assert shown() == "early (confirmed)"
+    device.amend(record, "--subject", "S2")
+    assert (shown(), diagnoses(programme)) == ("Diagnosis retracted", [None])
+
+
+def test_a_page_never_rounds_a_probability_up_to_certainty(programme, device):
+    record = device.test(probabilities={"early": 0.9999, "healthy": 0.0001})
+    programme.gather(device)
+    with programme.client("rev") as client:
+        assert '"number">0.999<' in client.get(f"/results/{record}").text

@@ -75,8 +75,10 @@ def some_of(items: Sequence[str], separator: str = ", ") -> str:
 
 class _Tests:
     def __init__(self, connection: Connection) -> None:
-        columns = results.c["number", "id", "subject", "subject_key", "assay", "diagnosis"]
-        query: Select[Any] = select(*columns, devices.c.name_key.label("device")).join(devices)
+        columns = results.c[
+            "number", "id", "subject", "subject_key", "assay", "device", "diagnosis", "decision"
+        ]
+        query: Select[Any] = select(*columns, devices.c.name_key.label("device_key")).join(devices)
         self._by_id: dict[str, Row[Any]] = {
             row.id: row for row in connection.execute(query.where(results.c.outcome != "fault"))
         }
@@ -97,7 +99,9 @@ class _Tests:
         else:
             raise InputError("it has a diagnosis, but no subject")
         found = [
-            test for test in found if assay in (None, test.assay) and fold(line.device) in ("", test.device)
+            test
+            for test in found
+            if assay in (None, test.assay) and fold(line.device) in ("", test.device_key)
         ]
         if len({test.assay for test in found}) > 1:
             raise InputError(

@@ -28,9 +28,16 @@ def record_decision(connection: Connection, result: Row[Any], text: str, note: s
 
 
 def record_diagnoses(
-    connection: Connection, findings: Sequence[tuple[Row[Any], str | None, str]], reviewer: str
+    connection: Connection,
+    findings: Sequence[tuple[Row[Any], str | None, str]],
+    reviewer: str,
+    *,
+    tell_device: bool = False,
 ) -> None:
-    """Each finding is a result, its diagnosis (None retracts it), and how that is known."""
+    """Each finding is a result, its diagnosis (None retracts it), and how that is known.
+
+    A device that was told the former diagnosis is always told the new one.
+    """
     if findings:
         rows = [_review(result, "diagnosis", text, basis, reviewer) for result, text, basis in findings]
         connection.execute(reviews.insert(), rows)
@@ -38,6 +45,9 @@ def record_diagnoses(
             results.update().where(results.c.number == bindparam("at")).values(diagnosis=bindparam("text"))
         )
         connection.execute(update, [{"at": result.number, "text": text} for result, text, _ in findings])
+    for result, text, _ in findings:
+        if tell_device or result.decision == _as_decision(result.diagnosis):
+            record_decision(connection, result, _as_decision(text), "", reviewer)
 
 
 def known_classes(connection: Connection, assay: str | None = None) -> dict[str, str]:
@@ -51,6 +61,10 @@ def known_classes(connection: Connection, assay: str | None = None) -> dict[str,
     confirmed = select(*results.c["diagnosis", "assay"]).where(results.c.diagnosis.is_not(None)).distinct()
     names += [row.diagnosis for row in connection.execute(confirmed) if assay in (None, row.assay)]
     return {fold(name): name for name in sorted(names, key=fold)}
+
+
+def _as_decision(diagnosis: str | None) -> str:
+    return f"{diagnosis} (confirmed)" if diagnosis else "Diagnosis retracted"
 
 
 def _review(result: Row[Any], kind: str, text: str | None, note: str, reviewer: str) -> dict[str, Any]:

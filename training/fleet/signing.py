@@ -66,7 +66,7 @@ class Signer:
         name, key = checked_name("device", name), PrivateKey.generate()
         key_number, fleet_key = self._fleet.keys.newest_exchange_key()
         with self._change() as connection:
-            values = {
+            values: dict[str, Any] = {
                 "join_key": bytes(key.public_key),
                 "public_key": None,
                 "key_number": key_number,

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from models.readers.marks import fold
 from training.fleet.database import Database, insert_new, now_text
 from training.fleet.report import CODES, MALFORMED, Event, read_amendment, read_record
+from training.fleet.reviews import record_diagnoses
 from training.fleet.schema import events, results, reviews, samples
 
 Rows = list[dict[str, Any]]
@@ -99,11 +100,13 @@ def _apply_amendments(connection: Connection, device: int, record_ids: list[str]
         if sender == device and changes:
             corrections.setdefault(identity, {}).update(changes)
     for identity, changes in corrections.items():
-        own = results.update().where(results.c.id == identity, results.c.device == device)
+        own = (results.c.id == identity) & (results.c.device == device)
         if "subject" in changes:
             changes["subject_key"] = fold(changes["subject"])
             # A diagnosis is a person's, so it does not follow a sample that turns out to be someone else's.
-            connection.execute(
-                own.where(results.c.subject_key != changes["subject_key"]).values(diagnosis=None)
+            mistaken = (
+                own & (results.c.subject_key != changes["subject_key"]) & results.c.diagnosis.is_not(None)
             )
-        connection.execute(own.values(amended=True, **changes))
+            if result := connection.execute(select(results).where(mistaken)).first():
+                record_diagnoses(connection, [(result, None, "The subject was corrected.")], "automatic")
+        connection.execute(results.update().where(own).values(amended=True, **changes))

@@ -107,16 +107,10 @@ def diagnose(identity: UUID) -> Response:
         if "retract" not in request.form:
             typed = checked_name("diagnosis", request.form.get("diagnosis", ""))
             diagnosis = known_classes(connection, result.assay).get(fold(typed), typed)
-        record_diagnoses(connection, [(result, diagnosis, basis)], g.user)
         # Someone at the device is waiting on a referral, and a diagnosis answers it.
-        told = result.decision == _as_decision(result.diagnosis)
-        if told or (diagnosis and result.outcome == "refer" and result.code != "collected"):
-            record_decision(connection, result, _as_decision(diagnosis), "", g.user)
+        answers = bool(diagnosis) and result.outcome == "refer" and result.code != "collected"
+        record_diagnoses(connection, [(result, diagnosis, basis)], g.user, tell_device=answers)
     return _back_to(result)
-
-
-def _as_decision(diagnosis: str | None) -> str:
-    return f"{diagnosis} (confirmed)" if diagnosis else "Diagnosis retracted"
 
 
 def _find(connection: Connection, identity: UUID) -> Row[Any]:
