@@ -149,7 +149,7 @@ def _smooth(cells: Floats) -> Floats:
     return np.asarray(kernel @ cells @ kernel / kernel[CELLS // 2].sum() ** 2)
 
 
-def _as_map(values: Floats) -> Floats:
+def _as_map(values: Floats | Bools) -> Floats:
     cells = np.zeros((CELLS, CELLS), np.float32)
     cells[whole_cells()] = values
     return cells

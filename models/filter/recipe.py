@@ -13,7 +13,7 @@ from models.filter.explanation import compare
 from models.filter.features import PAPER_GRID, centred, pattern_row, tile_dimensions, used_tiles
 from models.filter.holder import Bytes, as_bytes, register
 from models.filter.refusal import Refusal
-from models.filter.screen import screen
+from models.filter.screen import low_dose_noise, screen
 from models.recipe import Arrays, Features, ScoreRows
 from models.samples import Floats, Ints, Photo, Sample, TileDimensions
 
@@ -55,6 +55,9 @@ class FilterRecipe:
 
     def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
         return [screen(arrays, item) for item in features]
+
+    def extra_noise(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
+        return np.array([low_dose_noise(arrays, item.measures) for item in features])
 
     def explain(
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints

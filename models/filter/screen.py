@@ -10,7 +10,7 @@ from models.recipe import Arrays, Features
 from models.samples import Floats
 
 # The mean optical depth of specks up to which paper still shows in a blot, and in a film.
-_OPEN_DEPTHS = np.array([0.35, 0.9, np.inf])[:, None, None]
+_OPEN_DEPTHS = np.array([0.35, 0.9, np.inf, np.inf])[:, None, None]
 
 
 def screen(limits: Arrays, features: Features) -> Rejection | None:
@@ -45,6 +45,14 @@ def relative_dose(limits: Arrays, measures: Arrays) -> float:
     return float(measures["dose"][limits["dose_kind"]] / limits["dose"])
 
 
+def low_dose_noise(limits: Arrays, measures: Arrays) -> float:
+    """What a dose below the training photos' adds to the scores' spread, if counting particles causes it all."""
+    if "dose" not in measures or "dose" not in limits:
+        return 0.0
+    added_variance = max(float(limits["low_dose"]) / relative_dose(limits, measures) - 1, 0)
+    return float(limits["lead_spread"] * np.sqrt(added_variance))
+
+
 def smudge_excess(limits: Arrays, measures: Arrays) -> Floats:
     """How much darker each patch is than the training deposits could be there, at this dose."""
     dose, (usual, doubled) = relative_dose(limits, measures), limits["patches"]
@@ -73,7 +81,7 @@ def _check_photo(limits: Arrays, measures: Arrays) -> None:
     if measures["clipped"] > MOSTLY_CLIPPED and measures["darkest"] > limits["max_darkest"]:
         raise Refusal("exposure_clipped", "the paper is pure white and the deposit washed out")
     # Blurs add in quadrature. Resampling a photo costs up to a pixel, whatever its size.
-    if measures["blur"] > np.hypot(limits["blur"], max(0.002, 0.7 * measures["pixel"])):
+    if measures["blur"] > np.hypot(limits["blur"], max(0.002, 0.7 * float(measures["pixel"]))):
         raise Refusal(
             "blurred", f"the rim is {measures['blur'] / limits['blur']:.1f} times as soft as in training"
         )

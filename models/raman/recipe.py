@@ -103,6 +103,9 @@ class RamanRecipe:
     def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
         return screen(arrays, features)
 
+    def extra_noise(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
+        return np.zeros(len(features))
+
     def explain(
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
     ) -> list[dict[str, Any]]:

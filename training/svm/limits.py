@@ -17,7 +17,7 @@ _USUAL = 0.95
 _NOVELTY_MARGIN = 1.6
 _DOSE_MARGINS = (0.25, 3.5)  # half or double the dose must pass
 _DIMENSION_MARGINS = (-0.3, 0.3)  # likewise, for the mean of a table's row
-_PATCH_MARGINS = (0.14, 0.07, 0.1)  # optical depth, in the order of the "patches" measure
+_PATCH_MARGINS = (0.14, 0.07, 0.1, 0.08)  # optical depth, in the order of the "patches" measure
 
 
 def is_speckled(photos: Sequence[Arrays]) -> bool:
@@ -35,6 +35,7 @@ def photo_limits(photos: Sequence[Arrays], labels: Ints, folds: Ints, cropped: b
     limits = {
         "dose_kind": kind,
         "dose": usual,
+        "low_dose": np.quantile(doses, 1 - _USUAL),
         "dose_range": np.quantile(doses, [1 - _USUAL, _USUAL]) * _DOSE_MARGINS,
         "doubled_dose": max(np.median(values["doubled_dose"][:, kind] / values["dose"][:, kind]), 1.2),
         "blur": max(np.quantile(values["blur"], _USUAL), 1e-4),
@@ -66,6 +67,12 @@ def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> dict[str, 
         distances[:, folds == fold] = novelty(gate(versions[:, folds != fold]), versions[:, folds == fold])
     measured, *variants = np.quantile(distances, _USUAL, axis=1)
     return gate(versions) | {"max_novelty": max(_NOVELTY_MARGIN * measured, *variants, 1e-6)}
+
+
+def lead_spread(scores: Floats, labels: Ints) -> float:
+    """The standard deviation of the true class's lead over its closest rival."""
+    is_true = labels[:, None] == np.arange(scores.shape[1])
+    return float((scores[is_true] - np.where(is_true, -np.inf, scores).max(axis=1)).std())
 
 
 def mean_dimension_range(dimensions: Floats) -> Floats:

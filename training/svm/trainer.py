@@ -59,19 +59,21 @@ class SvmTrainer:
             fit, chosen = partial(tuning.fit_default, settings=settings), asdict(settings)
             weights = tuning.weigh(versions[0], settings)
 
+        # The variants count as repeats, so that the thresholds allow for such photos too.
+        out_of_fold = tuning.out_of_fold(fit, versions, labels, folds)
         arrays = {**self.capture, **limits.novelty_limits(versions, weights, folds)}
         dimensions = np.stack([item["dimensions"] for item in measures])
         arrays["mean_dimension"] = limits.mean_dimension_range(dimensions)
         arrays |= limits.reference(dimensions, labels, data.healthy)
         if all("dose" in item for item in measures):
             arrays |= limits.photo_limits(measures, labels, folds, self.recipe.cropped)
+            arrays["lead_spread"] = limits.lead_spread(out_of_fold[0], labels)
         machine = fit(versions, labels)
         return Fit(
             machine.to_onnx(),
             {name: np.asarray(value) for name, value in arrays.items()},
             machine.score_rows,
-            # The variants count as repeats, so that the thresholds allow for such photos too.
-            tuning.out_of_fold(fit, versions, labels, folds),
+            out_of_fold,
             chosen,
         )
 

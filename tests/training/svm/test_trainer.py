@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
-from models.assay import load_model
+from models.assay import Model, load_model
 from models.cohort_writer import write_cohort
 from models.errors import InputError
 from models.filter.holder import find_disc
@@ -76,6 +76,24 @@ def test_grades_survive_a_changed_dose(style, model, dose):
     assert [record.label or record.message for record in records] == list(GRADES)
 
 
+@pytest.mark.parametrize("style", ["sparse"], indirect=True)
+def test_a_narrow_lead_is_referred_at_half_the_dose(style, model):
+    lenient = Model(replace(model.bundle, policy=replace(model.bundle.policy, min_log_odds=(0.0, 0.0))))
+    healthy, sick = model.bundle.recipe.extract([photo(painted(style, label, 100)) for label in GRADES])
+    blends = [
+        replace(sick, rows=sick.rows + share * (healthy.rows - sick.rows)) for share in np.arange(0, 1, 0.005)
+    ]
+
+    def results(dose):
+        """The same patterns, and so the same scores, from fewer or more particles."""
+        measures = sick.measures | {"dose": sick.measures["dose"] * dose}
+        records = lenient.decide([replace(item, measures=measures) for item in blends], [True] * len(blends))
+        assert {record.code for record in records} <= {None, "uncertain"}
+        return {at for at, record in enumerate(records) if record.label}
+
+    assert {0, len(blends) - 1} <= results(0.5) < results(1) == results(2)
+
+
 @pytest.mark.parametrize(
     ("mishap", "code"), [("defocus 2 px", "blurred"), ("exposure × 2.5", "exposure_clipped")]
 )
@@ -85,8 +103,26 @@ def test_a_photo_worse_than_any_in_training_is_invalid(after, mishap, code):
 
 @pytest.mark.parametrize("smudge", SMUDGES)
 def test_a_smudged_filter_is_invalid(after, smudge):
-    allowed = {"smudge"} if smudge in ("small blot", "smear", "streak") else {"smudge", "unlike_training"}
+    allowed = {"smudge", "unlike_training"} if smudge == "large faint smudge" else {"smudge"}
     assert {record.code for record in after(SMUDGES[smudge])} <= allowed
+
+
+def test_a_smudge_is_seen_on_a_nearly_solid_deposit(tmp_path):
+    model = fitted(cohort_of(tmp_path, lambda label, n: photo(painted("dense", label, n))))
+    image, rng = painted("dense", "D0", 100), np.random.default_rng(0)
+    disc = find_disc(np.asarray(image))
+    smudged = [SMUDGES[name](image, disc, rng) for name in ("fingerprint", "streak", "smear") * 4]
+    records = model.analyze([photo(each) for each in (image, *smudged)])
+    assert [record.label or record.code for record in records] == ["D0"] + ["smudge"] * len(smudged)
+
+
+def test_grains_of_dust_are_no_smudge(style, model):
+    image = painted(style, "D0", 100)
+    disc = find_disc(np.asarray(image))
+    for angle in range(6):
+        place = disc.centre + 0.7 * disc.radius_px * np.array([np.cos(angle), np.sin(angle)])
+        ImageDraw.Draw(image).circle(place.tolist(), 0.008 * disc.radius_px, 20)
+    assert model.analyze([photo(image)])[0].label == "D0"
 
 
 @pytest.mark.parametrize(("dose", "code"), [(0, "blank"), (0.12, "blank"), (7, "overloaded")])
