@@ -17,8 +17,6 @@ from models.record import Record
 from models.runtime import Graph
 from models.samples import Assay, Floats, Sample
 
-_CLEAR_SIGMAS = 2
-
 
 class Model:
     """A bundle, ready to run."""
@@ -64,14 +62,7 @@ class Model:
         scores = self.scores(features)
         finite = np.asarray(np.isfinite(scores).all(axis=1))
         belief = bundle.policy.believe(np.where(finite[:, None], scores, 0.0))
-        # The thresholds suit tests like those of training. In a noisier one, the noise may have made the lead.
-        noise = bundle.policy.scale * bundle.recipe.extra_noise(bundle.arrays, features)
-        codes = [
-            code or ("uncertain" if doubtful else None)
-            for code, doubtful in zip(
-                bundle.policy.referral_codes(belief), belief.lead < _CLEAR_SIGMAS * noise, strict=True
-            )
-        ]
+        codes = bundle.policy.referral_codes(belief, bundle.recipe.extra_noise(bundle.arrays, features))
         probabilities, certainty = np.exp(belief.log_probabilities).tolist(), belief.certainty().tolist()
         explanations = bundle.recipe.explain(bundle.arrays, self.graph.score_rows, features, belief.leaders)
         judged = []
