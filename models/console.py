@@ -69,3 +69,8 @@ def print_error(message: str) -> None:
 def printable(text: str) -> str:
     """Users' text with control characters spelt out, so that it cannot drive the terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def show_probability(probability: float) -> str:
+    """Never rounded up to certainty."""
+    return f"{min(probability, 0.999):.3f}"

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from models.console import printable
+from models.console import printable, show_probability
 
 
 def record_line(record: Mapping[str, Any]) -> str:
     when = record["time"][:19].replace("T", " ") + (" " if record["clock_trusted"] else "?")
     if record["outcome"] == "result":
-        probability = min(record["probabilities"][record["label"]], 0.999)  # never rounded up to certainty
-        finding = f"{record['label']} (p = {probability:.3f})"
+        probability = show_probability(record["probabilities"][record["label"]])
+        finding = f"{record['label']} (p = {probability})"
     else:
         finding = f"{record['code']}: {record['message']}"
     notes = [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from models.console import BAD_INPUT, json_option, print_error, print_json, printable
+from models.console import BAD_INPUT, json_option, print_error, print_json, printable, show_probability
 from models.errors import InputError
 from models.readers.options import ReadOptions, file_options
 
@@ -30,7 +30,7 @@ def command(model: str, files: tuple[Path, ...], reading: ReadOptions, as_json: 
             continue
         parts = [f"{source}:", "[simulated]" if record.simulated else "", record.outcome]
         if record.label and record.probabilities:
-            parts += [f"{record.label} (p = {min(record.probabilities[record.label], 0.999):.3f})."]
+            parts += [f"{record.label} (p = {show_probability(record.probabilities[record.label])})."]
             parts += [record.explanation["summary"]] if record.explanation else []
         else:
             parts += [f"({record.code}).", record.message]

@@ -7,6 +7,7 @@ from typing import Any
 from flask import current_app, request, url_for
 from sqlalchemy import Connection, Row, Select
 
+from models.console import show_probability
 from training.fleet.folder import Fleet
 from training.fleet.overview import event_summary
 
@@ -49,6 +50,7 @@ def _page_number() -> int:
 
 
 FILTERS = {
+    "probability": show_probability,
     "minute": lambda time: time[:16].replace("T", " "),
     "share": lambda part, whole: f"{part / whole:.1%}" if whole else "–",
     "thousands": "{:,}".format,
