@@ -13,11 +13,10 @@ def record_line(record: Mapping[str, Any]) -> str:
         finding = f"{record['label']} (p = {probability})"
     else:
         finding = f"{record['code']}: {record['message']}"
-    notes = [
-        "simulated" if record["simulated"] else "",
-        f"reviewer: {record['decision']}" if record.get("decision") else "",
-        "VOID" if record.get("void") else "amended" if record["amendments"] else "",
-    ]
-    marks = "".join(f" [{note}]" for note in notes if note)
+    marks = " [simulated]" if record["simulated"] else ""
+    if record.get("decision"):
+        marks += f" [reviewer: {record['decision']}]"
+    if record["amendments"]:
+        marks += " [VOID]" if record.get("void") else " [amended]"
     start = f"{record['id'][:8]}  {when} {record['subject']:<12} {record['assay']:<8} {record['outcome']:<7}"
     return printable(f"{start} {finding}{marks}")

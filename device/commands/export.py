@@ -37,7 +37,7 @@ def command(assay: str, out: Path, state: StateFolder, everything: bool, as_json
     counts = {"samples": 0, "unreadable": 0}
 
     def tests(store: Store) -> Iterator[tuple["Sample", dict[str, str]]]:
-        for record in all_records(store):
+        for record in all_records(store, brief=True):
             sound = record["outcome"] in ("result", "refer") and not record.get("void")
             if record["assay"] == assay and record["sample"] and (sound or everything):
                 try:

@@ -3,8 +3,7 @@
 import json
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import click
 
@@ -12,22 +11,12 @@ from device.commands._options import state_option
 from device.commands._records import record_line
 from device.state_folder import StateFolder
 from models.console import json_option
-from models.spreadsheet import write_rows
+from models.spreadsheet import write_records
 
 _COLUMNS = (
-    *(
-        "id",
-        "time",
-        "clock_trusted",
-        "subject",
-        "operator",
-        "lot",
-        "expiry",
-        "flow_l_min",
-        "assay",
-        "outcome",
-    ),
-    *("label", "probabilities", "certainty", "code", "message", "model", "simulated", "decision", "void"),
+    *("id", "time", "clock_trusted", "subject", "operator", "lot", "expiry", "flow_l_min"),
+    *("assay", "outcome", "label", "probabilities", "certainty", "code", "message", "model", "simulated"),
+    *("decision", "void"),
 )
 
 
@@ -51,9 +40,9 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
         elif last:
             chosen = reversed(records.recent_records(store, last))
         else:
-            chosen = records.all_records(store)
+            chosen = records.all_records(store, brief=True)
         if as_csv:
-            write_rows(sys.stdout, _table(chosen))
+            write_records(sys.stdout, _COLUMNS, chosen)
             return
         lines: Iterable[str]
         if not as_json:
@@ -63,10 +52,3 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
         else:
             lines = records.all_records_as_json(store)
         sys.stdout.writelines(f"{line}\n" for line in lines)
-
-
-def _table(records: Iterable[Mapping[str, Any]]) -> Iterator[Iterable[object]]:
-    yield _COLUMNS
-    for record in records:
-        cells = {**record, "probabilities": record["probabilities"] and json.dumps(record["probabilities"])}
-        yield map(cells.get, _COLUMNS)

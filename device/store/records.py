@@ -1,7 +1,7 @@
 """Records as users see them: what was stored at the test, with its amendments applied."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -60,9 +60,9 @@ def as_record(store: Store, event: Event) -> StoredRecord:
     return _apply(event, list(store.select(clause, event.id)))
 
 
-def all_records(store: Store) -> Iterator[StoredRecord]:
-    """Oldest first."""
-    for event, amended in _scan(store):
+def all_records(store: Store, *, brief: bool = False) -> Iterator[StoredRecord]:
+    """Oldest first. A `brief` one lacks its explanation and capture, which take most of the time to read."""
+    for event, amended in _scan(store, ("explanation", "capture") if brief else ()):
         yield as_record(store, event) if amended else _apply(event, [])
 
 
@@ -107,15 +107,15 @@ def lot_expiry(store: Store, assay: str, lot: str) -> date | None:
     return date.fromisoformat(event.details["expiry"]) if event else None
 
 
-def _scan(store: Store) -> Iterator[tuple[Event, bool]]:
+def _scan(store: Store, without: Sequence[str] = ()) -> Iterator[tuple[Event, bool]]:
     amended = {event.details["record"] for event in store.events(AMENDMENT)}
-    for event in store.events(RECORD):
+    for event in store.events(RECORD, without):
         yield event, event.id in amended
     store.check_end()
 
 
 def _apply(event: Event, amendments: list[Event]) -> StoredRecord:
-    record: StoredRecord = event.stamp() | event.details | {"amendments": []}
+    record: StoredRecord = {**event.stamp(), **event.details, "amendments": []}
     for amendment in amendments:
         details = amendment.details
         del details["record"]

@@ -75,9 +75,9 @@ class Store:
     def find(self, event_id: str) -> Event | None:
         return next(self.select("WHERE id = ?", event_id), None)
 
-    def events(self, kind: str) -> Iterator[Event]:
-        """Oldest first."""
-        return self.select("WHERE kind = ? ORDER BY sequence", kind)
+    def events(self, kind: str, without: Sequence[str] = ()) -> Iterator[Event]:
+        """Oldest first. `without` names details to leave out, which SQLite skips faster than Python parses."""
+        return self.select("WHERE kind = ? ORDER BY sequence", kind, without=without)
 
     def latest(self, kind: str, **match: object) -> Event | None:
         """The newest event of a kind whose details have these values."""
@@ -125,12 +125,15 @@ class Store:
                     self.state.database, f"its newest events, up to number {seen[0]}, are missing"
                 )
 
-    def select(self, clause: str, *values: object) -> Iterator[Event]:
-        for row in self.query(f"SELECT * FROM events {clause}", *values):
+    def select(self, clause: str, *values: object, without: Sequence[str] = ()) -> Iterator[Event]:
+        """Each event is checked whole, whatever details it is then given `without`."""
+        paths = "".join(f", '$.{name}'" for name in without)
+        columns = f"*, json_remove(details{paths})" if without else "*"
+        for row in self.query(f"SELECT {columns} FROM events {clause}", *values):
             event = intact_event(row)
             if event is None:
                 raise StoreDamaged(self.state.database, f"event {row[0]} does not match its hash")
-            yield event
+            yield Event(*event[:5], row[-1], *event[6:]) if without else event
 
     def query(self, sql: str, *values: object) -> Iterator[Sequence[Any]]:
         with translated_errors(self.state.database):

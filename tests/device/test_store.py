@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import io
+import json
 import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -80,10 +81,14 @@ def test_verify_names_what_was_changed(state, events, breathprint, sql, problem)
     assert problem in breathprint("verify", "--state", state.path, status=1).stdout
 
 
-def test_a_changed_label_is_never_printed(state, events, breathprint):
-    tamper(state, "UPDATE events SET details = replace(details, 'early', 'forged') WHERE sequence = 7")
-    done = breathprint("results", "--state", state.path, "--json", status=1)
-    assert "forged" not in done.stdout
+@pytest.mark.parametrize("form", [[], ["--json"], ["--csv"]])
+@pytest.mark.parametrize("was", ["early", "Bands", "{"])
+def test_a_changed_record_is_never_printed(state, events, breathprint, form, was):
+    tamper(state, "DROP INDEX by_subject")  # these two would refuse details that are not JSON
+    tamper(state, "DROP INDEX by_lot")
+    tamper(state, f"UPDATE events SET details = replace(details, '{was}', 'forged') WHERE sequence = 7")
+    done = breathprint("results", "--state", state.path, *form, status=1)
+    assert events[0].id[:8] in done.stdout and events[6].id[:8] not in done.stdout
     assert "damaged" in done.stderr
 
 
@@ -176,6 +181,7 @@ def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint
     assert json_lines(breathprint("results", "--state", state.path, "--json")) == expected
     rows = list(csv.DictReader(io.StringIO(breathprint("results", "--state", state.path, "--csv").stdout)))
     assert [row["id"] for row in rows] == [record["id"] for record in expected]
+    assert [json.loads(row["probabilities"]) for row in rows] == [item["probabilities"] for item in expected]
     assert rows[-1]["subject"] == '\'=1+1,"é"'
     lines = breathprint("results", "--state", state.path).stdout
     assert lines.count("[simulated]") == 41

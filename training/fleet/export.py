@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import date
-from itertools import chain
 from typing import Any, TextIO
 
 from sqlalchemy import Connection, select
 
-from models.spreadsheet import write_rows
+from models.spreadsheet import write_records
 from training.fleet.schema import devices, events, results
 
 Result = dict[str, Any]
@@ -34,8 +33,4 @@ def all_results(connection: Connection, since: date | None, until: date | None) 
 
 
 def write_csv(stream: TextIO, found: Iterable[Result]) -> None:
-    rows = (
-        (result | {"probabilities": result["probabilities"] and json.dumps(result["probabilities"])}).values()
-        for result in found
-    )
-    write_rows(stream, chain([_COLUMNS], rows))
+    write_records(stream, _COLUMNS, found)
