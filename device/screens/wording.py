@@ -224,7 +224,8 @@ def _outcome(state: State) -> View:
         f"{_ASSAYS[record['assay']]}, subject {record['subject']}",
         f"{when} UTC" + ("" if record["clock_trusted"] else " (clock unsure)"),
     ]
-    back = "" if not state.before else "Back" if state.before.step is Step.HISTORY else "Retry"
+    again = "Retake" if record["outcome"] == "invalid" else "Retry"
+    back = "" if not state.before else "Back" if state.before.step is Step.HISTORY else again
     title = f"{_outcome_word(record)} {record['subject']}"
     return View(title, Keys(back, "", "Done"), record["outcome"], headline, tuple(lines))
 

@@ -49,6 +49,8 @@ _OPENS = {
     Choice.SPELL: Step.SPELL,
 }
 _REASONS = {Choice.NO_MATERIAL: "no control material at hand", Choice.SUPERVISOR: "approved by a supervisor"}
+# Invalid for the way it was photographed: the filter is still good, so the subject is spared a second dose.
+_BAD_PHOTO = ("low_resolution", "no_disc", "no_mark", "disc_cut_off", "blurred", "exposure_clipped")
 
 
 def advance(state: State, event: Event, facts: Facts) -> Transition:
@@ -68,9 +70,7 @@ def advance(state: State, event: Event, facts: Facts) -> Transition:
         case Progressed(fraction) if state.step is Step.RUNNING:
             return replace(state, progress=fraction), None
         case Finished(step, shown):
-            # After a fault the same filter or chip is still good, so Back leads to capturing it again.
-            retry = state.before if step is Step.NOTICE or shown.get("outcome") == "fault" else None
-            return State(step, state.job, before=retry, shown=shown), None
+            return State(step, state.job, before=_second_try(state.before, event), shown=shown), None
         case Noticed(code) if hears_news(state) or (state.step is Step.OFF and code == "power_off_failed"):
             return _notice(State(), code), None
     return state, None
@@ -91,6 +91,16 @@ def is_at_rest(state: State) -> bool:
 def hears_news(state: State) -> bool:
     """Whether `Noticed` would be shown: on the first screen, or in place of the last sync's verdict."""
     return state.step is Step.HOME or state.shown.get("code") in ("synced", "sync_failed")
+
+
+def _second_try(started_at: State | None, end: Finished) -> State | None:
+    """Where Back leads after a job that gave nothing of use, with the codes and the lot as they were entered."""
+    outcome = end.shown.get("outcome")
+    if not (end.step is Step.NOTICE or outcome in ("fault", "invalid")):
+        return None
+    if started_at and outcome == "invalid" and end.shown["code"] not in _BAD_PHOTO:
+        return _back_to(started_at, Step.PREPARE)  # a filter test then takes a new breath and a new flow
+    return started_at
 
 
 def _press(state: State, button: str, facts: Facts) -> Transition:
@@ -218,14 +228,18 @@ def _take_assay(state: State, facts: Facts) -> State:
 
 def _take_lot(state: State, lot: Lot, facts: Facts) -> State:
     if lot.expiry and lot.expiry < facts.now.utc.date():
-        while state.step is not Step.LOT and state.before:
-            state = state.before
-        return _notice(state, "lot_expired")
+        return _notice(_back_to(state, Step.LOT), "lot_expired")
     return _go(state, Step.PREPARE, lot=lot.code, expiry=lot.expiry)
 
 
 def _go(state: State, step: Step, **entered: Any) -> State:
     return State(step, replace(state.job, **entered), before=state)
+
+
+def _back_to(state: State, step: Step) -> State:
+    while state.step is not step and state.before:
+        state = state.before
+    return state
 
 
 def _run(state: State, job: Job) -> Transition:

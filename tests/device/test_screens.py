@@ -41,7 +41,8 @@ def coded(code):
     if code not in INVALID | REFER | FAULTS:
         return view_of(State(Step.NOTICE, shown={"code": code}), FACTS)
     record = stored_record("K7M-29Q-XA4", outcome=outcome, code=code, label=None, explanation=None)
-    return view_of(State(Step.OUTCOME, shown=record), FACTS)
+    before = None if outcome == "refer" else State(Step.PREPARE)
+    return view_of(State(Step.OUTCOME, before=before, shown=record), FACTS)
 
 
 def step_view(step, job=JOB, facts=FACTS, **fields):

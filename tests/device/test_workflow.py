@@ -8,7 +8,18 @@ from hypothesis import strategies as st
 from device.identifiers import checked_code, read_lot_barcode
 from device.screens.wording import view_of
 from device.workflow.machine import advance, is_at_rest
-from device.workflow.state import Finished, Job, Noticed, Pressed, Request, Scanned, State, Step, TimedOut
+from device.workflow.state import (
+    Finished,
+    Job,
+    Noticed,
+    Pressed,
+    Request,
+    Scanned,
+    Started,
+    State,
+    Step,
+    TimedOut,
+)
 from models.errors import InputError
 from tests.device.stored import FACTS, stored_record
 
@@ -63,12 +74,38 @@ def test_a_blocked_assay_stops_the_test_before_the_subject_breathes(code):
     assert play(*TO_FILTER_LOT, facts=facts)[0].shown == {"code": code}
 
 
-def test_only_a_fault_offers_the_same_capture_again():
+def test_a_fault_offers_the_same_capture_again_and_a_result_does_not():
     running, (job,) = play(*TO_RUNNING)
     assert play(BACK, state=running)[1] == [Request.CANCEL]
     fault = Finished(Step.OUTCOME, stored_record(outcome="fault"))
     assert play(fault, BACK, SELECT, state=running)[1] == [job]
     assert play(Finished(Step.OUTCOME, stored_record()), BACK, state=running)[0] == State()
+
+
+def invalid(code):
+    return Finished(Step.OUTCOME, stored_record(outcome="invalid", code=code, label=None, explanation=None))
+
+
+@pytest.mark.parametrize("code", ["blurred", "no_disc"])
+def test_a_bad_photo_is_retaken_without_a_second_breath(code):
+    running, (job,) = play(*TO_RUNNING)
+    assert play(invalid(code), BACK, SELECT, state=running)[1] == [job]
+
+
+@pytest.mark.parametrize("code", ["smudge", "flow_range", "unlike_training"])
+def test_a_spoilt_filter_is_retaken_with_a_new_breath_and_flow(code):
+    running, (job,) = play(*TO_RUNNING)
+    state, _ = play(invalid(code), BACK, state=running)
+    assert view_of(state, FACTS).lines[0] == "Fit a new mouth filter."
+    breath = (SELECT, SELECT, *[TimedOut()] * 6)
+    assert play(*breath, SELECT, SELECT, state=state)[1] == []
+    assert play(*breath, NEXT, SELECT, SELECT, state=state)[1] == [replace(job, flow_l_min=30)]
+
+
+def test_a_test_from_the_command_line_offers_no_retake():
+    state, _ = play(Started(Job()), invalid("smudge"))
+    assert view_of(state, FACTS).keys.back == ""
+    assert play(BACK, state=state)[0] == State()
 
 
 def test_a_stray_scan_or_news_changes_nothing_in_a_test():
