@@ -37,11 +37,12 @@ def test_a_fleet_on_postgresql(tmp_path, quick):
             assert sorted(result["record"] for result in programme.results()[before:]) == sorted(added)
             assert client.get("/").status_code == 200
 
-        records.north.amend(added[0], "--void")
+        records.north.amend(added[0], "--void", "--decision", "Repeat")
         with programme.serving() as address:
             outcome = records.north.sync(address)
         assert (outcome["decisions"], outcome["unsent"], len(outcome["activated"])) == (1, 0, 1)
-        assert [result["record"] for result in programme.results() if result["void"]] == added[:1]
+        (void,) = [result for result in programme.results() if result["void"]]
+        assert (void["record"], void["decision"]) == (added[0], "Repeat")
         assert programme.json("cohort", "--assay", "spectrum", "--out", tmp_path / "cohort")["samples"] == 23
         programme.do("withdraw", outcome["activated"]["spectrum"])
         programme.do("rotate")

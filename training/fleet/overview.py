@@ -6,9 +6,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
+from models.console import printable
 from training.fleet import repository
 from training.fleet.folder import Fleet
 from training.fleet.register import all_releases, releases_for
+from training.fleet.report import MALFORMED
 from training.fleet.schema import devices, events, results, settings
 
 FAILURES = ("model_refused", "model_failed", "update_refused")
@@ -111,13 +113,11 @@ def event_summary(details: str) -> str:
     """One line for any event, including a kind that this version does not know."""
     try:
         content = json.loads(details)
-        if "message" in content:
-            return ": ".join(
-                content[name] for name in ("assay", "title", "message", "reason") if content.get(name)
-            )[:400]
-        return _in_words(content)[:400]
-    except (AttributeError, TypeError, ValueError, RecursionError):
-        return details[:400]
+        parts = (content[name] for name in ("assay", "title", "message", "reason") if content.get(name))
+        summary = ": ".join(parts) if "message" in content else _in_words(content)
+    except MALFORMED:
+        summary = details
+    return printable(summary[:400])  # a reason typed in another encoding could not be sent as UTF-8
 
 
 def _in_words(content: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
+from models.console import printable
 from models.packets import MAX_EVENTS, PacketError
 from models.record import Record
 from models.samples import ASSAYS
@@ -81,12 +82,14 @@ def read_record(details: str) -> dict[str, Any]:
 
 
 def read_amendment(details: str) -> tuple[str, dict[str, Any]]:
-    """The record's id, and the device's corrections to it. Raises one of MALFORMED."""
+    """The record's id, and the device's changes to it. Raises one of MALFORMED."""
     amendment = json.loads(details)
     changes = amendment["changes"]
     corrections: dict[str, Any] = {name: _text(changes[name]) for name in CODES if name in changes}
     if "void" in changes:
         corrections["void"] = bool(changes["void"])
+    if "decision" in changes:  # free text, which must not cost the corrections beside it; blank takes it back
+        corrections["decision"] = printable(str(changes["decision"] or "")).strip()[:_MAX_TEXT] or None
     return _text(amendment["record"]), corrections
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from models.readers.marks import fold
 from training.fleet.database import Database, insert_new, now_text
@@ -59,11 +59,11 @@ def store_events(connection: Connection, device: int, batch: Sequence[Event], sa
         del records[identity]
     new_results = _result_rows(device, records.values())
     insert_new(connection, results, new_results)
-    _apply_amendments(connection, device, [*records, *(row["amends"] for row in rows if row["amends"])])
     answered = [event.id for event in fresh.values() if event.kind in ("amendment", "decision_refused")]
     if answered:
         delivered = reviews.update().where(reviews.c.awaited_by == device, reviews.c.id.in_(answered))
         connection.execute(delivered.values(awaited_by=None))
+    _apply_amendments(connection, device, [*records, *(row["amends"] for row in rows if row["amends"])])
     return len(new_results)
 
 
@@ -92,7 +92,7 @@ def _result_rows(device: int, records: Iterable[tuple[Event, int]]) -> Rows:
 
 
 def _apply_amendments(connection: Connection, device: int, record_ids: list[str]) -> None:
-    """Only the device that made a record can correct it."""
+    """Only the device that made a record can amend it."""
     amendments = select(*events.c["device", "details"]).where(events.c.amends.in_(record_ids))
     corrections: dict[str, dict[str, Any]] = {}
     for sender, details in connection.execute(amendments.order_by(events.c.sequence)):
@@ -101,6 +101,12 @@ def _apply_amendments(connection: Connection, device: int, record_ids: list[str]
             corrections.setdefault(identity, {}).update(changes)
     for identity, changes in corrections.items():
         own = (results.c.id == identity) & (results.c.device == device)
+        if "decision" in changes:
+            # The device shows the last that it logged, and a reviewer's that is on its way will be later still.
+            on_its_way = exists().where(reviews.c.record == identity, reviews.c.awaited_by.is_not(None))
+            connection.execute(
+                results.update().where(own, ~on_its_way).values(decision=changes.pop("decision"))
+            )
         if "subject" in changes:
             changes["subject_key"] = fold(changes["subject"])
             # A diagnosis is a person's, so it does not follow a sample that turns out to be someone else's.
@@ -109,4 +115,5 @@ def _apply_amendments(connection: Connection, device: int, record_ids: list[str]
             )
             if result := connection.execute(select(results).where(mistaken)).first():
                 record_diagnoses(connection, [(result, None, "The subject was corrected.")], "automatic")
-        connection.execute(results.update().where(own).values(amended=True, **changes))
+        if changes:
+            connection.execute(results.update().where(own).values(amended=True, **changes))
