@@ -37,8 +37,8 @@ class Shelf:
         """Loads what has changed on disk. Returns the details of each bundle that was passed over."""
         failures = []
         for assay in self.models.keys() - self._given.keys():
-            stamp = _stamp(slots(self._state, assay)[0])
-            if assay not in self._stamps or self._stamps[assay] != stamp:
+            stamp = tuple(map(_stamp, slots(self._state, assay)))  # the fallback may be the one in use
+            if self._stamps.get(assay) != stamp:
                 failures += self._load(assay)
                 self._stamps[assay] = stamp
         return failures

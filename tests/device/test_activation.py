@@ -64,6 +64,14 @@ def test_an_installed_model_replaces_the_demo_and_the_one_before_is_the_fallback
     assert daemon.ask("status")["problems"] == []
 
 
+def test_a_fallback_that_is_withdrawn_stops_running_at_once(state, start_daemon):
+    put(state, with_other_answers(), variant("withdrawn"))
+    daemon = start_daemon(config=SPECTRUM_ONLY)
+    assert daemon.test("spectrum")["model"] == decode_bundle(variant("withdrawn")).id
+    slots(state, "spectrum")[1].unlink()  # as a sync does
+    assert daemon.test("spectrum")["code"] == "collected"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
