@@ -64,7 +64,9 @@ def gather_status(store: Store, config: Config, shelf: Shelf) -> dict[str, Any]:
 def _recent_lots(history: Sequence[StoredRecord], assay: Assay) -> tuple[Lot, ...]:
     lots: dict[str, Lot] = {}
     for record in history:
-        if record["assay"] == assay:
+        # A corrected record still has the expiry that was given for its former lot.
+        is_corrected = any("lot" in amendment["changes"] for amendment in record["amendments"])
+        if record["assay"] == assay and not is_corrected:
             expiry = date.fromisoformat(record["expiry"]) if record["expiry"] else None
             lots.setdefault(record["lot"], Lot(record["lot"], expiry))
     return tuple(lots.values())

@@ -130,6 +130,38 @@ def test_a_generated_code_is_not_offered_as_new_again_after_a_fault(at_home):
     daemon.press("back", "back")
 
 
+def test_an_invalid_sample_is_retaken_for_the_same_subject_in_two_presses(at_home):
+    daemon = at_home
+    daemon.pick("New test")
+    daemon.ask("scan", text="Nurse-7")
+    daemon.pick("New: ")
+    daemon.pick("Spectrum")
+    daemon.ask("scan", text="(17)991200(10)C-1")
+    daemon.ask("inject", fault="dim")
+    daemon.press("select")
+    assert daemon.reach("OUTCOME")["keys"]["back"] == "Retake"
+    daemon.press("back", "select")
+    assert daemon.reach("OUTCOME")["keys"]["back"] == ""
+    first, second = daemon.records()[-2:]
+    assert first["outcome"] == "invalid" and second["probabilities"]
+    assert all(first[name] == second[name] for name in ("subject", "operator", "lot", "expiry"))
+
+
+def test_a_corrected_lot_does_not_take_on_the_other_lots_expiry(at_home, breathprint):
+    daemon = at_home
+    record = daemon.test("spectrum", lot="FRESH", expiry="2099-12")
+    correction = ("--operator", "OP", "--reason", "wrong pack", "--lot", "OLD")
+    breathprint("amend", record["id"], "--state", daemon.state.path, *correction)
+    daemon.press("select")
+    daemon.pick("New test")
+    for code in ("Nurse-7", "S1"):
+        daemon.ask("scan", text=code)
+    daemon.pick("Spectrum")
+    asked = daemon.ask("scan", text="OLD")["step"]
+    daemon.press(*["back"] * 5)
+    assert asked == "YEAR"
+
+
 @pytest.mark.parametrize(("entry", "kind"), [("Calibrate", "calibration"), ("Run a control", "control")])
 def test_calibration_and_controls_work_from_the_buttons(start_daemon, entry, kind):
     daemon = start_daemon(config=SPECTRUM_ONLY)
