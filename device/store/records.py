@@ -8,6 +8,7 @@ from typing import Any
 from device.identifiers import checked_code
 from device.store.event import AMENDMENT, RECORD, Event
 from device.store.store import Store
+from models.console import printable
 from models.errors import InputError
 
 StoredRecord = dict[str, Any]
@@ -39,6 +40,7 @@ def amend(
 
 def complete_id(store: Store, start: str) -> str:
     """The id that begins so. Raises InputError if several do."""
+    start = printable(start).lower()
     events = list(store.select("WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2", start)) if len(start) >= 8 else []
     if len(events) > 1:
         raise InputError(f"several ids begin with {start!r}; `results --json` gives them whole")

@@ -152,11 +152,12 @@ def test_only_a_receipt_marks_an_event_sent(state, events):
 
 def test_an_amendment_corrects_what_is_shown_and_keeps_the_original(state, events, breathprint):
     who = ("--state", state.path, "--operator", "OP2", "--reason", "wrong wristband")
-    breathprint("amend", events[3].id[:8], *who, "--subject", "S5")
+    breathprint("amend", events[3].id[:8].upper(), *who, "--subject", "S5")
     record = json_lines(breathprint("results", "--state", state.path, "--json"))[3]
     assert (record["subject"], record["amendments"][0]["was"]) == ("S5", {"subject": "S3"})
     assert "wrong wristband" in breathprint("audit", "--state", state.path).stdout
-    assert "no record" in breathprint("amend", "0" * 8, *who, "--void", status=2).stderr
+    for unknown in ("0" * 8, "typed in Latin-1: \udce9"):
+        assert "no record" in breathprint("amend", unknown, *who, "--void", status=2).stderr
     with Store(state) as store:
         assert store.find(events[3].id) == events[3]
         assert [record["id"] for record in subject_records(store, "S5")] == [events[3].id, events[5].id]

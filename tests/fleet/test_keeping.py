@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from models.bundle import read_bundle
 from models.demo import demo_bundle
 from tests.fleet.programme import PASSPHRASE, Device, Programme
@@ -186,3 +188,14 @@ def test_enrolment_mistakes_are_caught(programme, device, tmp_path):
     device.test()
     device.do("enrol", tmp_path / "adopted", "--replace")
     assert other.gather(device)["results"] == 1
+
+
+@pytest.mark.parametrize("loss", ["missing", "emptied"])
+def test_a_damaged_repository_is_named_and_the_results_can_still_be_exported(programme, device, loss):
+    record = device.test()
+    programme.gather(device)
+    for path in (programme.path / "repository/metadata").iterdir():
+        path.unlink() if loss == "missing" else path.write_bytes(b"")
+    for command in (["status"], ["renew"], ["rotate"], ["stick", programme.stick]):
+        assert "restore it from a backup" in programme.do(*command, status=2).stderr
+    assert [result["record"] for result in programme.results()] == [record]

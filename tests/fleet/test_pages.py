@@ -210,7 +210,8 @@ def test_a_session_ends_with_logout_a_new_password_removal_or_age(programme, mon
     with programme.client("rev") as client:
         assert client.get("/").status_code == 303
     assert PASSWORD not in str(programme.dump())
-    assert "at least" in programme.do("user", "x", env={"BREATHPRINT_PASSWORD": "short"}, status=2).stderr
+    for password, cause in (("short", "at least"), (f"{PASSWORD}\udce9", "encoding")):
+        assert cause in programme.do("user", "x", env={"BREATHPRINT_PASSWORD": password}, status=2).stderr
 
 
 def test_guessing_is_throttled(programme):

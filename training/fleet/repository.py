@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,9 @@ from typing import Any, NamedTuple
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from securesystemslib.signer import CryptoSigner
 from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Targets, Timestamp
+from tuf.api.serialization import DeserializationError
 
+from models.errors import InputError
 from models.files import sync_folder, write_atomically
 from training.fleet.keys import Secrets
 
@@ -33,20 +36,20 @@ class Signed(NamedTuple):
 
 
 def current(folder: Path) -> Signed:
-    timestamp = _signed_part(folder / TIMESTAMP)
-    return Signed(timestamp["version"], datetime.fromisoformat(timestamp["expires"]))
+    with _reading(folder):
+        timestamp = _signed_part(folder / TIMESTAMP)
+        return Signed(timestamp["version"], datetime.fromisoformat(timestamp["expires"]))
 
 
 def current_files(folder: Path) -> dict[str, bytes]:
     """All that a device may ask for, in an order that is safe to copy in."""
-    timestamp = (folder / TIMESTAMP).read_bytes()
-    serial = json.loads(timestamp)["signed"]["version"]
-    listing = f"metadata/{serial}.targets.json"
+    with _reading(folder):
+        timestamp = (folder / TIMESTAMP).read_bytes()
+        serial = json.loads(timestamp)["signed"]["version"]
+        listing = f"metadata/{serial}.targets.json"
+        targets = _listed_in(folder / listing)
     names = [
-        *(
-            _stored_name(name, item["hashes"])
-            for name, item in _signed_part(folder / listing)["targets"].items()
-        ),
+        *targets,
         listing,
         f"metadata/{serial}.snapshot.json",
         *(f"metadata/{version}.root.json" for version in range(1, newest_root(folder)[0] + 1)),
@@ -73,7 +76,8 @@ def write_root(folder: Path, seeds: Secrets, former_root_seeds: Secrets) -> None
 
 
 def is_trusted(folder: Path, role: str, seed: bytes) -> bool:
-    root = Metadata[Root].from_bytes(newest_root(folder)[1].encode()).signed
+    with _reading(folder):
+        root = Metadata[Root].from_bytes(newest_root(folder)[1].encode()).signed
     return _signer(seed).public_key.keyid in root.roles[role].keyids
 
 
@@ -107,10 +111,26 @@ def _prune(folder: Path, before: int) -> None:
         if int(path.name.partition(".")[0]) < before:
             path.unlink()
         else:
-            listed = _signed_part(path).get("targets", {})
-            unused -= {folder / _stored_name(name, item["hashes"]) for name, item in listed.items()}
+            with _reading(folder):
+                unused -= {folder / name for name in _listed_in(path)}
     for path in unused:
         path.unlink()
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, KeyError, TypeError, ValueError, DeserializationError) as error:
+        raise InputError(
+            f"{folder}: it is damaged or incomplete; restore it from a backup", "damaged"
+        ) from error
+
+
+def _listed_in(path: Path) -> list[str]:
+    """The targets that a metadata file names, as they are stored."""
+    listed = _signed_part(path).get("targets", {})
+    return [_stored_name(name, item["hashes"]) for name, item in listed.items()]
 
 
 def _stored_name(name: str, hashes: Mapping[str, str]) -> str:

@@ -26,6 +26,10 @@ def set_password(connection: Connection, name: str, password: str) -> None:
     """Adds the user, or changes the password and ends that user's sessions."""
     if len(password) < MIN_PASSWORD_LENGTH:
         raise InputError(f"the password must have at least {MIN_PASSWORD_LENGTH} characters")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in password):
+        raise InputError(
+            "the password has a character that no browser could send; check the terminal's encoding"
+        )
     remove_user(connection, name)
     connection.execute(
         users.insert().values(name=user_key(name), password_hash=generate_password_hash(_nfc(password)))
