@@ -51,9 +51,14 @@ def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None 
         finally:
             staged.unlink(missing_ok=True)
         store.log("model_activated", found | {"source": source})
-    with suppress(DeviceError):  # the daemon also looks for a new model before each test
-        request(state, "reload", timeout_s=SELF_TEST_TIMEOUT_S)
+    tell_daemon(state)
     return found
+
+
+def tell_daemon(state: StateFolder) -> None:
+    """That the models have changed. If it does not hear, it still looks before each test."""
+    with suppress(DeviceError):
+        request(state, "reload", timeout_s=SELF_TEST_TIMEOUT_S)
 
 
 def self_test(bundle: Path) -> dict[str, Any]:

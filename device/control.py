@@ -13,6 +13,7 @@ from models.errors import InputError
 
 PROTOCOL = 1
 _MAX_ADDRESS_BYTES = 100
+_START_S = 120  # a daemon that is starting answers once it has checked its store and models
 
 
 class NotRunning(DeviceError):
@@ -55,6 +56,10 @@ def request(
         raise (InputError if answer["bad_input"] else DeviceError)(answer["error"], answer["code"])
     reply: dict[str, Any] = answer["reply"]
     return reply
+
+
+def request_status(state: StateFolder) -> dict[str, Any]:
+    return request(state, "status", timeout_s=_START_S)
 
 
 def request_job(state: StateFolder, command: str, **fields: Any) -> dict[str, Any]:

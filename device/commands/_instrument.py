@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 import click
 
 from device.commands._options import state_option
-from device.control import NotRunning, request, request_job
+from device.control import NotRunning, request_job, request_status
 from device.errors import DeviceError
 from device.state_folder import StateFolder
 from models.console import print_json, printable
 from models.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
-STATUS_TIMEOUT_S = 120
 
 optional_operator = click.option("--operator", metavar="ID", help="Who is doing this, for the audit trail.")
 
@@ -35,7 +34,7 @@ def device_options(command: F) -> F:
 def daemon_status(state: StateFolder, emulate: bool) -> dict[str, Any] | None:
     """None if no daemon is running."""
     try:
-        status = request(state, "status", timeout_s=STATUS_TIMEOUT_S)
+        status = request_status(state)
     except NotRunning:
         return None
     if emulate and not status["emulated"]:

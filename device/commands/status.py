@@ -6,11 +6,9 @@ from typing import Any
 import click
 
 from device.commands._options import state_option
-from device.control import request
+from device.control import request_status
 from device.state_folder import StateFolder
 from models.console import json_option, print_json, printable
-
-TIMEOUT_S = 120  # a daemon that is starting answers once it has checked its store and models
 
 
 @click.command()
@@ -18,7 +16,7 @@ TIMEOUT_S = 120  # a daemon that is starting answers once it has checked its sto
 @json_option
 def command(state: StateFolder, as_json: bool) -> None:
     """Say whether the device is ready, and with which models. Exits with 0 once it is."""
-    status = request(state, "status", timeout_s=TIMEOUT_S)
+    status = request_status(state)
     if as_json:
         print_json(status)
     else:

@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING
 
 from nacl.secret import Aead
 
-from device.activation import activate, self_test, slots
-from device.control import request
-from device.errors import DeviceError
+from device.activation import activate, self_test, slots, tell_daemon
 from device.store import Store
 from device.sync.membership import Notes
 from models.assignment import TARGET, Assignment, Delivery, open_assignment
@@ -141,8 +139,7 @@ class Updates:
                     outcome.removed.append(assay)
             sync_folder(self._state.models)
         if outcome.removed:
-            with suppress(DeviceError):  # the daemon also looks before each test
-                request(self._state, "reload", timeout_s=60)
+            tell_daemon(self._state)
 
     def _remember(self, enrolment: Enrolment) -> None:
         write_enrolment(self._state.enrolment, enrolment)

@@ -37,6 +37,10 @@ def spread_over_subjects(labels: Ints, groups: Ints, limit: int) -> Ints:
     return np.sort(np.concatenate([order[labels[order] == at][:quota] for at, quota in enumerate(quotas)]))
 
 
+def thin(cases: Cases, limit: int) -> Cases:
+    return cases.take(np.isin(np.arange(len(cases)), spread_over_subjects(cases.labels, cases.groups, limit)))
+
+
 def compare_baselines(cases: Cases) -> Comparison:
     """In the order of BASELINES."""
     seed = cases.bundle.card["options"]["seed"]

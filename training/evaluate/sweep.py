@@ -10,7 +10,7 @@ import numpy as np
 from models.raman.recipe import unit_range
 from models.samples import Floats, Ints
 from training.evaluate.cases import Cases
-from training.evaluate.comparison import Method, cross_validate, spread_over_subjects
+from training.evaluate.comparison import Method, cross_validate, thin
 from training.evaluate.statistics import Estimate, share
 from training.mps import gtnc, ridge
 
@@ -58,10 +58,7 @@ def sweep(cases: Cases) -> list[Point]:
         for bond_dim in sorted({*GRID["χ"], card["tuned"]["chi"]}):
             plan.append((cases.bundle.method, "χ", bond_dim, bond_dim))
             methods[bond_dim] = partial(_ridge, tuned, bond_dim)
-    cases = cases.take(cases.valid)
-    cases = cases.take(
-        np.isin(np.arange(len(cases)), spread_over_subjects(cases.labels, cases.groups, MAX_JUDGED))
-    )
+    cases = thin(cases.take(cases.valid), MAX_JUDGED)
     found = cross_validate(cases, list(methods.values()), MAX_FITTED, "Sweeping χ, d and θ")
     accuracies = {
         key: share(guesses == cases.labels, cases.valid, cases.groups)

@@ -10,9 +10,9 @@ from sqlalchemy import ColumnElement, Connection, Row, select, true
 
 from models.cohort_writer import write_cohort
 from models.errors import InputError
-from models.raw_sample import decode_sample
 from models.samples import Sample
-from training.fleet.schema import devices, results, samples
+from training.fleet.schema import devices, results
+from training.fleet.trail import load_sample
 
 
 @dataclass
@@ -59,10 +59,7 @@ def _tests(
     connection: Connection, rows: list[Row[Any]], written: Written
 ) -> Iterator[tuple[Sample, dict[str, str]]]:
     for row in rows:
-        try:
-            data = connection.scalar(select(samples.c.data).where(samples.c.digest == row.sample))
-            sample = decode_sample(data or b"")
-        except InputError:
+        if (sample := load_sample(connection, row.sample)) is None:
             written.lost.append(row.id)
             continue
         sample = replace(sample, simulated=sample.simulated or row.simulated)

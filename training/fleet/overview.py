@@ -11,13 +11,13 @@ from training.fleet import repository
 from training.fleet.folder import Fleet
 from training.fleet.register import all_releases, releases_for
 from training.fleet.report import MALFORMED
-from training.fleet.schema import devices, events, results, settings
+from training.fleet.schema import IS_REFERRAL, devices, events, results, settings
 
 FAILURES = ("model_refused", "model_failed", "update_refused")
 
 
 def rates_by(key: ColumnElement[Any]) -> "Select[*tuple[Any, ...]]":
-    """Counts of the tests that are not void. A sample taken with no model is not a referral."""
+    """Counts of the tests that are not void."""
 
     def count(condition: ColumnElement[bool], name: str) -> ColumnElement[int]:
         return func.count().filter(condition).label(name)
@@ -26,7 +26,7 @@ def rates_by(key: ColumnElement[Any]) -> "Select[*tuple[Any, ...]]":
     counts = (
         func.count().label("tests"),
         count(outcome == "result", "answered"),
-        count((outcome == "refer") & (results.c.code != "collected"), "referred"),
+        count(IS_REFERRAL, "referred"),
         count(outcome == "invalid", "invalid"),
         count(outcome == "fault", "faults"),
         count(results.c.simulated, "simulated"),

@@ -123,6 +123,10 @@ results = Table(
     Index("results_by_diagnosis", "diagnosis", "assay"),
 )
 
+# A sample taken with no model has the outcome "refer" too, but nobody is waiting on it.
+IS_COLLECTED = (results.c.outcome == "refer") & (results.c.code == "collected")
+IS_REFERRAL = (results.c.outcome == "refer") & (results.c.code != "collected")
+
 # What people have said of a result. Never changed, but for the mark of delivery.
 reviews = Table(
     "reviews",

@@ -7,7 +7,10 @@ from typing import Any
 
 from sqlalchemy import Connection, exists, select
 
+from models.errors import InputError
+from models.raw_sample import decode_sample
 from models.readers.marks import fold
+from models.samples import Sample
 from training.fleet.database import Database, insert_new, now_text
 from training.fleet.report import CODES, MALFORMED, Event, read_amendment, read_record
 from training.fleet.reviews import record_diagnoses
@@ -32,6 +35,15 @@ def prepare_samples(database: Database, attachments: Sequence[bytes]) -> Rows:
         {"digest": digest, "data": data, "outline": outline}
         for (digest, data), outline in zip(new.items(), outlines(list(new.values())), strict=True)
     ]
+
+
+def load_sample(connection: Connection, digest: str | None) -> Sample | None:
+    """None if it never arrived, or is unreadable."""
+    with suppress(InputError):
+        return decode_sample(
+            connection.scalar(select(samples.c.data).where(samples.c.digest == digest)) or b""
+        )
+    return None
 
 
 def store_events(connection: Connection, device: int, batch: Sequence[Event], sample_rows: Rows) -> int:

@@ -11,7 +11,7 @@ from sklearn.manifold import TSNE
 from models.raman.recipe import RamanRecipe, unit_range
 from models.samples import Floats, Spectrum
 from training.evaluate.cases import Cases
-from training.evaluate.comparison import spread_over_subjects
+from training.evaluate.comparison import thin
 from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.sweep import Setting
 from training.mps.states import overlaps
@@ -40,9 +40,7 @@ def distances(raw: Floats, rows: Floats, probabilities: Floats, setting: Setting
 def embeddings(cases: Cases) -> Iterator[Block]:
     if (total := len(cases)) < _MIN_EMBEDDED:
         return
-    cases = cases.take(
-        np.isin(np.arange(total), spread_over_subjects(cases.labels, cases.groups, MAX_EMBEDDED))
-    )
+    cases = thin(cases, MAX_EMBEDDED)
     setting = Setting.from_card(cases.bundle.card)
     tables = distances(_raw_spectra(cases), cases.mean_rows(), np.exp(cases.log_probabilities), setting)
     # t-SNE squares what it is given, and NLF and EQP are sums of squares already.

@@ -8,14 +8,12 @@ from sqlalchemy import Select, func, select
 from models.readers.marks import fold
 from training.fleet.overview import describe_devices, describe_releases, rates_by, signature_warning
 from training.fleet.register import checked_name, find_device
-from training.fleet.schema import devices, events, results
+from training.fleet.schema import IS_COLLECTED, IS_REFERRAL, devices, events, results
 from training.fleet.web.common import as_page, current_fleet, fetch_page, limit_to_page
 
 routes = Blueprint("listings", __name__)
 
-_STANDING = ~results.c.void
-_REFERRED = _STANDING & (results.c.outcome == "refer") & (results.c.code != "collected")
-_COLLECTED = _STANDING & (results.c.outcome == "refer") & (results.c.code == "collected")
+_REFERRED, _COLLECTED = ~results.c.void & IS_REFERRAL, ~results.c.void & IS_COLLECTED
 # name: (title, which results, whether the oldest comes first)
 QUEUES = {
     "referred": ("Referred", _REFERRED & results.c.decision.is_(None), True),

@@ -10,9 +10,8 @@ from sqlalchemy import Connection, Row, select
 from werkzeug import Response
 
 from models.errors import InputError
-from models.raw_sample import decode_sample
 from models.readers.marks import fold
-from models.samples import Photo, Sample, Spectrum
+from models.samples import Photo, Spectrum
 from training.fleet.likeness import similar_cases
 from training.fleet.register import checked_name
 from training.fleet.report import MALFORMED
@@ -24,6 +23,7 @@ from training.fleet.reviews import (
     record_diagnoses,
 )
 from training.fleet.schema import events, results, reviews, samples
+from training.fleet.trail import load_sample
 from training.fleet.web import pictures
 from training.fleet.web.common import current_fleet
 from training.fleet.web.listings import QUEUES, listed_results
@@ -66,7 +66,10 @@ def picture(identity: UUID) -> Response:
     small = "small" in request.args
     with current_fleet().database.reading() as connection:
         result = _find(connection, identity)
-        sample, explanation = _sample(connection, result), _record(connection, result)["explanation"]
+        sample, explanation = (
+            load_sample(connection, result.sample),
+            _record(connection, result)["explanation"],
+        )
     if isinstance(sample, Photo):
         return Response(pictures.photo_jpeg(sample, small), content_type="image/jpeg")
     if not isinstance(sample, Spectrum):
@@ -128,14 +131,6 @@ def _record(connection: Connection, result: Row[Any]) -> dict[str, Any]:
     details = connection.scalars(select(events.c.details).where(events.c.number == result.event)).one()
     record: dict[str, Any] = json.loads(details)
     return record
-
-
-def _sample(connection: Connection, result: Row[Any]) -> Sample | None:
-    with suppress(InputError):
-        return decode_sample(
-            connection.scalar(select(samples.c.data).where(samples.c.digest == result.sample)) or b""
-        )
-    return None
 
 
 def _back_to(result: Row[Any]) -> Response:
