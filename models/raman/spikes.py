@@ -1,5 +1,7 @@
 """Cosmic-ray spikes, told from narrow bands by their shape: a band has a foot, and a spike has none."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from models.samples import Bools, Floats
@@ -31,9 +33,8 @@ def remove_spikes(counts: Floats, noise: Floats, pixels: int) -> Floats:
     sample on another axis gives nearly the same features.
     """
     for _ in ("peaks", "dips"):
-        body = _opening(counts, pixels + 1)
-        foot = body - _opening(body, 2 * pixels + 3)
-        allowance = _FOOT_ALLOWANCE * foot + _NOISE_ALLOWANCE * noise
+        body, wider = _openings(counts, (pixels + 1, 2 * pixels + 3))
+        allowance = _FOOT_ALLOWANCE * (body - wider) + _NOISE_ALLOWANCE * noise
         excess = np.maximum(counts - body - allowance, 0)
         counts = excess + np.minimum(_FADE * excess, allowance) - counts  # mended, and upside down
     return counts
@@ -49,17 +50,18 @@ def has_cliff(counts: Floats, noise: Floats, signal: Floats, step_cm1: float) ->
     return np.asarray((jump[:, 1:-1] > limit).any(axis=1))
 
 
-def _opening(rows: Floats, width: int) -> Floats:
-    """Each row with every peak cut down to where it is `width` pixels wide."""
-    floors = _slide(np.minimum, rows, width)
-    padded = np.full((len(rows), rows.shape[1] + width - 1), -np.inf)
-    padded[:, width - 1 : rows.shape[1]] = floors
-    return _slide(np.maximum, padded, width)
+def _openings(rows: Floats, widths: tuple[int, ...]) -> Iterator[Floats]:
+    """For each of the ascending widths, the rows with every peak cut down to where it is that wide."""
+    floors, covered = rows, 1
+    for width in widths:
+        floors, covered = _slide(np.minimum, floors, width, covered), width
+        padded = np.full((len(rows), rows.shape[1] + width - 1), -np.inf)
+        padded[:, width - 1 : rows.shape[1]] = floors
+        yield _slide(np.maximum, padded, width)
 
 
-def _slide(extreme: np.ufunc, rows: Floats, width: int) -> Floats:
-    """The extreme of every whole window, by doubling."""
-    covered = 1
+def _slide(extreme: np.ufunc, rows: Floats, width: int, covered: int = 1) -> Floats:
+    """The extreme of every whole window, by doubling, from those of windows that are `covered` wide."""
     while covered < width:
         stride = min(covered, width - covered)
         rows = extreme(rows[:, stride:], rows[:, :-stride])

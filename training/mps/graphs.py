@@ -56,17 +56,28 @@ class _Builder:
 
 
 def ridge_graph(model: RidgeMps) -> bytes:
-    """The short chain is unrolled, which runs faster than a loop."""
-    op, encode, sites = _Builder("ridge"), model.encode, len(model.cores)
-    scores = op("MatMul", op("Sub", "spectra", encode.mean), encode.projection)
+    """The short chain is unrolled, two sites a step: a step costs more in overhead than in arithmetic."""
+    op, encode = _Builder("ridge"), model.encode
+    cores, projection = list(model.cores), encode.projection
+    if len(cores) % 2:  # a site whose angle is always 0 changes nothing
+        cores.insert(0, np.eye(SITE_DIM, 1)[None])
+        projection = np.pad(projection, ((0, 0), (1, 0)))
+    steps = len(cores) // 2
+    scores = op("MatMul", op("Sub", "spectra", encode.mean), projection)
     lengths = op("Sqrt", op("Add", op("ReduceSumSquare", scores, [1]), CORE))
-    angles = op("Mul", scores, op("Div", encode.radius, lengths))
-    vectors = op.many("Split", sites, _site_vectors(op, angles, SITE_DIM), axis=1, num_outputs=sites)
-    state = op("MatMul", vectors[0], model.cores[0][0])
-    for core, site in zip(model.cores[1:], vectors[1:], strict=True):
-        spread = op("MatMul", state, core.reshape(len(core), -1))
-        state = op("MatMul", site, op("Reshape", spread, [-1, *core.shape[1:]]))
-    return op.model(op("Flatten", state), len(encode.mean), model.cores[-1].shape[2])
+    angles = op("Reshape", op("Mul", scores, op("Div", encode.radius, lengths)), [-1, steps, 2])
+    firsts, seconds = op.many("Split", 2, _site_vectors(op, angles, SITE_DIM), axis=2, num_outputs=2)
+    pairs = op("Mul", op("Reshape", firsts, [-1, steps, SITE_DIM, 1]), seconds)
+    vectors = op.many(
+        "Split", steps, op("Reshape", pairs, [-1, steps, SITE_DIM**2]), axis=1, num_outputs=steps
+    )
+    state = None
+    for first, second, vector in zip(cores[::2], cores[1::2], vectors, strict=True):
+        # onnxruntime multiplies these constants once, on loading, so the file holds only the smaller factors.
+        core = op("MatMul", first.reshape(-1, len(second)), second.reshape(len(second), -1))
+        spread = op("MatMul", state, op("Reshape", core, [len(first), -1])) if state else core
+        state = op("MatMul", vector, op("Reshape", spread, [-1, SITE_DIM**2, second.shape[2]]))
+    return op.model(op("Flatten", state), len(encode.mean), cores[-1].shape[2])
 
 
 def gtnc_graph(model: Gtnc) -> bytes:

@@ -109,11 +109,12 @@ def test_gtnc_stays_finite_on_junk():
     assert scores.max() < -1000  # far below what a float64 holds
 
 
+@pytest.mark.parametrize("sites", [3, 4])
 @pytest.mark.parametrize("count", [60, 600], ids=["every row a landmark", "more rows than landmarks"])
-def test_ridge_mps_is_kernel_ridge_regression(count):
+def test_ridge_mps_is_kernel_ridge_regression(count, sites):
     from sklearn.kernel_ridge import KernelRidge
 
-    rows = random_rows(count + 20, 4)
+    rows = random_rows(count + 20, sites)
     labels = (rows[:count, :3] ** 2 * (1, 1, 0.6)).argmax(axis=1)
     groups = np.arange(count) // 2
     setting = ridge.Setting(whitening=1, gamma=1, ridge=0.3)
