@@ -7,6 +7,7 @@ import numpy as np
 from models.codes import Rejection
 from models.raman.alignment import Aligner
 from models.raman.baseline import Baseline
+from models.raman.clipping import is_clipped, level_pixels, level_share
 from models.raman.resample import Resampler
 from models.raman.spikes import has_cliff, pixel_noise, remove_spikes
 from models.samples import Bools, Floats
@@ -15,7 +16,6 @@ _AXIS_SLACK_CM1 = 8.0  # a calibration error, not a missing part
 _MIN_PIXELS = 32
 _FLAT = 1e-5  # of the highest count: what rounding to six digits leaves of a smooth curve
 _FLAT_IF_NOISELESS = 3e-3  # what the baseline leaves of a ramp or a curve
-_PLATEAU = 0.03  # of the spectrum's range
 _MIN_SIGNAL_TO_NOISE = 1.25  # white noise measures 1
 
 # In order of precedence.
@@ -75,9 +75,8 @@ class Preprocessor:
         self._grid = grid
         self._window = _window(shift_cm1, grid.edges_cm1)
         inside = shift_cm1[self._window]
-        self._step_cm1 = float(
-            np.sort(np.diff(inside))[len(inside) // 2]
-        )  # the median, as an axis may have a gap
+        # The median, as an axis may have a gap.
+        self._step_cm1 = float(np.sort(np.diff(inside))[len(inside) // 2])
         self._spike_pixels = min(round(spike_cm1 / self._step_cm1), len(inside) // 8)
         self._resample = Resampler(inside)
         self._pixels_in_bin = max((len(inside) - 1) / (len(grid.edges_cm1) - 1), 1.0)
@@ -85,16 +84,14 @@ class Preprocessor:
     def __call__(self, counts: Floats) -> Processed:
         grid = self._grid
         counts = np.asarray(counts[:, self._window], np.float64)
-        top = counts.max(axis=1, keepdims=True)
-        repeats = counts[:, 1:] == counts[:, :-1]
-        level = repeats[:, 1:] & repeats[:, :-1]  # three equal pixels in a row
-        clipped = (level & (counts[:, 2:] == top)).any(axis=1)
         # Working in units of the highest count keeps every later step finite.
-        unit = np.maximum(top, -counts.min(axis=1, keepdims=True))
+        unit = np.abs(counts).max(axis=1, keepdims=True)
         finite = np.isfinite(unit)
         counts = np.divide(counts, unit, out=np.zeros(counts.shape), where=finite & (unit > 0))
 
         noise = pixel_noise(counts, self._step_cm1)
+        level = level_pixels(counts)
+        clipped = is_clipped(counts, level, noise)
         if self._spike_pixels:
             counts = remove_spikes(counts, noise, self._spike_pixels)
         binned = self._resample(counts, grid.edges_cm1)
@@ -107,12 +104,7 @@ class Preprocessor:
         signal = np.maximum(np.sqrt(np.vecdot(bands, bands) / bands.shape[1]), _FLAT)
         signal_to_noise = signal / np.maximum(noise[:, 0] / self._pixels_in_bin**0.5, _FLAT * signal)
 
-        # Subtracting a dark frame from clipped counts leaves a plateau that is level only within the noise.
-        plateau = binned > (1 - _PLATEAU) * binned.max(axis=1, keepdims=True) + _PLATEAU * binned.min(
-            axis=1, keepdims=True
-        )
-        level_share = np.maximum(level.sum(axis=1) / level.shape[1], plateau.sum(axis=1) / plateau.shape[1])
-        quality = [signal * unit[:, 0], signal_to_noise, level_share, np.abs(error_cm1[:, 0])]
+        quality = [signal * unit[:, 0], signal_to_noise, level_share(level, binned), np.abs(error_cm1[:, 0])]
         faults = [
             ~finite[:, 0],
             (signal <= _FLAT) | ((noise[:, 0] <= _FLAT) & (signal < _FLAT_IF_NOISELESS)),

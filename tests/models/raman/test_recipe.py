@@ -15,6 +15,7 @@ from tests.models.raman.spectra import AXIS, clean, gaussian, noisy, spectrum
 PLAIN = RamanRecipe.for_range(400, 1600)
 ALIGNED = replace(PLAIN, template=tuple(PLAIN.extract([spectrum(noisy(9))])[0].rows[0].tolist()))
 NOISE = np.random.default_rng(5).normal(size=len(AXIS))
+DIM = clean() - 6 * AXIS + 100 * NOISE
 
 
 def extract(counts, axis=AXIS, recipe=ALIGNED, **marks):
@@ -65,6 +66,7 @@ BAD = {
     "noise on a slope": (9000 - 3 * AXIS + 20 * NOISE, "noise_only"),
     "clipped at the median": (np.minimum(noisy(), np.median(noisy())), "clipped"),
     "clipped band": (np.minimum(noisy(), 0.93 * noisy().max()), "clipped"),
+    "clipped within the noise": (np.minimum(DIM, np.sort(DIM)[-40]), "clipped"),
     "NaN": (np.where(AXIS[40] == AXIS, np.nan, noisy()), "not_finite"),
     "infinity": (np.where(AXIS[40] == AXIS, -np.inf, noisy()), "not_finite"),
 }
@@ -75,6 +77,15 @@ BAD = {
 def test_each_fault_has_its_code(name):
     counts, code = BAD[name]
     assert extract(counts).code == code
+
+
+def test_counts_that_tie_at_the_top_by_chance_are_not_clipped():
+    pixels, axis = np.arange(398, 1603, 2.0), np.arange(400, 1601.0)
+    dim = np.random.default_rng(0).normal(clean(pixels) / 100, 1.5, (500, len(pixels))).round()
+    exported = np.array([np.interp(axis, pixels, row) for row in dim])
+    tied = [row for row in exported if row[row.argmax() + 2] == row.max()]
+    assert len(tied) >= 10
+    assert all(isinstance(extract(row, axis), Features) for row in tied)
 
 
 def test_the_instruments_own_saturation_flag_counts():
