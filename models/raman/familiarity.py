@@ -11,6 +11,7 @@ from models.samples import Floats
 
 # Every acquisition counts in the scores, so one that is this far past a limit spoils the test.
 _GROSS = 1.5
+_BROAD_PARTS = 64
 _FAULTS = (
     ("weak", "the bands are {:.2f} times fainter than the model allows, or in other units"),
     ("weak", "the noise is {:.2f} times what the model allows"),
@@ -21,25 +22,33 @@ _FAULTS = (
 
 
 def distances(arrays: Arrays, rows: Floats) -> Floats:
-    """(rows, 2): the distance from the principal components' span, and the Mahalanobis distance within it."""
+    """(rows, 3): the distance from the principal components' span; the Mahalanobis distance within it; and
+    the first again, over broad parts of the spectrum.
+
+    Noise averages out of the broad parts, so a smooth impostor stands out there even in a noisy cohort.
+    """
     centred = rows - arrays["mean"]
     scores = centred @ arrays["components"]
-    residual = np.maximum(np.vecdot(centred, centred) - np.vecdot(scores, scores), 0)
+    residual = centred - scores @ arrays["components"].T
+    width = -(-rows.shape[1] // _BROAD_PARTS)
+    broad = np.add.reduceat(residual, np.arange(0, rows.shape[1], width), axis=1)
     scores /= arrays["spreads"]
-    return np.asarray(np.sqrt([residual, np.vecdot(scores, scores)])).T
+    squares = [np.vecdot(residual, residual), np.vecdot(scores, scores), np.vecdot(broad, broad) / width]
+    return np.asarray(np.sqrt(squares)).T
 
 
 def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
     rows = np.concatenate([item.rows for item in features])
     quality = np.concatenate([item.measures["quality"] for item in features])
     signal, signal_to_noise, level_share, error_cm1 = quality.T
+    max_distances = arrays["max_distances"]  # a bundle may limit only the first two
     # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
     excess = np.array(
         [
             arrays["min_signal"] / signal,
             arrays["min_signal_to_noise"] / signal_to_noise,
             level_share / arrays["max_level_share"],
-            (distances(arrays, rows) / arrays["max_distances"]).max(axis=1),
+            (distances(arrays, rows)[:, : len(max_distances)] / max_distances).max(axis=1),
             error_cm1 / arrays["max_axis_error_cm1"],
         ]
     ).T

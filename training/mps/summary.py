@@ -16,20 +16,20 @@ def summarise(
 ) -> Arrays:
     """`scores` are the model's for `rows`; `quality` is as in models.raman.preprocess.Processed."""
     # New subjects lie further out than those the components were fitted to, so limits come from held-out ones.
-    held_out = np.empty((len(rows), 2))
+    held_out = np.empty((len(rows), 3))
     for fold in range(folds.max() + 1):
         held_out[folds == fold] = distances(_components(rows[folds != fold]), rows[folds == fold])
     signal, signal_to_noise, level_share, error_cm1 = quality.T
     arrays = _components(rows)
     arrays["sketch"] = _sketch(rows - arrays["mean"], scores)
-    residual, within = _extreme(held_out, labels) + 1e-3
+    usual = _extreme(held_out, labels) + 1e-3
     # An unrelated spectrum leaves nearly its whole length as residual. The nearer the cohort comes to that,
     # the less margin there is to give; but a few subjects show little of how others will vary.
     least_margin = 1 + min(max(0.1, 5 / len(np.unique(groups))), 0.5)
     unrelated = np.median(np.linalg.norm(rows - rows.mean(axis=1, keepdims=True), axis=1))
-    arrays["max_distances"] = np.array(
-        [residual * np.clip((unrelated / residual) ** 0.25, least_margin, 1.5), 1.5 * within]
-    )
+    margins = np.clip((unrelated / usual) ** 0.25, least_margin, 1.5)
+    margins[1] = 1.5  # within the span, no length is the most that a spectrum can have
+    arrays["max_distances"] = usual * margins
     arrays["max_axis_error_cm1"] = np.maximum(1.2 * _extreme(error_cm1, labels), MAX_ERROR_CM1)
     arrays["max_level_share"] = _extreme(level_share, labels) + 0.15
     arrays["min_signal_to_noise"] = -_extreme(-signal_to_noise, labels) / 2

@@ -188,6 +188,13 @@ def test_impossible_settings_are_refused_before_training(tmp_path, options, caus
         make_trainer(as_cohort(tmp_path, simulate_cohort(1, (3, 0, 0, 3))), options)
 
 
+def test_a_smooth_impostor_is_invalid_even_for_a_cohort_that_varies_widely(real_data):
+    cohort = read_cohort(real_data / "cohorts" / "marine_bacteria.csv", ReadOptions(rows_are_subjects=True))
+    usual, rng = cohort.entries[0].load(), np.random.default_rng(0)
+    walks = [replace(usual, counts=JUNK["random walk"](usual.counts, rng)) for _ in range(500)]
+    assert {record.outcome for record in train(cohort, OPTIONS).model.analyze(walks)} == {"invalid"}
+
+
 def test_real_cohort_keeps_the_promise_under_axis_error_and_refuses_another_cohort(real_data):
     serum, proteins = (
         read_cohort(
