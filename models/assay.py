@@ -62,7 +62,7 @@ class Model:
         scores = self.scores(features)
         finite = np.asarray(np.isfinite(scores).all(axis=1))
         belief = bundle.policy.believe(np.where(finite[:, None], scores, 0.0))
-        codes = bundle.policy.referral_codes(belief, bundle.recipe.extra_noise(bundle.arrays, features))
+        codes = bundle.policy.referral_codes(belief, bundle.recipe.doubts(bundle.arrays, features))
         probabilities, certainty = np.exp(belief.log_probabilities).tolist(), belief.certainty().tolist()
         explanations = bundle.recipe.explain(bundle.arrays, self.graph.score_rows, features, belief.leaders)
         judged = []

@@ -8,7 +8,6 @@ from models.samples import Floats, Ints
 
 MAX_CERTAINTY = 700.0  # exp(-700) is about the least entropy that a float64 holds
 TIE_LOG_ODDS = 1e-6
-_CLEAR_SIGMAS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +44,15 @@ class Policy:
     def believe(self, scores: Floats) -> Belief:
         return Belief.from_logits(np.asarray(scores, np.float64) * self.scale + self.offsets)
 
-    def referral_codes(self, belief: Belief, extra_noise: Floats | float = 0.0) -> list[str | None]:
-        """For each test, why it is referred, or None if its leader may be given as a result."""
-        # The thresholds suit tests like those of training. In a noisier one, the noise may have made the lead.
-        doubts = belief.lead < _CLEAR_SIGMAS * self.scale * extra_noise
+    def referral_codes(self, belief: Belief, doubts: Floats | float = 0.0) -> list[str | None]:
+        """For each test, why it is referred, or None if its leader may be given as a result.
+
+        The thresholds suit tests like those of training, so a noisier one must pass by its doubt, in score.
+        """
+        assured = belief.log_odds - self.scale * doubts
         codes: list[str | None] = []
-        for leader, log_odds, lead, doubtful in zip(
-            belief.leaders.tolist(),
-            belief.log_odds.tolist(),
-            belief.lead.tolist(),
-            doubts.tolist(),
-            strict=True,
+        for leader, log_odds, lead in zip(
+            belief.leaders.tolist(), assured.tolist(), belief.lead.tolist(), strict=True
         ):
             threshold = self.min_log_odds[leader]
             if not lead > TIE_LOG_ODDS:
@@ -63,5 +60,5 @@ class Policy:
             elif threshold is None:
                 codes.append("unsupported")
             else:
-                codes.append(None if log_odds >= threshold and not doubtful else "uncertain")
+                codes.append(None if log_odds >= threshold else "uncertain")
         return codes

@@ -40,8 +40,8 @@ class Recipe(Protocol):
     def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
         """The checks that compare a sample with the training data, which `arrays` sums up."""
 
-    def extra_noise(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
-        """For each test, the noise (σ) in its leading score's lead beyond what the training tests had."""
+    def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
+        """For each test, the part of its lead in score that may be due to noise which training tests lacked."""
 
     def explain(
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints

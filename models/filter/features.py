@@ -10,7 +10,7 @@ from models.samples import Bools, Floats
 
 PAPER_GRID = 6
 GRIDS = (3, PAPER_GRID, 12)
-SHARE_GRID = 12
+SHARE_GRID = 24  # fine enough for the streaks that vortices leave
 
 
 @cache
@@ -28,14 +28,15 @@ def tile_dimensions(mask: Bools, grid: int) -> Floats:
     return count_boxes(mask, grid).dimensions()[used_tiles(grid)]
 
 
-def pattern_row(deposit: Deposit) -> Floats:
+def pattern_row(deposit: Deposit, share_grid: int) -> Floats:
     """The default features, none of which follows the dose."""
     grids = [tile_dimensions(deposit.mask, grid) for grid in GRIDS]
-    return np.concatenate([_shares(deposit.grain), _shares(deposit.tone), *map(centred, grids)])
+    shares = [_shares(depths, share_grid) for depths in (deposit.grain, deposit.tone)]
+    return np.concatenate([*shares, *map(centred, grids)])
 
 
 def pattern_blocks() -> dict[str, slice]:
-    """Where each kind of feature is in a `pattern_row`."""
+    """Where each kind of feature is in a `pattern_row` on the SHARE_GRID."""
     tiles = int(used_tiles(SHARE_GRID).sum())
     return {"grain": slice(tiles), "tone": slice(tiles, 2 * tiles), "dimensions": slice(2 * tiles, None)}
 
@@ -45,8 +46,9 @@ def centred(dimensions: Floats) -> Floats:
     return np.asarray(dimensions - dimensions.mean())
 
 
-def _shares(depths: Floats) -> Floats:
+def _shares(depths: Floats, grid: int) -> Floats:
     """Each tile's deposit against the filter's mean. The root evens out the counting noise."""
-    used = used_tiles(SHARE_GRID)
-    tiles = pool(depths, SHARE_GRID)[used] / pool(whole_cells().astype(np.float32), SHARE_GRID)[used]
-    return np.asarray(np.sqrt(np.maximum(tiles / max(tiles.mean(), 1e-6) + 0.1, 0)))
+    used = used_tiles(grid)
+    tiles = pool(depths, grid)[used] / pool(whole_cells().astype(np.float32), grid)[used]
+    floor = 0.1 * (grid / 12) ** 2  # the same amount of deposit in a tile of any size
+    return np.asarray(np.sqrt(np.maximum(tiles / max(tiles.mean(), 1e-6) + floor, 0)))

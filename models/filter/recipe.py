@@ -10,14 +10,16 @@ from models.codes import Rejection
 from models.filter.checks import check_collected, check_deposit, measure_for_screening
 from models.filter.deposit import Deposit, measure_deposit
 from models.filter.explanation import compare
-from models.filter.features import PAPER_GRID, centred, pattern_row, tile_dimensions, used_tiles
+from models.filter.features import PAPER_GRID, SHARE_GRID, centred, pattern_row, tile_dimensions, used_tiles
 from models.filter.holder import Bytes, as_bytes, register
 from models.filter.refusal import Refusal
-from models.filter.screen import low_dose_noise, screen
+from models.filter.screen import low_dose_doubt, screen
 from models.recipe import Arrays, Features, ScoreRows
 from models.samples import Floats, Ints, Photo, Sample, TileDimensions
 
-VERSION = 1  # of everything from the resize filter to the threshold: each of them moves the features
+# A version covers everything from the resize filter to the threshold: each of them moves the features.
+VERSION = 2
+_SHARE_GRIDS = {1: 12, 2: SHARE_GRID}
 
 # The paper's 32 dimensions; the same less their mean; or `features.pattern_row`, which needs a photo.
 FeatureSet = Literal["paper", "centred", "pattern"]
@@ -28,21 +30,24 @@ class FilterRecipe:
     features: FeatureSet = "pattern"
     cropped: bool = False  # pictures show the upright disc alone, without the holder
     collecting: bool = False  # there is no model, so `screen` will not follow; never in a bundle
+    version: int = VERSION
 
     @classmethod
     def from_json(cls, settings: Mapping[str, Any]) -> Self:
-        if settings["version"] != VERSION:
-            raise ValueError(f"its filter recipe has version {settings['version']}, and this reads {VERSION}")
+        if settings["version"] not in _SHARE_GRIDS:
+            raise ValueError(
+                f"its filter recipe has version {settings['version']}, and this reads up to {VERSION}"
+            )
         if settings["features"] not in get_args(FeatureSet) or not isinstance(settings["cropped"], bool):
             raise ValueError("filter recipe")
-        return cls(settings["features"], settings["cropped"])
+        return cls(settings["features"], settings["cropped"], version=settings["version"])
 
     @classmethod
     def for_collection(cls, sample: Sample) -> Self:
         return cls("paper", collecting=True)
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, "features": self.features, "cropped": self.cropped}
+        return {"version": self.version, "features": self.features, "cropped": self.cropped}
 
     def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
         extracted: list[Features | Rejection] = []
@@ -56,8 +61,8 @@ class FilterRecipe:
     def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
         return [screen(arrays, item) for item in features]
 
-    def extra_noise(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
-        return np.array([low_dose_noise(arrays, item.measures) for item in features])
+    def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
+        return np.array([low_dose_doubt(arrays, item.measures) for item in features])
 
     def explain(
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
@@ -83,7 +88,7 @@ class FilterRecipe:
                 check_collected(deposit)
             row = dimensions = tile_dimensions(deposit.mask, PAPER_GRID)
             if self.features == "pattern":
-                row = pattern_row(deposit)
+                row = pattern_row(deposit, _SHARE_GRIDS[self.version])
             measures = self.measure(picture, deposit) | {"blur": disc.blur, "pixel": 1 / disc.radius_px}
         elif self.features == "pattern":
             raise Refusal("unlike_training", "the model needs a photo, not tile dimensions")

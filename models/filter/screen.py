@@ -11,6 +11,8 @@ from models.samples import Floats
 
 # The mean optical depth of specks up to which paper still shows in a blot, and in a film.
 _OPEN_DEPTHS = np.array([0.35, 0.9, np.inf, np.inf])[:, None, None]
+_SURE_LOG_ODDS = np.log(19)
+_MARGINS_APART = 2.0  # an SVM's, at ±1
 
 
 def screen(limits: Arrays, features: Features) -> Rejection | None:
@@ -45,12 +47,17 @@ def relative_dose(limits: Arrays, measures: Arrays) -> float:
     return float(measures["dose"][limits["dose_kind"]] / limits["dose"])
 
 
-def low_dose_noise(limits: Arrays, measures: Arrays) -> float:
-    """What a dose below the training photos' adds to the scores' spread, if counting particles causes it all."""
+def low_dose_doubt(limits: Arrays, measures: Arrays) -> float:
+    """The lead in score that is 19 to 1 sure against the noise that a dose below the training photos' adds.
+
+    Counting particles is taken to cause all of the lead's variance, which so grows as the dose falls.
+    """
     if "dose" not in measures or "dose" not in limits:
         return 0.0
-    added_variance = max(float(limits["low_dose"]) / relative_dose(limits, measures) - 1, 0)
-    return float(limits["lead_spread"] * np.sqrt(added_variance))
+    growth = max(float(limits["low_dose"]) / relative_dose(limits, measures) - 1, 0)
+    # Between Gaussians at ±μ, a lead L has log-odds 2μL / variance.
+    mean_lead = limits.get("mean_lead", _MARGINS_APART)
+    return float(_SURE_LOG_ODDS * growth * limits["lead_spread"] ** 2 / (2 * mean_lead))
 
 
 def smudge_excess(limits: Arrays, measures: Arrays) -> Floats:
@@ -80,6 +87,8 @@ def _check_table_row(limits: Arrays, dimensions: Floats) -> None:
 def _check_photo(limits: Arrays, measures: Arrays) -> None:
     if measures["clipped"] > MOSTLY_CLIPPED and measures["darkest"] > limits["max_darkest"]:
         raise Refusal("exposure_clipped", "the paper is pure white and the deposit washed out")
+    if measures["clipped"] > limits.get("max_clipped", 1):
+        raise Refusal("exposure_clipped", f"{float(measures['clipped']):.0%} of the filter is pure white")
     # Blurs add in quadrature. Resampling a photo costs up to a pixel, whatever its size.
     if measures["blur"] > np.hypot(limits["blur"], max(0.002, 0.7 * float(measures["pixel"]))):
         raise Refusal(

@@ -103,7 +103,7 @@ class RamanRecipe:
     def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
         return screen(arrays, features)
 
-    def extra_noise(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
+    def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
         return np.zeros(len(features))
 
     def explain(

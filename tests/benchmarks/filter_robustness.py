@@ -9,6 +9,7 @@ from PIL import Image
 
 from models.filter.holder import find_disc
 from models.samples import Entry, Photo
+from tests.benchmarks.timing import report
 from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES
 from tests.models.filter.painter import GRADES, STYLES, paint
 from training.cohort import Cohort
@@ -21,8 +22,9 @@ from training.trainer import TrainOptions
 from training.workers import run_jobs
 
 STUDY = True
-TRAINING, TESTING, SPOILT = 160, 80, 20  # subjects; the first of those tested are also spoilt
+TRAINING, TESTING, SPOILT = 160, 240, 20  # subjects; the first of those tested are also spoilt
 TRAINING_SEED, TEST_SEED = 11, 12
+KINDS = ("right", "wrong", "refer", "invalid")
 
 
 def take(generator, seed, subject, dose=1.0):
@@ -74,11 +76,25 @@ def study(generator):
 def main():
     for generator in ("simulator", "sparse", "stain", "dense", "faint"):
         print(f"{generator}: % right, wrong, referred, invalid")
+        shares = {}
         for condition, tally in study(generator).items():
-            shares = (100 * tally[kind] / tally.total() for kind in ("right", "wrong", "refer", "invalid"))
+            shares[condition] = {kind: 100 * tally[kind] / tally.total() for kind in KINDS}
             print(
                 f"  {condition:22}",
-                *(f"{share:6.1f}" for share in shares),
+                *map("{:6.1f}".format, shares[condition].values()),
                 f" of {tally.total()}",
-                flush=True,
             )
+        check(generator, shares)
+
+
+def check(generator, shares):
+    clean, ordinary = shares["clean"], [shares[name] for name in (*HARMLESS, "dose × 0.5", "dose × 2")]
+    spoilt = [shares[name] for name in (*SMUDGES, "blank")]
+    for work, points, at_most in (
+        ("clean photos invalid", clean["invalid"], 2),
+        ("worst fall in right grades", clean["right"] - min(each["right"] for each in ordinary), 3),
+        ("worst rise in wrong grades", max(each["wrong"] for each in ordinary) - clean["wrong"], 1),
+        ("results for smudged or blank filters", sum(each["right"] + each["wrong"] for each in spoilt), 1e-9),
+        ("wrong grades in spoilt photos", sum(shares[name]["wrong"] for name in RISKY), 1e-9),
+    ):
+        report(f"  {generator}, {work}", points, at_most=at_most, unit="points")

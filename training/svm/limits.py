@@ -10,11 +10,12 @@ from models.filter.checks import MOSTLY_CLIPPED
 from models.filter.screen import novelty, smudge_excess
 from models.recipe import Arrays
 from models.samples import Floats, Ints
-from training.svm.tuning import whitener
+from training.svm.discriminants import whitener
 
 # The limits rest on quantiles, so that a few spoilt filters in a cohort do not widen them.
 _USUAL = 0.95
 _NOVELTY_MARGIN = 1.6
+_VARIANT_MARGIN = 1.25  # less, since the variants are already as bad as a sound photo gets
 _DOSE_MARGINS = (0.25, 3.5)  # half or double the dose must pass
 _DIMENSION_MARGINS = (-0.3, 0.3)  # likewise, for the mean of a table's row
 _PATCH_MARGINS = (0.14, 0.07, 0.1, 0.08)  # optical depth, in the order of the "patches" measure
@@ -41,6 +42,8 @@ def photo_limits(photos: Sequence[Arrays], labels: Ints, folds: Ints, cropped: b
         "blur": max(np.quantile(values["blur"], _USUAL), 1e-4),
         # Noise and compression change a deposit's sharpness, so it is judged only where there is no rim.
         "min_sharpness": 0.6 * np.quantile(values["sharpness"], 1 - _USUAL) if cropped else 0.0,
+        # Specks are counted on white paper too, but the lighter parts of a stain are lost in it.
+        "max_clipped": 1.25 * np.quantile(values["clipped"], _USUAL) + 0.05 if kind else 1.0,
         "max_darkest": 1.0 if always_white else min(1.35 * darkest + 0.02, 0.3 + 0.7 * darkest),
     }
     patches, excesses = np.stack([values["patches"], values["doubled_patches"]], axis=1), []
@@ -54,7 +57,7 @@ def photo_limits(photos: Sequence[Arrays], labels: Ints, folds: Ints, cropped: b
 
 
 def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> dict[str, Any]:
-    """`versions` and `weights` are as in training.svm.tuning."""
+    """`versions` is as in training.svm.discriminants, and `weights` are from `tuning.outline`."""
 
     def gate(seen: Floats) -> dict[str, Any]:
         centre = seen[0].mean(axis=0)
@@ -66,13 +69,16 @@ def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> dict[str, 
     for fold in np.unique(folds):
         distances[:, folds == fold] = novelty(gate(versions[:, folds != fold]), versions[:, folds == fold])
     measured, *variants = np.quantile(distances, _USUAL, axis=1)
-    return gate(versions) | {"max_novelty": max(_NOVELTY_MARGIN * measured, *variants, 1e-6)}
+    return gate(versions) | {
+        "max_novelty": max(_NOVELTY_MARGIN * measured, _VARIANT_MARGIN * max(variants, default=0), 1e-6)
+    }
 
 
-def lead_spread(scores: Floats, labels: Ints) -> float:
-    """The standard deviation of the true class's lead over its closest rival."""
+def leads(scores: Floats, labels: Ints) -> dict[str, float]:
+    """The mean and standard deviation of the true class's lead over its closest rival."""
     is_true = labels[:, None] == np.arange(scores.shape[1])
-    return float((scores[is_true] - np.where(is_true, -np.inf, scores).max(axis=1)).std())
+    lead = scores[is_true] - np.where(is_true, -np.inf, scores).max(axis=1)
+    return {"mean_lead": max(float(lead.mean()), 1e-6), "lead_spread": float(lead.std())}
 
 
 def mean_dimension_range(dimensions: Floats) -> Floats:

@@ -57,7 +57,7 @@ class SvmTrainer:
         else:
             settings = tuning.tune(versions, labels, folds, speckled)
             fit, chosen = partial(tuning.fit_default, settings=settings), asdict(settings)
-            weights = tuning.weigh(versions[0], settings)
+            weights = tuning.outline(versions[0], settings)
 
         # The variants count as repeats, so that the thresholds allow for such photos too.
         out_of_fold = tuning.out_of_fold(fit, versions, labels, folds)
@@ -67,7 +67,7 @@ class SvmTrainer:
         arrays |= limits.reference(dimensions, labels, data.healthy)
         if all("dose" in item for item in measures):
             arrays |= limits.photo_limits(measures, labels, folds, self.recipe.cropped)
-            arrays["lead_spread"] = limits.lead_spread(out_of_fold[0], labels)
+            arrays |= limits.leads(out_of_fold[0], labels)
         machine = fit(versions, labels)
         return Fit(
             machine.to_onnx(),

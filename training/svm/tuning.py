@@ -6,16 +6,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from sklearn.svm import SVC
 
 from models.filter.features import GRIDS, SHARE_GRID, pattern_blocks, used_tiles
 from models.samples import Floats, Ints
+from training.svm.discriminants import blur, map_axes, plain_axes
 from training.svm.machine import Machine
 
-_NUISANCE = 0.2  # how much the variants' changes count, beside the spread within a class
-_SPECK_BLOCKS = {"grain": 1.0, "dimensions": 0.35}
+_SPECK_BLOCKS = {"grain": 1.0, "dimensions": 0.2}
 _STAIN_BLOCKS = {"tone": 1.0, "dimensions": 0.1}
+_OUTLINE_GRID, _OUTLINE_BLUR = 8, 0.13  # in disc radii
+_COMPONENTS_WEIGHT = 0.5
 
 Fitter = Callable[[Floats, Ints], Machine]
 
@@ -23,8 +24,7 @@ Fitter = Callable[[Floats, Ints], Machine]
 @dataclass(frozen=True)
 class Settings:
     blocks: Mapping[str, float]  # the weight of each kind of feature; empty if the rows are of one kind
-    smoothing: float = 0.13  # of the shares, in disc radii
-    shrinkage: float = 0.5  # of the within-class covariance towards a sphere
+    shrinkage: float = 0.5  # of the dimensions' within-class covariance towards a sphere
     components: int = 0  # principal components kept beside the discriminants
 
 
@@ -43,9 +43,11 @@ def tune(versions: Floats, labels: Ints, folds: Ints, speckled: bool | None) -> 
     if speckled is not None:
         first, second = (_SPECK_BLOCKS, _STAIN_BLOCKS) if speckled else (_STAIN_BLOCKS, _SPECK_BLOCKS)
         best = Settings(first)
-        changes = [{"blocks": second}, {"blocks": {"dimensions": 1.0}}, {"smoothing": 0.07}, *changes]
+        changes = [{"blocks": second}, {"blocks": {"dimensions": 1.0}}, *changes]
     least = losses(best)
     for change in changes:
+        if "shrinkage" in change and len(best.blocks) > 1:  # the dimensions count for too little
+            continue
         trial = losses(replace(best, **change))
         gain = least - trial
         if gain.mean() > 0.005 + 1.5 * gain.std() / np.sqrt(len(gain)):
@@ -62,46 +64,50 @@ def out_of_fold(fit: Fitter, versions: Floats, labels: Ints, folds: Ints) -> Flo
     return scores
 
 
-def weigh(rows: Floats, settings: Settings) -> Floats:
-    """(width, inputs): picks the blocks, and gives each its weight's share of the spread."""
-    if not settings.blocks:
-        return np.eye(rows.shape[1])
-    parts = []
-    for name, weight in settings.blocks.items():
-        mix = _coarse_first() if name == "dimensions" else _smoother(settings.smoothing)
-        part = np.zeros((rows.shape[1], len(mix)))
-        part[pattern_blocks()[name]] = mix
-        parts.append(part * weight / np.sqrt((rows @ part).var(axis=0).sum() + 1e-12))
-    return np.hstack(parts)
-
-
-def whitener(residuals: Floats, changes: Floats, shrinkage: float) -> Floats:
-    """Evens out the spread of `residuals`, and plays down the directions of the (any, inputs) `changes`."""
-    covariance = residuals.T @ residuals / len(residuals)
-    identity = np.eye(len(covariance))
-    covariance = (1 - shrinkage) * covariance + shrinkage * (covariance.diagonal().mean() + 1e-10) * identity
-    changes = changes.reshape(-1, len(identity))
-    covariance += _NUISANCE * changes.T @ changes / len(residuals)
-    return np.asarray(solve_triangular(np.linalg.cholesky(covariance), identity, lower=True).T)
+def outline(rows: Floats, settings: Settings) -> Floats:
+    """(width, inputs): the blocks in use, without their fine detail, each with its weight's share of the spread."""
+    return np.hstack(
+        [
+            _scaled(rows, place, _coarse_first() if name == "dimensions" else _coarse_map(), weight)
+            for name, place, weight in _blocks(settings)
+        ]
+        or [np.eye(rows.shape[1])]
+    )
 
 
 def fit_default(versions: Floats, labels: Ints, settings: Settings) -> Machine:
     """`versions` is (1 + variants, tests, width), with the tests as they were measured first."""
     rows, centre = versions[0], versions[0].mean(axis=0)
-    weights = weigh(rows, settings)
-    values = (versions - centre) @ weights
-    means = np.stack([values[0, labels == label].mean(axis=0) for label in range(labels.max() + 1)])
-    whiten = whitener(values[0] - means[labels], values[1:] - values[0], settings.shrinkage)
-    axes = np.linalg.svd((means - means.mean(axis=0)) @ whiten, full_matrices=False)[2][: len(means) - 1].T
+    parts = []
+    for name, place, weight in _blocks(settings):
+        if name == "dimensions":
+            mix = _coarse_first()
+            axes: Floats = mix @ plain_axes(versions[..., place] @ mix, labels, settings.shrinkage)
+        else:
+            axes = map_axes(versions[..., place], labels, SHARE_GRID)
+        parts.append(_scaled(rows, place, axes, weight))
+    parts = parts or [_scaled(rows, slice(None), plain_axes(versions, labels, settings.shrinkage), 1)]
     if settings.components:
-        rest = values[0] @ whiten
-        rest -= rest @ axes @ axes.T
-        axes = np.c_[axes, np.linalg.eigh(rest.T @ rest)[1][:, -settings.components :]]
-    inputs = values @ (whiten @ axes)
+        coarse = outline(rows, settings)
+        leading = np.linalg.eigh(np.cov(rows @ coarse, rowvar=False))[1][:, -settings.components :]
+        parts.append(_scaled(rows, slice(None), coarse @ leading, _COMPONENTS_WEIGHT))
+    projection = np.hstack(parts)
+    inputs = (versions - centre) @ projection
     gamma = 0.5 / max(inputs[0].var(axis=0).sum(), 1e-9)
     svc = SVC(C=10 / len(versions), gamma=gamma, class_weight="balanced", decision_function_shape="ovo")
     svc.fit(np.concatenate(inputs), np.tile(labels, len(versions)))
-    return Machine(centre, weights @ (whiten @ axes), svc, by_votes=False)
+    return Machine(centre, projection, svc, by_votes=False)
+
+
+def _blocks(settings: Settings) -> list[tuple[str, slice, float]]:
+    return [(name, pattern_blocks()[name], weight) for name, weight in settings.blocks.items()]
+
+
+def _scaled(rows: Floats, place: slice, axes: Floats, weight: float) -> Floats:
+    """(width, axes): the axes of one part of the rows, along which those then spread by `weight` in all."""
+    whole = np.zeros((rows.shape[1], axes.shape[1]))
+    whole[place] = axes * weight / np.sqrt((rows[:, place] @ axes).var(axis=0).sum() + 1e-12)
+    return whole
 
 
 def _coarse_first() -> Floats:
@@ -109,6 +115,5 @@ def _coarse_first() -> Floats:
     return np.diag(np.concatenate([np.full(used_tiles(grid).sum(), 1 / grid) for grid in GRIDS]))
 
 
-def _smoother(sigma: float) -> Floats:
-    y, x = np.argwhere(used_tiles(SHARE_GRID)).T * (2 / SHARE_GRID)
-    return np.asarray(np.exp(-(np.subtract.outer(x, x) ** 2 + np.subtract.outer(y, y) ** 2) / (2 * sigma**2)))
+def _coarse_map() -> Floats:
+    return blur(SHARE_GRID, _OUTLINE_BLUR, _OUTLINE_GRID).T

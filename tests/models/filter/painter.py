@@ -35,7 +35,7 @@ STYLES = {
 
 
 def paint(style, grade, seed, dose=1.0, size=(1280, 960)):
-    """An RGB image. The same seed is the same subject and seating, at any dose."""
+    """An RGB image, with its dots' true places in `info`. A seed is one subject and seating, at any dose."""
     rng = np.random.default_rng([seed, grade])
     width, height = size
     radius = min(size) * rng.uniform(0.35, 0.37)
@@ -43,7 +43,7 @@ def paint(style, grade, seed, dose=1.0, size=(1280, 960)):
     centre = np.array(size) / 2 + room * rng.uniform(-1, 1, 2)
     turn = rng.normal(0, 0.1)
     cos, sin = np.cos(turn), np.sin(turn)
-    density = _density(grade, rng)
+    density = draw_density(grade, rng)
     dose *= rng.uniform(0.9, 1.1)
     columns = ((np.arange(width) + 0.5 - centre[0]) / radius).astype(np.float32)
     rows = ((np.arange(height)[:, None] + 0.5 - centre[1]) / radius).astype(np.float32)
@@ -60,11 +60,13 @@ def paint(style, grade, seed, dose=1.0, size=(1280, 960)):
 
     bright = oversampled([(*centre, 1, 255), (*on_disc(0, 1.07), style.mark_radius, 255)], 0)
     paper = 1 + style.texture * (_mottle(rng, size, 3) + 0.4 * _mottle(rng, size, 24))
+    dots = np.empty((2, 0))
     if count := round(style.dots * dose):
         x, y = rng.uniform(-1, 1, (2, 8 * count))
         kept = np.flatnonzero((np.hypot(x, y) < 0.99) & (rng.uniform(0, 3.5, len(x)) < density(x, y)))[:count]
         sizes, levels = rng.uniform(0.7, 1.3, (2, len(kept))) * [[style.dot_radius], [255 * style.dot_level]]
-        paper *= oversampled(np.c_[on_disc(x[kept], y[kept]), sizes, levels], 255)
+        dots = np.array([x[kept], y[kept]])
+        paper *= oversampled(np.c_[on_disc(*dots), sizes, levels], 255)
     if style.stain:
         depth = density(columns * cos + rows * sin, columns * sin - rows * cos) * (
             np.hypot(columns, rows) < 1
@@ -79,10 +81,12 @@ def paint(style, grade, seed, dose=1.0, size=(1280, 960)):
     )
     grey += style.noise * rng.standard_normal(grey.shape, np.float32)
     channels = [np.clip(grey * tint + 0.5, 0, 255).astype(np.uint8) for tint in (1.03, 1.0, 0.88)]
-    return Image.merge("RGB", [Image.fromarray(channel) for channel in channels])
+    image = Image.merge("RGB", [Image.fromarray(channel) for channel in channels])
+    image.info["dots"] = dots
+    return image
 
 
-def _density(grade, rng):
+def draw_density(grade, rng):
     """Two lobes and a ring, which wander from subject to subject, less the grade's crescent."""
     lobes = (np.array([[-0.4, -0.35], [0.42, -0.25]]) + rng.normal(0, 0.03, (2, 2))).tolist()
     heights = rng.uniform(1.2, 1.8, 2).tolist()

@@ -13,7 +13,7 @@ from models.errors import InputError
 from models.filter.holder import find_disc
 from models.readers.options import ReadOptions
 from models.samples import Photo, TileDimensions
-from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES
+from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES, exposed
 from tests.models.filter.painter import STYLES, paint
 from training.cohort import read_cohort
 from training.train import train
@@ -78,7 +78,7 @@ def test_grades_survive_a_changed_dose(style, model, dose):
 
 @pytest.mark.parametrize("style", ["sparse"], indirect=True)
 def test_a_narrow_lead_is_referred_at_half_the_dose(style, model):
-    lenient = Model(replace(model.bundle, policy=replace(model.bundle.policy, min_log_odds=(0.0, 0.0))))
+    close_grades = Model(replace(model.bundle, arrays=model.bundle.arrays | {"lead_spread": np.array(0.6)}))
     healthy, sick = model.bundle.recipe.extract([photo(painted(style, label, 100)) for label in GRADES])
     blends = [
         replace(sick, rows=sick.rows + share * (healthy.rows - sick.rows)) for share in np.arange(0, 1, 0.005)
@@ -87,7 +87,9 @@ def test_a_narrow_lead_is_referred_at_half_the_dose(style, model):
     def results(dose):
         """The same patterns, and so the same scores, from fewer or more particles."""
         measures = sick.measures | {"dose": sick.measures["dose"] * dose}
-        records = lenient.decide([replace(item, measures=measures) for item in blends], [True] * len(blends))
+        records = close_grades.decide(
+            [replace(item, measures=measures) for item in blends], [True] * len(blends)
+        )
         assert {record.code for record in records} <= {None, "uncertain"}
         return {at for at, record in enumerate(records) if record.label}
 
@@ -99,6 +101,11 @@ def test_a_narrow_lead_is_referred_at_half_the_dose(style, model):
 )
 def test_a_photo_worse_than_any_in_training_is_invalid(after, mishap, code):
     assert {record.code for record in after(RISKY[mishap])} == {code}
+
+
+@pytest.mark.parametrize("style", ["stain"], indirect=True)
+def test_a_stain_whose_lightest_part_is_overexposed_is_invalid(after):
+    assert after(exposed(1.55))[1].code == "exposure_clipped"
 
 
 @pytest.mark.parametrize("smudge", SMUDGES)
