@@ -1,6 +1,7 @@
 """The numbers that the SVM is given."""
 
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from models.samples import Bools, Floats
 
 PAPER_GRID = 6
 GRIDS = (3, PAPER_GRID, 12)
-SHARE_GRID = 24  # fine enough for the streaks that vortices leave
+SHARE_GRID = 12
 
 
 @cache
@@ -28,17 +29,27 @@ def tile_dimensions(mask: Bools, grid: int) -> Floats:
     return count_boxes(mask, grid).dimensions()[used_tiles(grid)]
 
 
-def pattern_row(deposit: Deposit, share_grid: int) -> Floats:
-    """The default features, none of which follows the dose."""
-    grids = [tile_dimensions(deposit.mask, grid) for grid in GRIDS]
-    shares = [_shares(depths, share_grid) for depths in (deposit.grain, deposit.tone)]
-    return np.concatenate([*shares, *map(centred, grids)])
+def pattern_row(deposit: Deposit, fine: bool = True) -> Floats:
+    """The default features, none of which follows the dose: an outline, and then the fine maps."""
+    depths = deposit.grain, deposit.tone
+    used, covered = used_tiles(SHARE_GRID), pool(whole_cells().astype(np.float32), SHARE_GRID)
+    parts = [_shares(pool(cells, SHARE_GRID)[used] / covered[used], SHARE_GRID) for cells in depths]
+    parts += [centred(tile_dimensions(deposit.mask, grid)) for grid in GRIDS]
+    if fine:
+        parts += [_shares(cells[whole_cells()], CELLS) for cells in depths]
+    return np.concatenate(parts)
 
 
+@cache
 def pattern_blocks() -> dict[str, slice]:
-    """Where each kind of feature is in a `pattern_row` on the SHARE_GRID."""
-    tiles = int(used_tiles(SHARE_GRID).sum())
-    return {"grain": slice(tiles), "tone": slice(tiles, 2 * tiles), "dimensions": slice(2 * tiles, None)}
+    """Where each kind of feature is in a `pattern_row`."""
+    tiles, cells = int(used_tiles(SHARE_GRID).sum()), int(whole_cells().sum())
+    dimensions = sum(int(used_tiles(grid).sum()) for grid in GRIDS)
+    sizes = {"grain": tiles, "tone": tiles, "dimensions": dimensions, "fine grain": cells, "fine tone": cells}
+    return {
+        name: slice(end - sizes[name], end)
+        for name, end in zip(sizes, accumulate(sizes.values()), strict=True)
+    }
 
 
 def centred(dimensions: Floats) -> Floats:
@@ -46,9 +57,7 @@ def centred(dimensions: Floats) -> Floats:
     return np.asarray(dimensions - dimensions.mean())
 
 
-def _shares(depths: Floats, grid: int) -> Floats:
+def _shares(tiles: Floats, grid: int) -> Floats:
     """Each tile's deposit against the filter's mean. The root evens out the counting noise."""
-    used = used_tiles(grid)
-    tiles = pool(depths, grid)[used] / pool(whole_cells().astype(np.float32), grid)[used]
-    floor = 0.1 * (grid / 12) ** 2  # the same amount of deposit in a tile of any size
+    floor = 0.1 * (grid / SHARE_GRID) ** 2  # the same amount of deposit in a tile of any size
     return np.asarray(np.sqrt(np.maximum(tiles / max(tiles.mean(), 1e-6) + floor, 0)))

@@ -10,7 +10,7 @@ from models.codes import Rejection
 from models.filter.checks import check_collected, check_deposit, measure_for_screening
 from models.filter.deposit import Deposit, measure_deposit
 from models.filter.explanation import compare
-from models.filter.features import PAPER_GRID, SHARE_GRID, centred, pattern_row, tile_dimensions, used_tiles
+from models.filter.features import PAPER_GRID, centred, pattern_row, tile_dimensions, used_tiles
 from models.filter.holder import Bytes, as_bytes, register
 from models.filter.refusal import Refusal
 from models.filter.screen import low_dose_doubt, screen
@@ -18,8 +18,7 @@ from models.recipe import Arrays, Features, ScoreRows
 from models.samples import Floats, Ints, Photo, Sample, TileDimensions
 
 # A version covers everything from the resize filter to the threshold: each of them moves the features.
-VERSION = 2
-_SHARE_GRIDS = {1: 12, 2: SHARE_GRID}
+VERSION = 2  # 1 has no fine maps
 
 # The paper's 32 dimensions; the same less their mean; or `features.pattern_row`, which needs a photo.
 FeatureSet = Literal["paper", "centred", "pattern"]
@@ -34,7 +33,7 @@ class FilterRecipe:
 
     @classmethod
     def from_json(cls, settings: Mapping[str, Any]) -> Self:
-        if settings["version"] not in _SHARE_GRIDS:
+        if settings["version"] not in range(1, VERSION + 1):
             raise ValueError(
                 f"its filter recipe has version {settings['version']}, and this reads up to {VERSION}"
             )
@@ -88,7 +87,7 @@ class FilterRecipe:
                 check_collected(deposit)
             row = dimensions = tile_dimensions(deposit.mask, PAPER_GRID)
             if self.features == "pattern":
-                row = pattern_row(deposit, _SHARE_GRIDS[self.version])
+                row = pattern_row(deposit, fine=self.version > 1)
             measures = self.measure(picture, deposit) | {"blur": disc.blur, "pixel": 1 / disc.radius_px}
         elif self.features == "pattern":
             raise Refusal("unlike_training", "the model needs a photo, not tile dimensions")

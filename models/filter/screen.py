@@ -39,8 +39,9 @@ def screen(limits: Arrays, features: Features) -> Rejection | None:
 
 
 def novelty(limits: Arrays, rows: Floats) -> Floats:
-    """Each row's Mahalanobis distance from the training data."""
-    return np.asarray(np.linalg.norm((rows - limits["centre"]) @ limits["whiten"], axis=-1))
+    """Each row's Mahalanobis distance from the training data, in the outline that it starts with."""
+    outlines = rows[..., : len(limits["centre"])]
+    return np.asarray(np.linalg.norm((outlines - limits["centre"]) @ limits["whiten"], axis=-1))
 
 
 def relative_dose(limits: Arrays, measures: Arrays) -> float:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.samples import Floats, Ints
-from training.mps.states import compress, contract, leading_axes, overlaps, site_vectors
+from training.mps.states import compress, contract, overlaps, site_vectors
+from training.principal import leading_axes
 
 SITES = 48
 SITE_DIM = 3

@@ -9,6 +9,7 @@ from math import comb
 import numpy as np
 
 from models.samples import Floats
+from training.principal import leading_axes
 
 TINY = 1e-18  # the least length that a state is given, so that its logarithm is finite in float32 too
 
@@ -86,18 +87,3 @@ def compress(vectors: Floats, weights: Floats, bond_dim: int, *, rescale: bool =
         behind = normalise(joined @ kept)[0] if rescale else joined @ kept
     cores[-1] = cores[-1] @ (behind.T @ weights)
     return cores
-
-
-def leading_axes(rows: Floats, count: int, gram: Floats | None = None) -> tuple[Floats, Floats]:
-    """The largest eigenvalues of rowsᵀ·gram·rows, descending, and their eigenvectors as columns."""
-    span = None
-    if len(rows) < rows.shape[1]:  # the smaller problem, within the rows' span
-        if gram is None:  # cheaper than a QR decomposition, unless the rows span too little to divide by
-            values, mixes = leading_axes(rows.T, count)
-            if values[-1] > 1e-8 * values[0]:
-                return values, rows.T @ mixes / np.sqrt(values)
-        span, triangle = np.linalg.qr(rows.T)
-        rows = triangle.T
-    values, axes = np.linalg.eigh(rows.T @ (rows if gram is None else gram @ rows))
-    values, axes = values[::-1][:count], axes[:, ::-1][:, :count]
-    return values, axes if span is None else span @ axes

@@ -6,7 +6,7 @@ from models.raman.alignment import MAX_ERROR_CM1
 from models.raman.familiarity import distances
 from models.recipe import Arrays
 from models.samples import Floats, Ints
-from training.mps.states import leading_axes
+from training.principal import leading_axes
 
 _COMPONENTS = 12
 

@@ -15,7 +15,6 @@ from training.svm.discriminants import whitener
 # The limits rest on quantiles, so that a few spoilt filters in a cohort do not widen them.
 _USUAL = 0.95
 _NOVELTY_MARGIN = 1.6
-_VARIANT_MARGIN = 1.25  # less, since the variants are already as bad as a sound photo gets
 _DOSE_MARGINS = (0.25, 3.5)  # half or double the dose must pass
 _DIMENSION_MARGINS = (-0.3, 0.3)  # likewise, for the mean of a table's row
 _PATCH_MARGINS = (0.14, 0.07, 0.1, 0.08)  # optical depth, in the order of the "patches" measure
@@ -58,6 +57,7 @@ def photo_limits(photos: Sequence[Arrays], labels: Ints, folds: Ints, cropped: b
 
 def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> dict[str, Any]:
     """`versions` is as in training.svm.discriminants, and `weights` are from `tuning.outline`."""
+    versions = versions[..., : len(weights)]
 
     def gate(seen: Floats) -> dict[str, Any]:
         centre = seen[0].mean(axis=0)
@@ -69,9 +69,7 @@ def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> dict[str, 
     for fold in np.unique(folds):
         distances[:, folds == fold] = novelty(gate(versions[:, folds != fold]), versions[:, folds == fold])
     measured, *variants = np.quantile(distances, _USUAL, axis=1)
-    return gate(versions) | {
-        "max_novelty": max(_NOVELTY_MARGIN * measured, _VARIANT_MARGIN * max(variants, default=0), 1e-6)
-    }
+    return gate(versions) | {"max_novelty": max(_NOVELTY_MARGIN * measured, *variants, 1e-6)}
 
 
 def leads(scores: Floats, labels: Ints) -> dict[str, float]:

@@ -10,13 +10,16 @@ from sklearn.svm import SVC
 
 from models.filter.features import GRIDS, SHARE_GRID, pattern_blocks, used_tiles
 from models.samples import Floats, Ints
-from training.svm.discriminants import blur, map_axes, plain_axes
+from training.principal import leading_axes
+from training.svm.discriminants import plain_axes
 from training.svm.machine import Machine
+from training.svm.maps import map_axes
 
 _SPECK_BLOCKS = {"grain": 1.0, "dimensions": 0.2}
 _STAIN_BLOCKS = {"tone": 1.0, "dimensions": 0.1}
-_OUTLINE_GRID, _OUTLINE_BLUR = 8, 0.13  # in disc radii
+_OUTLINE_BLUR = 0.13  # in disc radii
 _COMPONENTS_WEIGHT = 0.5
+_STRENGTH = 3.0  # the SVM's C. A soft margin rests on many filters, not on the few that noise put nearest
 
 Fitter = Callable[[Floats, Ints], Machine]
 
@@ -65,42 +68,47 @@ def out_of_fold(fit: Fitter, versions: Floats, labels: Ints, folds: Ints) -> Flo
 
 
 def outline(rows: Floats, settings: Settings) -> Floats:
-    """(width, inputs): the blocks in use, without their fine detail, each with its weight's share of the spread."""
-    return np.hstack(
-        [
-            _scaled(rows, place, _coarse_first() if name == "dimensions" else _coarse_map(), weight)
-            for name, place, weight in _blocks(settings)
-        ]
-        or [np.eye(rows.shape[1])]
-    )
+    """(the outline's width, inputs): the blocks in use, each with its weight's share of the spread."""
+    if not settings.blocks:
+        return np.eye(rows.shape[1])
+    parts = [
+        _scaled(
+            rows, pattern_blocks()[name], _coarse_first() if name == "dimensions" else _smoother(), weight
+        )
+        for name, weight in settings.blocks.items()
+    ]
+    return np.hstack(parts)[: pattern_blocks()["dimensions"].stop]
 
 
 def fit_default(versions: Floats, labels: Ints, settings: Settings) -> Machine:
-    """`versions` is (1 + variants, tests, width), with the tests as they were measured first."""
+    """`versions` is as in training.svm.discriminants."""
     rows, centre = versions[0], versions[0].mean(axis=0)
-    parts = []
-    for name, place, weight in _blocks(settings):
-        if name == "dimensions":
-            mix = _coarse_first()
-            axes: Floats = mix @ plain_axes(versions[..., place] @ mix, labels, settings.shrinkage)
-        else:
-            axes = map_axes(versions[..., place], labels, SHARE_GRID)
-        parts.append(_scaled(rows, place, axes, weight))
-    parts = parts or [_scaled(rows, slice(None), plain_axes(versions, labels, settings.shrinkage), 1)]
+    parts = [
+        _scaled(rows, *_block_axes(versions, labels, name, settings.shrinkage), weight)
+        for name, weight in settings.blocks.items()
+    ] or [_scaled(rows, slice(None), plain_axes(versions, labels, settings.shrinkage), 1)]
     if settings.components:
-        coarse = outline(rows, settings)
-        leading = np.linalg.eigh(np.cov(rows @ coarse, rowvar=False))[1][:, -settings.components :]
-        parts.append(_scaled(rows, slice(None), coarse @ leading, _COMPONENTS_WEIGHT))
+        weights = outline(rows, settings)
+        place = slice(len(weights))
+        leading = leading_axes((rows - centre)[:, place] @ weights, settings.components)[1]
+        parts.append(_scaled(rows, place, weights @ leading, _COMPONENTS_WEIGHT))
     projection = np.hstack(parts)
     inputs = (versions - centre) @ projection
     gamma = 0.5 / max(inputs[0].var(axis=0).sum(), 1e-9)
-    svc = SVC(C=10 / len(versions), gamma=gamma, class_weight="balanced", decision_function_shape="ovo")
+    svc = SVC(
+        C=_STRENGTH / len(versions), gamma=gamma, class_weight="balanced", decision_function_shape="ovo"
+    )
     svc.fit(np.concatenate(inputs), np.tile(labels, len(versions)))
     return Machine(centre, projection, svc, by_votes=False)
 
 
-def _blocks(settings: Settings) -> list[tuple[str, slice, float]]:
-    return [(name, pattern_blocks()[name], weight) for name, weight in settings.blocks.items()]
+def _block_axes(versions: Floats, labels: Ints, name: str, shrinkage: float) -> tuple[slice, Floats]:
+    """The part of the rows that a block is judged on, and its discriminants."""
+    if name == "dimensions":
+        place, mix = pattern_blocks()[name], _coarse_first()
+        return place, mix @ plain_axes(versions[..., place] @ mix, labels, shrinkage)
+    place = pattern_blocks()[f"fine {name}"]
+    return place, map_axes(versions[..., place], labels)
 
 
 def _scaled(rows: Floats, place: slice, axes: Floats, weight: float) -> Floats:
@@ -115,5 +123,6 @@ def _coarse_first() -> Floats:
     return np.diag(np.concatenate([np.full(used_tiles(grid).sum(), 1 / grid) for grid in GRIDS]))
 
 
-def _coarse_map() -> Floats:
-    return blur(SHARE_GRID, _OUTLINE_BLUR, _OUTLINE_GRID).T
+def _smoother() -> Floats:
+    places = np.argwhere(used_tiles(SHARE_GRID)) * (2 / SHARE_GRID)
+    return np.asarray(np.exp(-((places[:, None] - places) ** 2).sum(axis=2) / (2 * _OUTLINE_BLUR**2)))

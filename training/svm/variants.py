@@ -11,7 +11,7 @@ from PIL import Image, ImageFilter
 
 from models.filter.checks import measure_for_screening
 from models.filter.deposit import WHITE, Deposit, measure_deposit
-from models.filter.features import SHARE_GRID, pattern_row
+from models.filter.features import pattern_row
 from models.filter.holder import SIDE, Bytes
 from models.filter.recipe import FilterRecipe
 from models.samples import Floats
@@ -33,7 +33,7 @@ class TrainingRecipe(FilterRecipe):
         measures |= {"doubled_patches": heavier["patches"], "doubled_dose": heavier["dose"]}
         if self.features == "pattern":
             worse = measure_deposit(_worse_photo(picture, rng))
-            measures["variant_rows"] = np.stack([pattern_row(each, SHARE_GRID) for each in (doubled, worse)])
+            measures["variant_rows"] = np.stack([pattern_row(doubled), pattern_row(worse)])
         return measures
 
 

@@ -1,0 +1,20 @@
+"""Principal axes, from whichever side of the data is smaller."""
+
+import numpy as np
+
+from models.samples import Floats
+
+
+def leading_axes(rows: Floats, count: int, gram: Floats | None = None) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of rowsᵀ·gram·rows, descending, and their eigenvectors as columns."""
+    span = None
+    if len(rows) < rows.shape[1]:  # the smaller problem, within the rows' span
+        if gram is None:  # cheaper than a QR decomposition, unless the rows span too little to divide by
+            values, mixes = leading_axes(rows.T, count)
+            if values[-1] > 1e-8 * values[0]:
+                return values, rows.T @ mixes / np.sqrt(values)
+        span, triangle = np.linalg.qr(rows.T)
+        rows = triangle.T
+    values, axes = np.linalg.eigh(rows.T @ (rows if gram is None else gram @ rows))
+    values, axes = values[::-1][:count], axes[:, ::-1][:, :count]
+    return values, axes if span is None else span @ axes
