@@ -86,6 +86,8 @@ class Evidence:
         # Kish's count of subjects for every threshold at once: k² grows by 2k + 1 with a subject's next test.
         subjects = answered**2 / np.cumsum(2 * _earlier_in_group(self._groups[led]) + 1)
         meets = wilson_bound(accuracy, subjects * growth, 1 - CONFIDENCE) >= target
+        if growth == 1:  # among few subjects a lucky run may meet it, so the calibration must expect it too
+            meets &= np.cumsum(np.exp(belief.log_probabilities[led, label])) / answered >= target
         ends_a_run = np.diff(log_odds, append=-np.inf) < 0
         options = np.append(log_odds[meets & ends_a_run][::-1], np.inf)
         if meets[-1:].any():

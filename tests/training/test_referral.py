@@ -41,6 +41,17 @@ def test_each_labels_results_meet_the_target_on_new_subjects(subjects):
         assert (answered & (leaders != labels))[:, labels == label].mean() <= 0.1
 
 
+def test_a_lucky_run_among_few_subjects_is_not_believed():
+    rng = np.random.default_rng(9)
+    for _ in range(200):
+        scores, _, _ = cohort = draw(rng, (15, 15), 1.0)
+        policy = fit(cohort).policy(0.9)
+        leaders, answered = apply(policy, scores)
+        stated = np.exp(policy.believe(scores).log_probabilities).max(axis=1)
+        for label in np.unique(leaders[answered]):
+            assert stated[answered & (leaders == label)].mean() >= 0.9
+
+
 def test_a_rare_disease_is_not_called_healthy_to_meet_the_target():
     rng = np.random.default_rng(1)
     scores, labels, _ = draw(rng, (2000, 2000), 1.0, 1)
