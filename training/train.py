@@ -16,6 +16,7 @@ from models.assay import Model
 from models.bundle import Bundle
 from models.codes import Rejection, describe
 from models.errors import InputError
+from models.readers import marks
 from models.recipe import Features
 from models.record import Record
 from models.samples import Assay, Bools, Floats, Ints
@@ -148,8 +149,8 @@ def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
 
 def find_healthy(classes: Sequence[str], asked: str | None) -> int | None:
     """The class that was asked for, or else the only one with a usual name for healthy."""
-    wanted = _HEALTHY_NAMES if asked is None else (" ".join(asked.split()).casefold(),)
-    matches = [label for label, name in enumerate(classes) if name.casefold() in wanted]
+    wanted = _HEALTHY_NAMES if asked is None else (marks.fold(asked),)
+    matches = [label for label, name in enumerate(classes) if marks.fold(name) in wanted]
     if asked is not None and not matches:
         raise InputError(f"--healthy {asked}: the cohort has no such label, only {', '.join(classes)}")
     return matches[0] if len(matches) == 1 else None

@@ -9,6 +9,7 @@ from models.bundle import read_bundle
 from models.demo import demo_bundle
 from models.raw_sample import decode_sample
 from training.export import export
+from training.train import find_healthy
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,11 @@ def test_too_high_a_target_is_said_plainly_with_one_that_works(lab, cohort, tmp_
     assert "more subjects" in said
     lower, _ = train(lab, cohort, tmp_path / "m", "--target-accuracy", figures["supported_target"])
     assert lower["answered_classes"]
+
+
+@pytest.mark.parametrize("asked", ["non smoker", "NONSMOKER", "Non\u00a0Smoker "])
+def test_the_healthy_class_is_found_by_any_spelling_that_the_cohort_would_merge(asked):
+    assert find_healthy(("COPD", "Nonsmoker"), asked) == 1
 
 
 def test_mistakes_are_refused_before_anything_is_written(lab, cohort, tmp_path):
