@@ -15,8 +15,13 @@ class Baseline:
     It is run to convergence, where the answer is a continuous function of the spectrum.
     """
 
-    def __init__(self, bins: int, stiffness_bins: float, asymmetry: float) -> None:
-        """The usual smoothing parameter λ is the fourth power of `stiffness_bins`."""
+    def __init__(
+        self, bins: int, stiffness_bins: float, asymmetry: float, typical: Floats | None = None
+    ) -> None:
+        """The usual smoothing parameter λ is the fourth power of `stiffness_bins`.
+
+        A `typical` spectrum gives a better first guess, which saves iterations and changes no answer.
+        """
         intervals = int(np.ceil((bins - 1) / max(_KNOT_SPACING * stiffness_bins, 2)))
         distance = np.abs(np.linspace(0, intervals, bins) - np.arange(-1, intervals + 2)[:, None])
         self._basis = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
@@ -30,6 +35,13 @@ class Baseline:
         self._product_of_pair = np.full(self._penalty.shape, len(left))
         self._product_of_pair[left, right] = self._product_of_pair[right, left] = np.arange(len(left))
         self._smoother = np.linalg.solve(self._basis @ self._basis.T + self._penalty, self._basis).T
+        self._guesser = self._smoother
+        if typical is not None:
+            # The stronger a spectrum's typical bands, the further its baseline lies below its middle.
+            bands = typical - self.smooth(typical)
+            drop = np.linalg.lstsq(self._basis.T, self(typical[None])[0] - self.smooth(typical))[0]
+            strength = bands - self._smoother @ (self._basis @ bands)
+            self._guesser = self._smoother + np.outer(strength / (bands @ bands + 1e-300), drop)
 
     def smooth(self, rows: Floats) -> Floats:
         """The curve of the same stiffness through the middle of each row."""
@@ -39,9 +51,9 @@ class Baseline:
         """(rows, bins) -> the baseline under each."""
         baselines = np.empty(rows.shape)
         unsettled = np.arange(len(rows))
-        # Few bins end below the baseline, so starting with only a quarter there saves an iteration.
-        residuals = rows - self.smooth(rows)
-        rank = rows.shape[1] // 4
+        # Few bins end below the baseline, so starting with only a fifth there saves an iteration.
+        residuals = rows - rows @ self._guesser @ self._basis
+        rank = rows.shape[1] // 5
         above = residuals > np.partition(residuals, rank, axis=1)[:, rank, None]
         for iteration in range(1, _MAX_ITERATIONS + 1):
             weights = np.where(above, self._asymmetry, 1 - self._asymmetry)

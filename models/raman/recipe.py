@@ -139,8 +139,9 @@ def unit_range(rows: Floats) -> Floats:
 
 @lru_cache(maxsize=4)
 def _grid(recipe: RamanRecipe) -> Grid:
-    baseline = Baseline(recipe.bins, recipe.stiffness_cm1 / recipe.bin_cm1, recipe.asymmetry)
-    aligner = Aligner(recipe.centres_cm1, np.array(recipe.template), baseline) if recipe.template else None
+    template = np.array(recipe.template) if recipe.template else None
+    baseline = Baseline(recipe.bins, recipe.stiffness_cm1 / recipe.bin_cm1, recipe.asymmetry, template)
+    aligner = None if template is None else Aligner(recipe.centres_cm1, template, baseline)
     return Grid(recipe.edges_cm1, baseline, aligner)
 
 

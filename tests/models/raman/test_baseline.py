@@ -20,6 +20,13 @@ def test_matches_pybaselines(stiffness_bins, asymmetry):
     )
 
 
+@pytest.mark.parametrize("typical", [noisy(3), noisy(3)[::-1], np.zeros(len(AXIS))])
+def test_the_first_guess_changes_no_answer(typical):
+    rows = np.array([noisy(0), noisy(1)[::-1], noisy(2) - 9 * AXIS])
+    guided, plain = (Baseline(len(AXIS), 33, 0.01, guide)(rows) for guide in (typical, None))
+    assert guided == pytest.approx(plain, rel=1e-9)
+
+
 @pytest.mark.parametrize("name", ["saliva_neuro", "serum_covid", "sers_proteins", "marine_bacteria"])
 def test_matches_pybaselines_on_real_spectra(real_data, name):
     table = real_data / "cohorts" / f"{name}.csv"
