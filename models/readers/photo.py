@@ -7,7 +7,7 @@ from importlib import import_module
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from models.errors import InputError
 from models.readers.limits import MAX_PIXELS
@@ -35,13 +35,12 @@ def decode_photo(data: bytes) -> Photo:
     try:
         image = image_file(io.BytesIO(data))
         _check_size(image)
-        image.draft("L", image.size)  # a JPEG stores its grey, so the colour need not be decoded
-        ImageOps.exif_transpose(image, in_place=True)
+        pixels = _jpeg_pixels(image) if kind == "Jpeg" else _grey_pixels(image)
         marks = json.loads(image.info.get(MARKS_KEY, "{}"))
         if marks.get("format", MARKS_FORMAT) > MARKS_FORMAT:
             raise InputError("a newer Breathprint wrote it; upgrade to read it", "newer_format")
         flow = marks.get("flow_l_min")
-        return Photo(_grey_pixels(image), None if flow is None else float(flow), bool(marks.get("simulated")))
+        return Photo(pixels, None if flow is None else float(flow), bool(marks.get("simulated")))
     except InputError:
         raise
     except Exception as error:  # Pillow's decoders share no narrower base
@@ -62,7 +61,19 @@ def _check_size(image: ImageFile.ImageFile) -> None:
         image.seek(0)
 
 
+def _jpeg_pixels(image: Image.Image) -> NDArray[np.uint8] | NDArray[np.uint16]:
+    image.draft("L", image.size)  # a JPEG stores its grey, so the colour need not be decoded
+    if image.mode != "L" or image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        return _grey_pixels(image)
+    # Decoded in place, since copying a large photo out of Pillow can take as long as decoding it.
+    pixels = np.zeros((image.height, image.width), np.uint8)
+    image.im = Image.fromarray(pixels).im
+    image.load()
+    return pixels
+
+
 def _grey_pixels(image: Image.Image) -> NDArray[np.uint8] | NDArray[np.uint16]:
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image)
         with np.errstate(invalid="ignore"):
