@@ -1,6 +1,7 @@
 """From a JPEG file to a record with every check, beside Pillow decoding that file; then many photos."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,12 +39,19 @@ def main():
         with Image.open(path) as image:
             image.load()
 
+    def race(name, path, target):
+        turns = [[time_call(partial(work, path), 5) for work in (analyze, decode)] for _ in range(5)]
+        compare(f"{name} JPEG to record", *np.median(turns, axis=0), times_better=target)
+
     with tempfile.TemporaryDirectory() as folder:
         for name, size in FRAMES.items():
             path = Path(folder, f"{name}.jpg")
             camera_jpeg(path, size)
-            ours, peer = (time_call(lambda work=work, path=path: work(path)) for work in (analyze, decode))
-            compare(f"{name} JPEG to record", ours, peer, times_better=0.4 if name == "8 MP" else None)
+            race(name, path, 0.4 if name == "8 MP" else None)
+        grey = Path(folder, "grey.jpg")  # the hardest case, since the peer has no colour to decode
+        with Image.open(Path(folder, "8 MP.jpg")) as image:
+            image.convert("L").save(grey, quality=90)
+        race("8 MP grey", grey, 0.4)
         for count in (300, 3000):
             table = Path(folder, "photos.csv")
             for number in range(count):
