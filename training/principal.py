@@ -1,8 +1,23 @@
 """Principal axes, from whichever side of the data is smaller."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from models.samples import Floats
+
+
+class Components(NamedTuple):
+    mean: Floats
+    variances: Floats  # descending
+    axes: Floats  # (width, components)
+
+
+def principal_components(rows: Floats, count: int) -> Components:
+    """At most `count`, and no more than the rows can span."""
+    mean = rows.mean(axis=0)
+    scatter, axes = leading_axes(rows - mean, min(count, len(rows) - 1))
+    return Components(mean, scatter / len(rows), axes)
 
 
 def leading_axes(rows: Floats, count: int, gram: Floats | None = None) -> tuple[Floats, Floats]:

@@ -50,7 +50,8 @@ def compare_baselines(cases: Cases) -> Comparison:
 
 def cross_validate(cases: Cases, methods: Sequence[Method], limit: int, title: str) -> Comparison:
     """`cases` are all valid. Each method is fitted to at most `limit` tests of the other folds."""
-    rows, labels, groups = cases.mean_rows(), cases.labels, cases.groups
+    # A filter has thousands of features, on which single precision halves the time.
+    rows, labels, groups = cases.mean_rows().astype(np.float32), cases.labels, cases.groups
     folds = [cases.folds == fold for fold in np.unique(cases.folds)]
     parts = []
     for held in folds:

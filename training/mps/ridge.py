@@ -9,7 +9,7 @@ import numpy as np
 
 from models.samples import Floats, Ints
 from training.mps.states import compress, contract, overlaps, site_vectors
-from training.principal import leading_axes
+from training.principal import Components, leading_axes, principal_components
 
 SITES = 48
 SITE_DIM = 3
@@ -53,11 +53,19 @@ class RidgeMps:
 class Regression:
     """All that the settings share, for one set of training rows."""
 
-    def __init__(self, rows: Floats, labels: Ints, groups: Ints, class_count: int, seed: int) -> None:
-        self._rows, self._mean = rows, rows.mean(axis=0)
-        centred = rows - self._mean
-        self._axes = leading_axes(centred, min(SITES, len(rows) - 1))[1]
-        self._scores = centred @ self._axes
+    def __init__(
+        self,
+        rows: Floats,
+        labels: Ints,
+        groups: Ints,
+        class_count: int,
+        seed: int,
+        components: Components | None = None,
+    ) -> None:
+        """`components` are the rows' own, if already known."""
+        self._rows = rows
+        self._mean, _, self._axes = components or principal_components(rows, SITES)
+        self._scores = (rows - self._mean) @ self._axes
         # Differences within a subject are noise. With one spectrum each, those within a class stand in.
         nuisance = _scatter(self._scores, groups) + 0.01 * _scatter(self._scores, labels)
         variances, self._nuisance_axes = np.linalg.eigh(nuisance)

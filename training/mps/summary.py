@@ -1,26 +1,47 @@
 """What a bundle keeps of the training spectra for its checks and explanations. No array is a subject's."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from models.raman.alignment import MAX_ERROR_CM1
 from models.raman.familiarity import distances
 from models.recipe import Arrays
-from models.samples import Floats, Ints
-from training.principal import leading_axes
+from models.samples import Bools, Floats, Ints
+from training.principal import Components
 
 _COMPONENTS = 12
 
 
 def summarise(
-    rows: Floats, quality: Floats, labels: Ints, groups: Ints, folds: Ints, scores: Floats
+    rows: Floats,
+    quality: Floats,
+    labels: Ints,
+    groups: Ints,
+    folds: Ints,
+    scores: Floats,
+    components: Callable[[Bools], Components],
 ) -> Arrays:
-    """`scores` are the model's for `rows`; `quality` is as in models.raman.preprocess.Processed."""
+    """`scores` are the model's for `rows`; `quality` is as in models.raman.preprocess.Processed.
+
+    `components` gives those of the chosen rows.
+    """
+
+    def span(chosen: Bools) -> dict[str, Floats]:
+        mean, variances, axes = components(chosen)
+        count = max(min(_COMPONENTS, chosen.sum() // 4), 1)
+        return {
+            "mean": mean,
+            "components": axes[:, :count],
+            "spreads": np.sqrt(np.maximum(variances[:count], 1e-9)),
+        }
+
     # New subjects lie further out than those the components were fitted to, so limits come from held-out ones.
     held_out = np.empty((len(rows), 3))
     for fold in range(folds.max() + 1):
-        held_out[folds == fold] = distances(_components(rows[folds != fold]), rows[folds == fold])
+        held_out[folds == fold] = distances(span(folds != fold), rows[folds == fold])
     signal, signal_to_noise, level_share, error_cm1 = quality.T
-    arrays = _components(rows)
+    arrays = span(np.ones(len(rows), bool))
     arrays["sketch"] = _sketch(rows - arrays["mean"], scores)
     usual = _extreme(held_out, labels) + 1e-3
     # An unrelated spectrum leaves nearly its whole length as residual. The nearer the cohort comes to that,
@@ -42,12 +63,6 @@ def _extreme(values: Floats, labels: Ints) -> Floats:
     """The 99th percentile; or a class's own 90th if higher, so that a rare class is never the outlier."""
     by_class = [np.quantile(values[labels == label], 0.9, axis=0) for label in range(labels.max() + 1)]
     return np.asarray(np.max([np.quantile(values, 0.99, axis=0), *by_class], axis=0))
-
-
-def _components(rows: Floats) -> dict[str, Floats]:
-    mean = rows.mean(axis=0)
-    scatter, axes = leading_axes(rows - mean, max(min(_COMPONENTS, len(rows) // 4), 1))
-    return {"mean": mean, "components": axes, "spreads": np.sqrt(np.maximum(scatter / len(rows), 1e-9))}
 
 
 def _sketch(centred: Floats, scores: Floats) -> Floats:

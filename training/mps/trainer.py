@@ -12,13 +12,14 @@ from models.bundle import MAX_FILE_BYTES
 from models.errors import InputError
 from models.raman.recipe import RamanRecipe
 from models.recipe import Arrays
-from models.samples import Floats, Ints, Sample, Spectrum
+from models.samples import Bools, Floats, Ints, Sample, Spectrum
 from training.cohort import Cohort
 from training.folds import subject_folds
 from training.mps import gtnc, ridge
 from training.mps.cohort_recipe import choose_recipe, known_samples
 from training.mps.graphs import gtnc_graph, ridge_graph
 from training.mps.summary import summarise
+from training.principal import Components, principal_components
 from training.trainer import Fit, Trainer, TrainingSet, TrainOptions
 
 _FINE_FOLDS = 10
@@ -34,6 +35,13 @@ class _Rows:
         self._sizes = [len(item.rows) for item in data.features]
         self.values = stack_rows(data.features).astype(np.float64)
         self.labels, self.groups = data.labels.repeat(self._sizes), data.groups.repeat(self._sizes)
+        self._components: dict[bytes, Components] = {}
+
+    def components(self, keep: Bools) -> Components:
+        """Remembered, since they are costly, and the model and the input checks use the same folds."""
+        if (key := keep.tobytes()) not in self._components:
+            self._components[key] = principal_components(self.values[keep], ridge.SITES)
+        return self._components[key]
 
     def folds(self, seed: int, count: int = 5) -> Ints:
         return subject_folds(self._data.labels, self._data.groups, seed, count).repeat(self._sizes)
@@ -43,7 +51,9 @@ class _Rows:
 
     def summary(self, seed: int, scores: Floats) -> Arrays:
         quality = np.concatenate([item.measures["quality"] for item in self._data.features])
-        return summarise(self.values, quality, self.labels, self.groups, self.folds(seed), scores)
+        return summarise(
+            self.values, quality, self.labels, self.groups, self.folds(seed), scores, self.components
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,9 +75,14 @@ class RidgeTrainer(_SpectrumTrainer):
     def fit(self, data: TrainingSet, seed: int) -> Fit:
         rows = _Rows(data)
 
-        def regression(keep: Any) -> ridge.Regression:
+        def regression(keep: Bools) -> ridge.Regression:
             return ridge.Regression(
-                rows.values[keep], rows.labels[keep], rows.groups[keep], data.class_count, seed
+                rows.values[keep],
+                rows.labels[keep],
+                rows.groups[keep],
+                data.class_count,
+                seed,
+                rows.components(keep),
             )
 
         def out_of_fold(settings: list[ridge.Setting], folds: Ints) -> list[Floats]:
@@ -85,7 +100,7 @@ class RidgeTrainer(_SpectrumTrainer):
         # noticeably worse than the final one, and would make it refer too much.
         few = len(np.unique(data.groups)) < _MANY_SUBJECTS
         scores = out_of_fold([setting], rows.folds(seed + 1, _FINE_FOLDS))[0] if few else trials[best]
-        model = regression(slice(None)).model(setting, self.bond_dim)
+        model = regression(np.ones(len(rows.values), bool)).model(setting, self.bond_dim)
         return Fit(
             graph=ridge_graph(model),
             arrays=rows.summary(seed, model(rows.values)),

@@ -80,6 +80,7 @@ def _blur(maps: Floats, sigma: float) -> Floats:
         return maps
     inside, along = whole_cells(), np.arange(CELLS) * (2 / CELLS)
     kernel = np.exp(-0.5 * (np.subtract.outer(along, along) / sigma) ** 2)
-    squares = np.zeros((len(maps), CELLS, CELLS))
-    squares[:, inside] = maps
-    return np.asarray((kernel @ squares @ kernel)[:, inside] / (kernel @ inside @ kernel)[inside])
+    squares = np.zeros((CELLS, CELLS, len(maps)))  # the maps last, so that all are copied and summed at once
+    squares[inside] = maps.T
+    sums = kernel @ (kernel @ squares.reshape(CELLS, -1)).reshape(squares.shape)
+    return np.asarray(sums[inside].T / (kernel @ inside @ kernel)[inside])
