@@ -4,7 +4,7 @@ Nothing is assumed of the deposit but that it is darker than the paper. It may b
 a continuous stain, so its amount is measured both ways: `grain` suits specks, and `tone` a stain.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -38,6 +38,7 @@ class Deposit:
     sharpness: float  # steps between neighbouring pixels, against steps four times as long
     paper: float  # grey level
     clipped: float  # share of the cells whose paper is at full scale
+    dimensions: dict[int, Floats] = field(default_factory=dict)  # by grid, once they have been counted
 
     @property
     def speckled(self) -> bool:

@@ -25,8 +25,10 @@ def pool(cells: Floats, grid: int) -> Floats:
     return np.asarray(cells.reshape(grid, CELLS // grid, grid, CELLS // grid).mean(axis=(1, 3)))
 
 
-def tile_dimensions(mask: Bools, grid: int) -> Floats:
-    return count_boxes(mask, grid).dimensions()[used_tiles(grid)]
+def tile_dimensions(deposit: Deposit, grid: int) -> Floats:
+    if grid not in deposit.dimensions:
+        deposit.dimensions[grid] = count_boxes(deposit.mask, grid).dimensions()[used_tiles(grid)]
+    return deposit.dimensions[grid]
 
 
 def pattern_row(deposit: Deposit, fine: bool = True) -> Floats:
@@ -34,7 +36,7 @@ def pattern_row(deposit: Deposit, fine: bool = True) -> Floats:
     depths = deposit.grain, deposit.tone
     used, covered = used_tiles(SHARE_GRID), pool(whole_cells().astype(np.float32), SHARE_GRID)
     parts = [_shares(pool(cells, SHARE_GRID)[used] / covered[used], SHARE_GRID) for cells in depths]
-    parts += [centred(tile_dimensions(deposit.mask, grid)) for grid in GRIDS]
+    parts += [centred(tile_dimensions(deposit, grid)) for grid in GRIDS]
     if fine:
         parts += [_shares(cells[whole_cells()], CELLS) for cells in depths]
     return np.concatenate(parts)

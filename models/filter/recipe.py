@@ -85,7 +85,7 @@ class FilterRecipe:
             check_deposit(deposit, disc)
             if self.collecting:
                 check_collected(deposit)
-            row = dimensions = tile_dimensions(deposit.mask, PAPER_GRID)
+            row = dimensions = tile_dimensions(deposit, PAPER_GRID)
             if self.features == "pattern":
                 row = pattern_row(deposit, fine=self.version > 1)
             measures = self.measure(picture, deposit) | {"blur": disc.blur, "pixel": 1 / disc.radius_px}

@@ -1,5 +1,7 @@
 """Fitting the light: a smooth surface that rests on the brightest parts of the disc."""
 
+from functools import cache
+
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
@@ -12,17 +14,20 @@ def resting_surface(heights: Floats, where: Bools, degree: int, side: int) -> Fl
     Quantile regression scales with its data, so the part of a stain that it takes for light is the
     same at any dose.
     """
-    terms = np.add.outer(np.arange(degree + 1), np.arange(degree + 1)) <= degree
-    rows, columns = (_powers(len(where), degree)[at] for at in np.nonzero(where))
-    design = (rows[:, :, None] * columns[:, None, :])[:, terms]
-    weights, fit = np.ones(len(design)), np.zeros(terms.shape)
+    terms = _terms(len(where), degree).compress(where.ravel(), axis=1)
+    weights = np.ones(len(heights))
     for _ in range(12):
-        weighted = design.T * weights
-        fit[terms] = np.linalg.solve(weighted @ design, weighted @ heights)
-        above = heights - design @ fit[terms]
+        weighted = terms * weights
+        fit = np.linalg.solve(weighted @ terms.T, weighted @ heights)
+        above = heights - fit @ terms
         weights = np.where(above > 0, 0.9, 0.1) / np.maximum(np.abs(above), 1e-3)
-    return np.asarray(_powers(side, degree) @ fit @ _powers(side, degree).T)
+    return np.asarray(fit @ _terms(side, degree)).reshape(side, side)
 
 
-def _powers(side: int, degree: int) -> Floats:
-    return polyvander((np.arange(side) + 0.5) * (2 / side) - 1, degree)
+@cache
+def _terms(side: int, degree: int) -> Floats:
+    """(terms, side²): each product of powers of x and y, up to that degree in all."""
+    powers = polyvander((np.arange(side) + 0.5) * (2 / side) - 1, degree).T
+    return np.array(
+        [np.outer(powers[y], powers[x]).ravel() for y in range(degree + 1) for x in range(degree + 1 - y)]
+    )

@@ -23,8 +23,8 @@ def main():
         cohorts = {"Train on 130 simulated spectra": (write_cohort(folder / "paper", simulate_cohort(1)), 3)}
         if data := real_data():
             cohorts |= {
-                f"Train on {name}": (data / "cohorts" / f"{name}.csv", 1)
-                for name in ("serum_covid", "saliva_neuro")
+                f"Train on {name}": (data / "cohorts" / f"{name}.csv", repeats)
+                for name, repeats in (("serum_covid", 3), ("saliva_neuro", 1))
             }
         for work, (cohort, repeats) in cohorts.items():
             theirs = time_process(
