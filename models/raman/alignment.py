@@ -12,6 +12,7 @@ from models.samples import Floats
 MAX_ERROR_CM1 = 10.0
 _STEP_CM1 = 0.5
 _BLUR_CM1 = 3.0
+_NEIGHBOURS = np.array([[-1], [0], [1]])
 _TAPER_CM1 = 30.0  # bands slide in and out at the ends, so those count for nothing
 
 
@@ -34,9 +35,9 @@ class Aligner:
 
     def __call__(self, binned: Floats) -> Floats:
         """(rows, bins) -> (rows, 1): how far above their usual shifts each row's bands lie, in cm⁻¹."""
-        match = binned @ self._copies
+        match = binned.dot(self._copies)
         best = match[:, 1:-1].argmax(axis=1) + 1
-        below, at, above = match[np.arange(len(match)), best + np.array([[-1], [0], [1]])]
+        below, at, above = match[np.arange(len(match)), best + _NEIGHBOURS]
         # The top of the parabola through the best match and its neighbours, at most a step away.
         lean = above - below
         vertex = lean / np.maximum(2 * (2 * at - below - above), np.abs(lean) + 1e-300)

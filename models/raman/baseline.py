@@ -27,7 +27,7 @@ class Baseline:
         self._basis = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
         curvature = np.diff(self._basis, 2, axis=1)
         self._penalty = stiffness_bins**4 * curvature @ curvature.T
-        self._asymmetry = asymmetry
+        self._weights = np.array([1 - asymmetry, asymmetry])  # below the baseline, and above
         # Only splines within three knots overlap; all other pairs share the last, empty, product.
         left, right = np.triu_indices(len(self._basis))
         left, right = left[right - left < 4], right[right - left < 4]
@@ -52,14 +52,14 @@ class Baseline:
         baselines = np.empty(rows.shape)
         unsettled = np.arange(len(rows))
         # Few bins end below the baseline, so starting with only a fifth there saves an iteration.
-        residuals = rows - rows @ self._guesser @ self._basis
+        residuals = rows - rows.dot(self._guesser).dot(self._basis)
         rank = rows.shape[1] // 5
         above = residuals > np.partition(residuals, rank, axis=1)[:, rank, None]
         for iteration in range(1, _MAX_ITERATIONS + 1):
-            weights = np.where(above, self._asymmetry, 1 - self._asymmetry)
-            system = (weights @ self._products).take(self._product_of_pair, axis=1) + self._penalty
-            target = (weights * rows) @ self._basis.T
-            fitted = np.linalg.solve(system, target[..., None])[..., 0] @ self._basis
+            weights = self._weights.take(above)
+            system = weights.dot(self._products).take(self._product_of_pair, axis=1) + self._penalty
+            target = (weights * rows).dot(self._basis.T)
+            fitted = np.linalg.solve(system, target[..., None])[..., 0].dot(self._basis)
             before, above = above, rows > fitted
             if iteration == _MAX_ITERATIONS or before.tobytes() == above.tobytes():
                 break

@@ -28,8 +28,8 @@ def distances(arrays: Arrays, rows: Floats) -> Floats:
     Noise averages out of the broad parts, so a smooth impostor stands out there even in a noisy cohort.
     """
     centred = rows - arrays["mean"]
-    scores = centred @ arrays["components"]
-    residual = centred - scores @ arrays["components"].T
+    scores = centred.dot(arrays["components"])
+    residual = centred - scores.dot(arrays["components"].T)
     width = -(-rows.shape[1] // _BROAD_PARTS)
     broad = np.add.reduceat(residual, np.arange(0, rows.shape[1], width), axis=1)
     scores /= arrays["spreads"]

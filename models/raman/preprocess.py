@@ -94,11 +94,12 @@ class Preprocessor:
         clipped = is_clipped(counts, level, noise)
         if self._spike_pixels:
             counts = remove_spikes(counts, noise, self._spike_pixels)
-        binned = self._resample(counts, grid.edges_cm1)
+        resample = self._resample(counts)
+        binned = resample(grid.edges_cm1)
         error_cm1: Floats = np.zeros(noise.shape)
         if grid.aligner:
             error_cm1 = grid.aligner(binned)
-            binned = self._resample(counts, grid.edges_cm1 + error_cm1)
+            binned = resample(grid.edges_cm1 + error_cm1)
         bands = binned - grid.baseline(binned)
         bands -= bands.sum(axis=1, keepdims=True) / bands.shape[1]
         signal = np.maximum(np.sqrt(np.vecdot(bands, bands) / bands.shape[1]), _FLAT)

@@ -1,7 +1,7 @@
 """The spectrum assay's recipe: the settings that a bundle stores, and the steps that they drive."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal, Self, cast
 
@@ -35,7 +35,8 @@ class RamanRecipe:
     stiffness_cm1: float = 40.0  # the baseline follows nothing narrower
     asymmetry: float = 0.01  # the weight of points above the baseline
     max_step_cm1: float = MAX_STEP_CM1  # between pixels; more if the cohort's own axis has a gap
-    template: tuple[float, ...] = ()  # the mean spectrum that axes are aligned to, if they are
+    # The mean spectrum that axes are aligned to, if they are. It is too long to hash for every sample.
+    template: tuple[float, ...] = field(default=(), hash=False)
 
     @classmethod
     def for_range(cls, low_cm1: float, high_cm1: float) -> Self:

@@ -1,5 +1,7 @@
 """From an instrument's pixels to a model's bins."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from models.samples import Floats
@@ -14,14 +16,19 @@ class Resampler:
     """
 
     def __init__(self, shift_cm1: Floats) -> None:
-        between = (shift_cm1[1:] + shift_cm1[:-1]) / 2
-        self._borders = np.concatenate([[shift_cm1[0] - _FAR_CM1], between, [shift_cm1[-1] + _FAR_CM1]])
-        self._widths = np.diff(self._borders)
+        borders = (shift_cm1[1:] + shift_cm1[:-1]) / 2
+        self._ends = np.append(borders, shift_cm1[-1] + _FAR_CM1)
+        self._widths = np.diff(self._ends, prepend=shift_cm1[0] - _FAR_CM1)
 
-    def __call__(self, counts: Floats, edges_cm1: Floats) -> Floats:
-        """(rows, pixels) -> (rows, bins). The evenly spaced edges are shared, or one set for each row."""
-        pixel = self._borders[1:-1].searchsorted(edges_cm1)
-        at = pixel + np.arange(0, counts.size, counts.shape[1])[:, None]
-        area = (counts * self._widths).cumsum(axis=1).take(at)
-        area -= counts.take(at) * (self._borders[1:][pixel] - edges_cm1)
-        return np.asarray((area[:, 1:] - area[:, :-1]) / (edges_cm1.flat[1] - edges_cm1.flat[0]))
+    def __call__(self, counts: Floats) -> Callable[[Floats], Floats]:
+        """For (rows, pixels), what takes evenly spaced edges, shared or a set for each row, to (rows, bins)."""
+        areas = (counts * self._widths).cumsum(axis=1)
+        starts = np.arange(0, counts.size, counts.shape[1])[:, None]
+
+        def between(edges_cm1: Floats) -> Floats:
+            pixel = self._ends[:-1].searchsorted(edges_cm1)
+            at = pixel + starts
+            area = areas.take(at) - counts.take(at) * (self._ends.take(pixel) - edges_cm1)
+            return np.asarray((area[:, 1:] - area[:, :-1]) / (edges_cm1.item(1) - edges_cm1.item(0)))
+
+        return between

@@ -46,18 +46,21 @@ def has_cliff(counts: Floats, noise: Floats, signal: Floats, step_cm1: float) ->
         return np.zeros(len(counts), bool)
     jump = np.abs(counts[:, 1:] - counts[:, :-1])
     least = np.maximum(_CLIFF_SIGMAS * noise, signal[:, None] / 2)  # rounded, smooth counts show no noise
+    if not (jump > least).any():  # nearly always
+        return np.zeros(len(counts), bool)
     limit = _CLIFF_RATIO * np.maximum(jump[:, 2:], jump[:, :-2]) + least
     return np.asarray((jump[:, 1:-1] > limit).any(axis=1))
 
 
 def _openings(rows: Floats, widths: tuple[int, ...]) -> Iterator[Floats]:
     """For each of the ascending widths, the rows with every peak cut down to where it is that wide."""
-    floors, covered = rows, 1
+    margin, pixels = widths[-1] - 1, rows.shape[1]
+    floors, covered = np.empty((len(rows), pixels + 2 * margin)), 1
+    floors.fill(-np.inf)  # so that only whole windows count
+    floors[:, margin:-margin] = rows
     for width in widths:
         floors, covered = _slide(np.minimum, floors, width, covered), width
-        padded = np.full((len(rows), rows.shape[1] + width - 1), -np.inf)
-        padded[:, width - 1 : rows.shape[1]] = floors
-        yield _slide(np.maximum, padded, width)
+        yield _slide(np.maximum, floors[:, margin + 1 - width : margin + pixels], width)
 
 
 def _slide(extreme: np.ufunc, rows: Floats, width: int, covered: int = 1) -> Floats:

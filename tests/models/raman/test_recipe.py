@@ -24,7 +24,7 @@ def extract(counts, axis=AXIS, recipe=ALIGNED, **marks):
 
 def test_resampling_keeps_the_area_and_centre_of_a_band_narrower_than_a_bin():
     axis = 390 + np.cumsum(np.linspace(0.2, 0.6, 3100))
-    (binned,) = Resampler(axis)(gaussian(1000, 2, axis)[None], PLAIN.edges_cm1)
+    (binned,) = Resampler(axis)(gaussian(1000, 2, axis)[None])(PLAIN.edges_cm1)
     assert binned.sum() * PLAIN.bin_cm1 == pytest.approx(2 * np.sqrt(np.pi / np.log(2)) / 2, rel=1e-3)
     assert np.average(PLAIN.centres_cm1, weights=binned) == pytest.approx(1000, abs=0.05)
 
