@@ -10,12 +10,14 @@ from models.samples import Floats, Ints
 Calibration = Literal["full", "scale", "none"]
 
 
-def calibrate(scores: Floats, labels: Ints, groups: Ints, kind: Calibration) -> tuple[float, Floats]:
-    """The scale and class offsets whose softmax has the least log loss, with each subject counted once."""
+def calibrate(
+    scores: Floats, labels: Ints, groups: Ints, kind: Calibration, growth: float = 1.0
+) -> tuple[float, Floats]:
+    """The scale and class offsets whose softmax has the least log loss, with each subject counted `growth` times."""
     class_count = scores.shape[1]
     if kind == "none":
         return 1.0, np.zeros(class_count)
-    weights = 1 / np.bincount(groups)[groups]
+    weights = growth / np.bincount(groups)[groups]
     # As in Platt's method, a target short of 1 keeps the scale finite when the classes separate.
     doubt = 1 / (np.bincount(labels, weights, class_count)[labels] + 2)[:, None]
     targets = np.where(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -27,12 +28,18 @@ class Advice:
 class Evidence:
     """Calibrated out-of-fold beliefs with their true labels."""
 
-    def __init__(self, out_of_fold: Floats, labels: Ints, groups: Ints, calibration: Calibration) -> None:
-        """`out_of_fold` is (repeats, tests, classes). Repeats smooth the estimate but add no subjects."""
+    def __init__(
+        self, out_of_fold: Floats, labels: Ints, groups: Ints, calibration: Calibration, growth: float = 1.0
+    ) -> None:
+        """`out_of_fold` is (repeats, tests, classes). Repeats smooth the estimate but add no subjects.
+
+        `growth` supposes that many times the subjects, who score like these.
+        """
+        self._growth, self._grown = growth, partial(Evidence, out_of_fold, labels, groups, calibration)
         repeats, _, self._class_count = out_of_fold.shape
         scores = np.asarray(out_of_fold, np.float64).reshape(-1, self._class_count)
         self._labels, self._groups = np.tile(labels, repeats), np.tile(groups, repeats)
-        self._scale, self._offsets = calibrate(scores, self._labels, self._groups, calibration)
+        self._scale, self._offsets = calibrate(scores, self._labels, self._groups, calibration, growth)
         self._belief = Belief.from_logits(scores * self._scale + self._offsets)
         self._even_guesses = guess_evenly(self._belief.log_probabilities, labels, groups, calibration)
 
@@ -45,25 +52,25 @@ class Evidence:
     def advice(self, target: float) -> Advice:
         lower_targets = (percent / 100 for percent in range(math.ceil(target * 100) - 1, 50, -1))
         supported = next((lower for lower in lower_targets if self._is_useful(lower)), None)
-        growth = next((growth for growth in _GROWTHS if self._is_useful(target, growth)), None)
+        growth = next((growth for growth in _GROWTHS if self._grown(growth)._is_useful(target)), None)
         subjects = len(np.unique(self._groups))
         return Advice(supported, None if growth is None else 5 * math.ceil(subjects * (growth - 1) / 5))
 
-    def _is_useful(self, target: float, growth: float = 1.0) -> bool:
-        answered = self._belief.log_odds >= self._thresholds(target, growth)[self._belief.leaders]
+    def _is_useful(self, target: float) -> bool:
+        answered = self._belief.log_odds >= self._thresholds(target)[self._belief.leaders]
         return bool(answered.mean() >= USEFUL_COVERAGE)
 
-    def _thresholds(self, target: float, growth: float = 1.0) -> Floats:
-        """Infinite for a class that gets no result. `growth` supposes that many times the subjects."""
-        if not beats_chance(self._labels, self._even_guesses, self._groups, growth):
+    def _thresholds(self, target: float) -> Floats:
+        """Infinite for a class that gets no result."""
+        if not beats_chance(self._labels, self._even_guesses, self._groups, self._growth):
             return np.full(self._class_count, np.inf)
         leaders, log_odds = self._belief.leaders, self._belief.log_odds
-        allowed = [self._accurate_thresholds(label, target, growth) for label in range(self._class_count)]
+        allowed = [self._accurate_thresholds(label, target) for label in range(self._class_count)]
         thresholds = np.array([options[0] for options in allowed])
         # Accurate results are not enough: with 4% disease, calling everyone healthy is 96% accurate.
         for label in range(self._class_count):
             members = self._labels == label
-            subjects = effective_subjects(self._groups[members]) * growth
+            subjects = effective_subjects(self._groups[members]) * self._growth
             # Half a subject's worth of errors is presumed, since a handful with none proves little.
             share = ((1 - target) * (subjects + 1) - 0.5) / subjects
             if share < -1e-9:
@@ -76,7 +83,7 @@ class Evidence:
                 thresholds[other] = allowed[other][np.searchsorted(allowed[other], surest, "right")]
         return thresholds
 
-    def _accurate_thresholds(self, label: int, target: float, growth: float) -> Floats:
+    def _accurate_thresholds(self, label: int, target: float) -> Floats:
         """Ascending, each threshold at which this label's results meet the target; the last is infinite."""
         belief = self._belief
         led = np.flatnonzero((belief.leaders == label) & (belief.log_odds > 0) & (belief.lead > TIE_LOG_ODDS))
@@ -85,9 +92,9 @@ class Evidence:
         accuracy = np.cumsum(self._labels[led] == label) / answered
         # Kish's count of subjects for every threshold at once: k² grows by 2k + 1 with a subject's next test.
         subjects = answered**2 / np.cumsum(2 * _earlier_in_group(self._groups[led]) + 1)
-        meets = wilson_bound(accuracy, subjects * growth, 1 - CONFIDENCE) >= target
-        if growth == 1:  # among few subjects a lucky run may meet it, so the calibration must expect it too
-            meets &= np.cumsum(np.exp(belief.log_probabilities[led, label])) / answered >= target
+        meets = wilson_bound(accuracy, subjects * self._growth, 1 - CONFIDENCE) >= target
+        # Among few subjects a lucky run may meet it, so the calibration must expect it too.
+        meets &= np.cumsum(np.exp(belief.log_probabilities[led, label])) / answered >= target
         ends_a_run = np.diff(log_odds, append=-np.inf) < 0
         options = np.append(log_odds[meets & ends_a_run][::-1], np.inf)
         if meets[-1:].any():

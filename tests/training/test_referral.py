@@ -80,6 +80,20 @@ def test_many_samples_do_not_stand_in_for_subjects_and_the_advice_holds():
     assert None not in fit(draw(rng, (larger, larger), 12.0)).policy(0.95).min_log_odds
 
 
+def test_as_many_more_subjects_as_advised_give_results_if_they_score_alike():
+    rng, advised = np.random.default_rng(10), 0
+    for _ in range(60):
+        scores, labels, groups = cohort = draw(rng, (20, 20), 1.2)
+        if fit(cohort).policy(0.95).min_log_odds != (None, None):
+            continue
+        if more := fit(cohort).advice(0.95).more_subjects:
+            copies, advised = 1 + -(-more // 40), advised + 1
+            subjects = np.concatenate([groups + 40 * copy for copy in range(copies)])
+            larger = np.tile(scores, (copies, 1)), np.tile(labels, copies), subjects
+            assert fit(larger).policy(0.95).min_log_odds != (None, None)
+    assert advised > 10
+
+
 def test_calibration_finds_the_maximum_likelihood():
     scores, labels, groups = draw(np.random.default_rng(4), (3000, 1000, 500), 1.5, 1)
 
