@@ -15,7 +15,7 @@ from models.files import read_bytes
 from models.recipe import Arrays, Recipe, recipe_type
 from models.samples import ASSAYS, Assay
 
-FORMAT = 1
+FORMAT = 2
 MAX_FILE_BYTES = 128 << 20
 MAX_EXPANDED_BYTES = 256 << 20
 _MANIFEST = "manifest.json"
@@ -101,7 +101,7 @@ def _assemble(members: dict[str, bytes]) -> Bundle:
     manifest = json.loads(members.pop(_MANIFEST))
     if manifest["format"] > FORMAT:
         raise BundleError(
-            f"it has the newer bundle format {manifest['format']}, and this version reads {FORMAT}; "
+            f"it has the newer bundle format {manifest['format']}, and this version reads up to {FORMAT}; "
             "upgrade Breathprint",
             "newer_format",
         )

@@ -12,7 +12,6 @@ from models.samples import Floats
 # The mean optical depth of specks up to which paper still shows in a blot, and in a film.
 _OPEN_DEPTHS = np.array([0.35, 0.9, np.inf, np.inf])[:, None, None]
 _SURE_LOG_ODDS = np.log(19)
-_MARGINS_APART = 2.0  # an SVM's, at ±1
 
 
 def screen(limits: Arrays, features: Features) -> Rejection | None:
@@ -56,9 +55,11 @@ def low_dose_doubt(limits: Arrays, measures: Arrays) -> float:
     if "dose" not in measures or "dose" not in limits:
         return 0.0
     growth = max(float(limits["low_dose"]) / relative_dose(limits, measures) - 1, 0)
+    added_variance = growth * float(limits["lead_spread"]) ** 2
+    if "mean_lead" not in limits:  # a bundle of format 1, which asks for twice the added noise
+        return float(2 * np.sqrt(added_variance))
     # Between Gaussians at ±μ, a lead L has log-odds 2μL / variance.
-    mean_lead = limits.get("mean_lead", _MARGINS_APART)
-    return float(_SURE_LOG_ODDS * growth * limits["lead_spread"] ** 2 / (2 * mean_lead))
+    return float(_SURE_LOG_ODDS * added_variance / (2 * limits["mean_lead"]))
 
 
 def smudge_excess(limits: Arrays, measures: Arrays) -> Floats:

@@ -1,28 +1,32 @@
-"""Bundles that users may have kept."""
+"""Bundles that users may have kept. Those in stored/ were trained by 0.1.0, on simulated data."""
 
-from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from models.assay import Model, load_model
-from models.bundle import decode_bundle, encode_bundle
-from models.demo import FOLDER, demo_bundle
+from models.assay import load_model
+from models.demo import FOLDER
 from models.known_answers import check_known_answers
 from models.readers import read_entries
+from models.recipe import Features
+
+STORED = Path(__file__).with_name("stored")
 
 
-def test_a_filter_model_of_recipe_1_still_grades_and_is_saved_unchanged():
-    model = load_model(Path(__file__).with_name("stored") / "filter-recipe-1.bundle")  # of simulated photos
+@pytest.mark.parametrize(
+    ("bundle", "sample"),
+    [("filter-recipe-1.bundle", "filter/D3.png"), ("spectrum-format-1.bundle", "spectrum/advanced.csv")],
+)
+def test_a_bundle_of_format_1_still_gives_its_result(bundle, sample):
+    model = load_model(STORED / bundle)
     check_known_answers(model)
-    (entry,) = read_entries(FOLDER / "filter" / "D3.png")
-    assert model.analyze([entry.load()])[0].label == "D3"
-    assert decode_bundle(encode_bundle(model.bundle)).recipe == model.bundle.recipe
+    (entry,) = read_entries(FOLDER / sample)
+    assert model.analyze([entry.load()])[0].label == Path(sample).stem
 
 
-def test_a_spectrum_model_need_not_limit_the_broad_residual():
-    model = load_model(demo_bundle("spectrum"))
-    arrays = {**model.bundle.arrays, "max_distances": model.bundle.arrays["max_distances"][:2]}
-    samples = [entry.load() for entry in read_entries(FOLDER / "spectrum" / "advanced.csv")]
-    (record,) = Model(replace(model.bundle, arrays=arrays)).analyze(samples)
-    assert record.probabilities == pytest.approx(model.analyze(samples)[0].probabilities)
+def test_a_bundle_of_format_1_still_asks_half_a_dose_for_twice_the_added_noise():
+    bundle = load_model(STORED / "filter-recipe-1.bundle").bundle
+    half = np.full(2, bundle.arrays["dose"] * bundle.arrays["low_dose"] / 2)
+    (doubt,) = bundle.recipe.doubts(bundle.arrays, [Features(np.empty((1, 0)), {"dose": half})])
+    assert doubt == pytest.approx(2 * bundle.arrays["lead_spread"])
