@@ -10,7 +10,7 @@ from PIL import Image
 from models.assay import load_model
 from models.demo import FOLDER, demo_bundle
 from models.readers import read_entries
-from tests.benchmarks.timing import compare, report, time_call, time_process
+from tests.benchmarks.timing import compare, report, time_in_turns, time_process
 
 FRAMES = {"1 MP": (1280, 960), "8 MP": (3280, 2464), "50 MP": (8160, 6120)}
 
@@ -40,8 +40,8 @@ def main():
             image.load()
 
     def race(name, path, target):
-        turns = [[time_call(partial(work, path), 5) for work in (analyze, decode)] for _ in range(5)]
-        compare(f"{name} JPEG to record", *np.median(turns, axis=0), times_better=target)
+        seconds = time_in_turns([partial(analyze, path), partial(decode, path)], repeats=5, turns=5)
+        compare(f"{name} JPEG to record", *seconds, times_better=target)
 
     with tempfile.TemporaryDirectory() as folder:
         for name, size in FRAMES.items():

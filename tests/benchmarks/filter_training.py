@@ -21,13 +21,16 @@ def save(folder, subject):
 
 def main():
     with tempfile.TemporaryDirectory() as name:
-        folder, costs = Path(name), []
+        folder = Path(name)
         rows = run_jobs(partial(save, folder), range(LARGE), "Painting")
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         table, bundle = folder / "cohort.csv", folder / "model.zip"
-        for count in (USUAL, LARGE):
+
+        def ours(count):
             table.write_text("subject,label,file\n" + "".join(rows[:count]))
-            cost = time_process("breathprint-lab", "train", table, "--out", bundle, repeats=1)
-            report(f"Train on {count:,} photos", cost.seconds, at_most=costs and 12 * costs[0].seconds)
+            return time_process("breathprint-lab", "train", table, "--out", bundle, repeats=1)
+
+        usual, large = ours(USUAL), ours(LARGE)
+        for count, cost, most_seconds in ((USUAL, usual, None), (LARGE, large, 12 * usual.seconds)):
+            report(f"Train on {count:,} photos", cost.seconds, at_most=most_seconds)
             report(f"Train on {count:,} photos, memory", cost.peak_mb, at_most=4000, unit="MB")
-            costs.append(cost)

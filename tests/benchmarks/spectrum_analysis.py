@@ -5,14 +5,13 @@ import itertools
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from sklearn.svm import SVC
 
 from models.assay import load_model
 from models.cohort_writer import write_cohort
 from models.readers import read_entries
 from tests.benchmarks import _spectrum_peer as peer
-from tests.benchmarks.timing import compare, real_data, report, time_call, time_process
+from tests.benchmarks.timing import compare, real_data, report, time_in_turns, time_process
 from training.simulate.spectrum import simulate_cohort
 
 
@@ -65,5 +64,5 @@ def _warm(kind, cohort, bundle, svm):
         spectrum = next(spectra)
         session.run(None, {"X": peer.preprocess(spectrum.shift_cm1, spectrum.counts.astype(float))})
 
-    seconds = np.median([[time_call(ours, 100), time_call(theirs, 100)] for _ in range(7)], axis=0)
+    seconds = time_in_turns([ours, theirs], repeats=100, turns=7)
     compare(f"One raw {kind} spectrum to a record, warm", *seconds, times_better=2)

@@ -27,6 +27,12 @@ def time_call(call, repeats=15):
     return statistics.median(seconds)
 
 
+def time_in_turns(calls, repeats, turns):
+    """The median seconds of each warm call. Taking turns spreads the machine's slow spells over all."""
+    seconds = [[time_call(call, repeats) for call in calls] for _ in range(turns)]
+    return [statistics.median(each) for each in zip(*seconds, strict=True)]
+
+
 # A child's peak memory starts from its parent's, so a small go-between starts the command.
 _MEASURE = """
 import os, subprocess, sys, time
