@@ -38,8 +38,9 @@ class Baseline:
         self._guesser = self._smoother
         if typical is not None:
             # The stronger a spectrum's typical bands, the further its baseline lies below its middle.
-            bands = typical - self.smooth(typical)
-            drop = np.linalg.lstsq(self._basis.T, self(typical[None])[0] - self.smooth(typical))[0]
+            middle = self.smooth(typical)
+            bands = typical - middle
+            drop = np.linalg.lstsq(self._basis.T, self(typical[None])[0] - middle)[0]
             strength = bands - self._smoother @ (self._basis @ bands)
             self._guesser = self._smoother + np.outer(strength / (bands @ bands + 1e-300), drop)
 
