@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from models.assay import load_model
+from models.bundle import decode_bundle, encode_bundle
 from models.demo import FOLDER
 from models.known_answers import check_known_answers
 from models.readers import read_entries
@@ -23,6 +24,7 @@ def test_a_bundle_of_format_1_still_gives_its_result(bundle, sample):
     check_known_answers(model)
     (entry,) = read_entries(FOLDER / sample)
     assert model.analyze([entry.load()])[0].label == Path(sample).stem
+    assert decode_bundle(encode_bundle(model.bundle)).recipe == model.bundle.recipe
 
 
 def test_a_bundle_of_format_1_still_asks_half_a_dose_for_twice_the_added_noise():
