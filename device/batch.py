@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from models.assay import Model, load_model
+from models.analysis.model import Model, load_model
 from models.demo import demo_bundle
 from models.errors import InputError
-from models.readers import read_entries
-from models.readers.options import ReadOptions
-from models.record import Record
-from models.samples import Assay, Sample
+from models.io.readers import read_entries
+from models.io.readers.options import ReadOptions
+from models.records.record import Record
+from models.records.samples import Assay, Sample
 
 SPECTRA_A_BATCH = 256  # spectra gain from being worked on together; photos go singly, to spare memory
 

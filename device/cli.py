@@ -2,7 +2,7 @@
 
 import click
 
-from models.console import Commands
+from models.io.console import Commands
 
 
 @click.group(cls=Commands, package="device.commands")

@@ -1,8 +1,8 @@
 """Why the device itself refuses or fails a test, and one look-up for the codes of every layer."""
 
-from device.quality_control import CODES as CONTROL
+from device.quality.controls import CODES as CONTROL
 from hw.faults import FAULTS
-from models.codes import INVALID, REFER
+from models.records.codes import INVALID, REFER
 
 # code: (title, next step)
 DEVICE = {

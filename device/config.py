@@ -18,7 +18,7 @@ from hw.settings import (
     SpectrometerSettings,
 )
 from models.errors import InputError
-from models.files import read_bytes
+from models.io.files import read_bytes
 
 FORMAT = 1
 DEFAULT_PATH = Path("/etc/breathprint/config.toml")

@@ -19,7 +19,7 @@ from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import StoredRecord, recent_records
 from models.demo import demo_samples
-from models.samples import ASSAYS, Assay
+from models.records.samples import ASSAYS, Assay
 
 TIMEOUT_S = 300
 OPERATOR, LOT = "DEMO", "DEMO-LOT"

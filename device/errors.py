@@ -2,7 +2,7 @@
 
 import click
 
-from models.console import printable
+from models.io.console import printable
 
 
 class DeviceError(click.ClickException):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from device.errors import DeviceError
 from models.errors import InputError
-from models.files import sync_folder
+from models.io.files import sync_folder
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700

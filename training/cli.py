@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 import click
 
-from models.console import Commands
 from models.errors import InputError
+from models.io.console import Commands
 
 
 @click.group(cls=Commands, package="training.commands")

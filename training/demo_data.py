@@ -6,18 +6,18 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from models.cohort_writer import write_cohort, write_sample
 from models.demo import FOLDER, demo_bundle
-from models.files import write_atomically
-from models.readers.options import ReadOptions
-from models.samples import ASSAYS, Assay, Sample
-from training.cohort import read_cohort
+from models.io.cohort_writer import write_cohort, write_sample
+from models.io.files import write_atomically
+from models.io.readers.options import ReadOptions
+from models.records.samples import ASSAYS, Assay, Sample
+from training.data.cohort import read_cohort
 from training.evaluate.assessment import Assessment
 from training.evaluate.verdict import judge
+from training.fit.train import train
+from training.fit.trainer import TrainOptions
 from training.simulate import filter as filter_simulator
 from training.simulate import spectrum as spectrum_simulator
-from training.train import train
-from training.trainer import TrainOptions
 
 Simulate = Callable[[int], Iterable[tuple[Sample, Mapping[str, str]]]]
 SIMULATORS: dict[Assay, Simulate] = {

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 from PIL import Image
 
-from device.acquire.job import Capture
+from device.acquire.capture import Capture
 from device.config import Config
 from hw.display import Display
 from hw.emulators.beam import Beam
@@ -25,10 +25,10 @@ from hw.faults import Fault
 from hw.pins import Pins
 from hw.scanner import MAX_CHARACTERS, KeyDecoder
 from hw.settings import CameraSettings, SpectrometerSettings
+from models.assays.filter.holder import as_bytes
 from models.demo import demo_samples
 from models.errors import InputError
-from models.filter.holder import as_bytes
-from models.samples import Assay, Entry, Photo, Sample, Spectrum
+from models.records.samples import Assay, Entry, Photo, Sample, Spectrum
 
 LASER_LOG = "emulated-laser.log"
 _DRIFT_CM1 = 8.0
@@ -205,7 +205,7 @@ class Emulation:
 
     def _entries_of(self, assay: Assay) -> Sequence[Entry]:
         if not self._entries.get(assay):
-            from models.readers import read_entries
+            from models.io.readers import read_entries
 
             self._entries[assay] = [entry for path in demo_samples(assay) for entry in read_entries(path)]
         return self._entries[assay]

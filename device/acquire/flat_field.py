@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.samples import Floats
+from models.records.samples import Floats
 
 MIN_LIGHT = 0.5  # of the brightest part; a dimmer part would only have its noise amplified
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from device.acquire.job import Capture, Job, Progress
+from device.acquire.capture import Capture, Job, Progress
 from device.acquire.photo import capture_photo
 from device.acquire.spectrum import capture_spectrum, describe_spectrometer
 from device.config import Config
@@ -25,7 +25,7 @@ from hw.pins import Pins, open_lgpio
 from hw.scanner import Scanner
 from hw.settings import SpectrometerSettings
 from hw.spectrometers.interface import Description
-from models.samples import Assay, Photo, Sample
+from models.records.samples import Assay, Photo, Sample
 
 if TYPE_CHECKING:
     from device.acquire.emulation import Emulation

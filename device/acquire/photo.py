@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from device.acquire.capture import Capture, Job
 from device.acquire.flat_field import flatten
-from device.acquire.job import Capture, Job
 from hw.camera import Still
 from hw.faults import Fault
 from hw.isolation import SensorProcess
 from hw.settings import CameraSettings
-from models.samples import Photo
+from models.records.samples import Photo
 
 _EXPECTED_S = 2.0
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from device.acquire.job import Capture, Job
+from device.acquire.capture import Capture, Job
 from hw.faults import Fault
 from hw.isolation import SensorProcess
 from hw.lasers.guard import Laser
 from hw.settings import SpectrometerSettings
 from hw.spectrometers.interface import Description, Scans
-from models.samples import Floats, Spectrum
+from models.records.samples import Floats, Spectrum
 
 _SET_UP_S = 10.0  # some thirty exchanges at 9600 baud
 

@@ -10,8 +10,8 @@ from device.commands._options import state_option
 from device.control import NotRunning, request_job, request_status
 from device.errors import DeviceError
 from device.state_folder import StateFolder
-from models.console import print_json, printable
 from models.errors import InputError
+from models.io.console import print_json, printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,9 +58,9 @@ def run_job(
 
     from device.acquire import open_instruments
     from device.config import load_config
-    from device.daemon.bench import Bench
+    from device.daemon.active_models import Shelf
+    from device.daemon.jobs import Bench
     from device.daemon.requests import read_job
-    from device.daemon.shelf import Shelf
     from hw.faults import Fault
 
     config = load_config(config_path, emulate=emulate)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from models.console import printable, show_probability
+from models.io.console import printable, show_probability
 
 
 def record_line(record: Mapping[str, Any]) -> str:

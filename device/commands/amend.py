@@ -5,7 +5,7 @@ import click
 from device.commands._options import operator_option, state_option
 from device.commands._records import record_line
 from device.state_folder import StateFolder
-from models.console import json_option, print_json
+from models.io.console import json_option, print_json
 
 
 @click.command()

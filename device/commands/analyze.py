@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from models.console import BAD_INPUT, json_option, print_error, print_json, printable, show_probability
 from models.errors import InputError
-from models.readers.options import ReadOptions, file_options
+from models.io.console import BAD_INPUT, json_option, print_error, print_json, printable, show_probability
+from models.io.readers.options import ReadOptions, file_options
 
 
 @click.command()

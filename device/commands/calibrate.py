@@ -8,12 +8,12 @@ import click
 from device.commands._instrument import device_options, optional_operator, print_report, run_job
 from device.config import Standard, load_config
 from device.state_folder import StateFolder
-from models.console import json_option
 from models.errors import InputError
-from models.readers.options import ReadOptions, file_options
+from models.io.console import json_option
+from models.io.readers.options import ReadOptions, file_options
 
 if TYPE_CHECKING:
-    from device.calibration.report import Report
+    from device.quality.report import Report
 
 
 @click.command()
@@ -66,11 +66,11 @@ def command(
 def _check_recording(
     path: Path, reading: ReadOptions, substance: str | None, config_path: Path | None
 ) -> "Report":
-    from device.calibration import judge_axis
-    from device.calibration.report import Failure
-    from device.calibration.standards import match_standard
-    from models.readers import read_entries
-    from models.samples import Spectrum
+    from device.quality.calibration import judge_axis
+    from device.quality.report import Failure
+    from device.quality.standards import match_standard
+    from models.io.readers import read_entries
+    from models.records.samples import Spectrum
 
     config = load_config(config_path)
     substance = substance or config.controls.standard

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from device.commands._records import record_line
-from models.console import json_option, print_json, printable
+from models.io.console import json_option, print_json, printable
 
 
 @click.command()

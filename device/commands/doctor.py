@@ -7,7 +7,7 @@ import click
 
 from device.commands._instrument import daemon_status, device_options
 from device.state_folder import StateFolder
-from models.console import json_option, print_json, printable
+from models.io.console import json_option, print_json, printable
 
 
 @click.command()

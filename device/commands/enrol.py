@@ -6,7 +6,7 @@ import click
 
 from device.commands._options import state_option
 from device.state_folder import StateFolder
-from models.console import json_option, print_json, printable
+from models.io.console import json_option, print_json, printable
 
 
 @click.command()
@@ -17,7 +17,7 @@ from models.console import json_option, print_json, printable
 def command(state: StateFolder, file: Path, replace: bool, as_json: bool) -> None:
     """Join a fleet, with the FILE from `breathprint-lab fleet enrol`."""
     from device.sync.membership import enrol
-    from models.enrolment import read_enrolment
+    from models.protocol.enrolment import read_enrolment
 
     enrolment = read_enrolment(file)
     enrol(state, enrolment, leave=replace)

@@ -11,11 +11,11 @@ import click
 from device.commands._options import state_option
 from device.errors import DeviceError
 from device.state_folder import StateFolder
-from models.console import json_option, print_error, print_json, printable
 from models.errors import InputError
+from models.io.console import json_option, print_error, print_json, printable
 
 if TYPE_CHECKING:
-    from models.samples import Sample
+    from models.records.samples import Sample
 
 
 @click.command()
@@ -29,8 +29,8 @@ def command(assay: str, out: Path, state: StateFolder, everything: bool, as_json
     from device.store import Store
     from device.store.records import all_records
     from device.store.samples import read_sample
-    from models.cohort_writer import write_cohort
-    from models.raw_sample import decode_sample
+    from models.io.cohort_writer import write_cohort
+    from models.records.raw_sample import decode_sample
 
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out}: the folder is not empty, and labels in it would be lost; name a new one")

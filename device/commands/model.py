@@ -6,9 +6,9 @@ import click
 
 from device.commands._options import state_option
 from device.state_folder import StateFolder
-from models.console import json_option, print_json
 from models.errors import BundleError, InputError
-from models.files import read_bytes
+from models.io.console import json_option, print_json
+from models.io.files import read_bytes
 
 
 @click.group()
@@ -26,8 +26,8 @@ def install(state: StateFolder, bundle: Path, as_json: bool) -> None:
         raise InputError(
             f"{state.path} is enrolled in a fleet, and takes only the models that the fleet signs"
         )
-    from device.activation import activate
-    from models.bundle import MAX_FILE_BYTES
+    from device.updates.activation import activate
+    from models.analysis.bundle import MAX_FILE_BYTES
 
     try:
         found = activate(state, read_bytes(bundle, MAX_FILE_BYTES), source="model install")

@@ -13,7 +13,7 @@ from device.commands._instrument import (
     run_job,
 )
 from device.state_folder import StateFolder
-from models.console import json_option, print_json
+from models.io.console import json_option, print_json
 
 
 @click.command()
@@ -60,7 +60,7 @@ def _controls(state: StateFolder, config_path: Path | None, emulate: bool) -> tu
         return status["controls"], status["emulated"]
 
     from device.config import load_config
-    from device.quality_control import control_status
+    from device.quality.controls import control_status
     from device.store import Store
 
     config = load_config(config_path, emulate=emulate)

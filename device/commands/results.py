@@ -10,8 +10,8 @@ import click
 from device.commands._options import state_option
 from device.commands._records import record_line
 from device.state_folder import StateFolder
-from models.console import json_option
-from models.spreadsheet import write_records
+from models.io.console import json_option
+from models.io.spreadsheet import write_records
 
 _COLUMNS = (
     *("id", "time", "clock_trusted", "subject", "operator", "lot", "expiry", "flow_l_min"),

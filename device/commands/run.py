@@ -8,8 +8,8 @@ import click
 
 from device.commands._options import state_option
 from device.state_folder import StateFolder
-from models.console import printable
-from models.readers.options import ReadOptions, file_options
+from models.io.console import printable
+from models.io.readers.options import ReadOptions, file_options
 
 PANEL_PORT = 8734
 _FILE = click.Path(path_type=Path)

@@ -8,7 +8,7 @@ import click
 from device.commands._options import state_option
 from device.control import request_status
 from device.state_folder import StateFolder
-from models.console import json_option, print_json, printable
+from models.io.console import json_option, print_json, printable
 
 
 @click.command()

@@ -8,8 +8,8 @@ import click
 
 from device.commands._options import state_option
 from device.state_folder import StateFolder
-from models.console import json_option, print_error, print_json, printable
 from models.errors import InputError
+from models.io.console import json_option, print_error, print_json, printable
 
 if TYPE_CHECKING:
     from device.sync.session import Summary
@@ -26,7 +26,7 @@ def command(state: StateFolder, place: str | None, everything: bool, as_json: bo
     A URL that works is remembered. The daemon need not be running.
     """
     from device.sync.session import open_session
-    from models.enrolment import checked_url
+    from models.protocol.enrolment import checked_url
 
     with open_session(state) as session:
         if place and "://" not in place:

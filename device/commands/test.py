@@ -6,7 +6,7 @@ from device.commands._options import operator_option, state_option
 from device.commands._records import record_line
 from device.control import request_job
 from device.state_folder import StateFolder
-from models.console import json_option, print_json, printable
+from models.io.console import json_option, print_json, printable
 
 
 @click.command()

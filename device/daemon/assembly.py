@@ -7,22 +7,22 @@ from pathlib import Path
 
 from device.acquire import open_instruments
 from device.config import Config
-from device.daemon.bench import Bench
+from device.daemon.active_models import Shelf
 from device.daemon.control_server import ControlServer, serving
+from device.daemon.emulator_api import RemoteHands
+from device.daemon.jobs import Bench
 from device.daemon.loop import Daemon
-from device.daemon.remote_hands import RemoteHands
-from device.daemon.shelf import Shelf
 from device.daemon.systemd import Supervisor
 from device.screens.presenter import Presenter
 from device.screens.wording import STARTING
-from device.self_test import load_named
 from device.state_folder import StateFolder
-from models.assay import Model
+from device.updates.self_test import load_named
+from models.analysis.model import Model
 from models.demo import demo_bundle
 from models.errors import InputError
-from models.readers import read_entries
-from models.readers.options import ReadOptions
-from models.samples import Assay, Entry
+from models.io.readers import read_entries
+from models.io.readers.options import ReadOptions
+from models.records.samples import Assay, Entry
 
 
 @dataclass(frozen=True, kw_only=True)

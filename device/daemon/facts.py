@@ -5,13 +5,13 @@ from datetime import date
 from typing import Any
 
 from device.config import Config
-from device.daemon.shelf import Shelf
-from device.quality_control import control_status, instruction
+from device.daemon.active_models import Shelf
+from device.quality.controls import control_status, instruction
 from device.store import Store
 from device.store.records import StoredRecord, recent_records
 from device.workflow.state import AssayFacts, Facts, Lot
-from models.assay import Model
-from models.samples import Assay
+from models.analysis.model import Model
+from models.records.samples import Assay
 
 HISTORY_LENGTH = 50
 

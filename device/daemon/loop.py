@@ -16,9 +16,9 @@ from typing import Any
 
 from device.clock import Moment
 from device.codes import describe
-from device.daemon.bench import Bench
 from device.daemon.facts import HISTORY_LENGTH, gather_facts, gather_status
 from device.daemon.guarded_store import GuardedStore
+from device.daemon.jobs import Bench
 from device.daemon.requests import JOB_COMMANDS, read_job
 from device.daemon.sync_launcher import SyncLauncher
 from device.daemon.systemd import Supervisor, power_off

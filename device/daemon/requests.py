@@ -7,7 +7,7 @@ from device.identifiers import checked_code, read_expiry
 from device.workflow.machine import MAX_FLOW_L_MIN
 from device.workflow.state import Job, JobKind
 from models.errors import InputError
-from models.samples import ASSAYS, Assay
+from models.records.samples import ASSAYS, Assay
 
 T = TypeVar("T")
 JOB_COMMANDS: dict[str, JobKind] = {

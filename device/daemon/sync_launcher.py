@@ -10,7 +10,7 @@ from pathlib import Path
 from device.config import Config
 from device.state_folder import StateFolder
 from device.sync.membership import has_address
-from models.stick import FOLDER_NAME
+from models.protocol.stick import FOLDER_NAME
 
 LOOK_S = 2.0
 AFTER_A_TEST_S = 30

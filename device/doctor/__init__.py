@@ -5,7 +5,7 @@ from typing import Any
 
 from device.acquire import open_instruments
 from device.config import Config
-from device.doctor.finding import Finding
+from device.doctor.check import Finding
 from device.doctor.parts import check_parts
 from device.doctor.software import check_software
 from device.state_folder import StateFolder

@@ -9,10 +9,10 @@ from typing import cast
 from PIL import Image, ImageDraw
 
 from device.acquire import Instruments
-from device.doctor.finding import Finding
+from device.doctor.check import Finding
 from hw.faults import Fault
 from hw.scanner import open_scanner
-from models.samples import Photo
+from models.records.samples import Photo
 
 _AS_SERVICE = "Run this as the service does: `sudo -u breathprint breathprint doctor`."
 # A technician can do more than the operator's next step, which stands in for any code not listed.

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from device.activation import SIMULATED_ON_REAL, self_test, slots
-from device.calibration import latest_calibration
 from device.config import Config
-from device.doctor.finding import Finding
+from device.doctor.check import Finding
 from device.errors import DeviceError
-from device.quality_control import control_status
+from device.quality.calibration import latest_calibration
+from device.quality.controls import control_status
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.verify import verify_store
+from device.updates.activation import SIMULATED_ON_REAL, self_test, slots
 from models.demo import demo_bundle
 from models.errors import BundleError
-from models.samples import Assay
+from models.records.samples import Assay
 
 
 def check_software(state: StateFolder, config: Config, status: dict[str, Any] | None) -> Iterator[Finding]:

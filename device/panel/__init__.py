@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from device.daemon.control_server import CLIENT_TIMEOUT_S, MAX_REQUEST_BYTES, Ask, answer
-from device.daemon.remote_hands import COMMANDS
+from device.daemon.emulator_api import COMMANDS
 from models.errors import InputError
 
 LOOPBACK = "127.0.0.1"

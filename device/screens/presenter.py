@@ -14,8 +14,8 @@ from device.screens.view import View
 from device.state_folder import StateFolder
 from device.store.samples import read_sample
 from hw.faults import Fault
-from models.raw_sample import decode_sample
-from models.samples import Spectrum
+from models.records.raw_sample import decode_sample
+from models.records.samples import Spectrum
 
 TRACE_POINTS = 220
 

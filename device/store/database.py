@@ -10,7 +10,7 @@ from typing import Any
 from device.errors import DeviceError
 from device.state_folder import PRIVATE_FILE
 from models.errors import InputError
-from models.files import sync_folder
+from models.io.files import sync_folder
 
 SCHEMA_VERSION = 1
 BUSY_TIMEOUT_S = 20

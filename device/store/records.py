@@ -8,8 +8,8 @@ from typing import Any
 from device.identifiers import checked_code
 from device.store.event import AMENDMENT, RECORD, Event
 from device.store.store import Store
-from models.console import printable
 from models.errors import InputError
+from models.io.console import printable
 
 StoredRecord = dict[str, Any]
 CORRECTABLE = ("subject", "operator", "lot")

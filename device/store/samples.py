@@ -5,7 +5,7 @@ from pathlib import Path
 
 from device.errors import DeviceError
 from device.state_folder import PRIVATE_FILE, StateFolder, make_private_folder
-from models.files import write_atomically
+from models.io.files import write_atomically
 
 
 def keep_sample(state: StateFolder, data: bytes) -> str:
@@ -18,7 +18,7 @@ def keep_sample(state: StateFolder, data: bytes) -> str:
 
 
 def read_sample(state: StateFolder, digest: str) -> bytes:
-    """Bytes for `models.raw_sample.decode_sample`. Raises DeviceError if they are lost or changed."""
+    """Bytes for `models.records.raw_sample.decode_sample`. Raises DeviceError if they are lost or changed."""
     path = _path(state, digest)
     try:
         data = path.read_bytes()

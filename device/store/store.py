@@ -10,10 +10,10 @@ from typing import Any, Self
 
 from device.clock import Clock, LastKnown, Moment
 from device.state_folder import StateFolder
+from device.store.chain_head import read_witness, write_witness
 from device.store.database import StoreDamaged, connect, translated_errors
 from device.store.event import GENESIS, RECORD, Event, intact_event
 from device.store.samples import read_sample
-from device.store.witness import read_witness, write_witness
 from models.errors import InputError
 
 
@@ -86,7 +86,7 @@ class Store:
         return next(self.select(clause, kind, *match.values()), None)
 
     def sample(self, event: Event) -> bytes | None:
-        """A record's raw sample, for `models.raw_sample.decode_sample`; None if nothing was captured."""
+        """A record's raw sample, for `models.records.raw_sample.decode_sample`; None if nothing was captured."""
         digest = event.details.get("sample") if event.kind == RECORD else None
         return read_sample(self.state, digest) if digest else None
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from device.errors import DeviceError
 from device.state_folder import StateFolder, make_private_folder
+from device.store.chain_head import read_witness
 from device.store.database import READ_SCHEMA, StoreDamaged, expected_schema
 from device.store.event import GENESIS, Event, intact_event
 from device.store.store import Store
-from device.store.witness import read_witness
-from models.files import sync_folder
+from models.io.files import sync_folder
 
 _MAX_UNREADABLE_RUN = 10_000  # rows tried past the last readable one, when nothing says how many there were
 

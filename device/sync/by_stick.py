@@ -8,9 +8,9 @@ from pathlib import Path
 
 from device.store.event import RECORD
 from device.sync.session import Session, count_records, time_of
-from device.updates import MAX_FILE_BYTES
-from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Channel, Opened, PacketError
-from models.stick import Stick
+from device.updates.fleet_models import MAX_FILE_BYTES
+from models.protocol.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Channel, Opened, PacketError
+from models.protocol.stick import Stick
 
 
 def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from device.state_folder import PRIVATE_FILE, StateFolder, make_private_folder
 from device.store import Store
-from models.enrolment import Enrolment, read_enrolment, write_enrolment
 from models.errors import InputError
-from models.files import write_atomically
+from models.io.files import write_atomically
+from models.protocol.enrolment import Enrolment, read_enrolment, write_enrolment
 
 _FORMAT = 1
 

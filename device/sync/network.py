@@ -9,7 +9,15 @@ from urllib.parse import urlsplit
 
 from device.errors import DeviceError
 from device.sync.session import Session, time_of
-from models.packets import CHUNK_BYTES, ENDPOINT, MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Opened, PacketError
+from models.protocol.packets import (
+    CHUNK_BYTES,
+    ENDPOINT,
+    MAX_PACKET_BYTES,
+    TO_DEVICE,
+    TO_FLEET,
+    Opened,
+    PacketError,
+)
 
 TIMEOUT_S = 60  # with no progress
 _PIECE_BYTES = 64 << 10

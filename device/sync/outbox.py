@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from device.errors import DeviceError
 from device.store import Event, Store
-from device.updates import software_version
-from models.packets import MAX_EVENTS, MAX_PACKET_BYTES
+from device.updates.fleet_models import software_version
+from models.protocol.packets import MAX_EVENTS, MAX_PACKET_BYTES
 
 BATCH_BYTES = 2 << 20  # what a dropped connection costs at most, unless one sample is larger
 MAX_SAMPLE_BYTES = MAX_PACKET_BYTES - 2 * BATCH_BYTES

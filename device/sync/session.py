@@ -12,9 +12,9 @@ from device.store.event import RECORD
 from device.store.records import amend
 from device.sync.membership import read_membership, read_notes, write_notes
 from device.sync.outbox import Batch, batches, describe_device
-from device.updates import Outcome, ReadFile, Updates
+from device.updates.fleet_models import Outcome, ReadFile, Updates
 from models.errors import InputError
-from models.packets import TO_FLEET, Channel
+from models.protocol.packets import TO_FLEET, Channel
 
 
 @dataclass

@@ -16,11 +16,11 @@ from tuf.api import exceptions
 from tuf.ngclient import FetcherInterface, Updater
 
 from device.errors import DeviceError
-from models.enrolment import Enrolment
 from models.errors import InputError
+from models.protocol.enrolment import Enrolment
 
 if TYPE_CHECKING:
-    from device.updates import ReadFile
+    from device.updates.fleet_models import ReadFile
 
 
 class Stale(Exception):

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
 from device.clock import Moment
-from models.samples import Assay
+from models.records.samples import Assay
 
 
 class Step(Enum):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from models.samples import Assay
+from models.records.samples import Assay
 
 FOLDER = Path(__file__).parent
 

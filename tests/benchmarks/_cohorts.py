@@ -2,9 +2,9 @@
 
 import sys
 
-from models.readers.options import ReadOptions
+from models.io.readers.options import ReadOptions
 from tests.benchmarks.timing import real_data
-from training.cohort import read_cohort
+from training.data.cohort import read_cohort
 
 MAIN = ("saliva_neuro", "serum_covid")
 WITHOUT_SUBJECTS = ("sers_proteins", "marine_bacteria")

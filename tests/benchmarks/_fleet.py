@@ -9,7 +9,7 @@ import uuid
 from dataclasses import replace
 
 from device.store import Event, Store
-from models.raw_sample import encode_sample
+from models.records.raw_sample import encode_sample
 from tests.device.stored import record_details
 from tests.fleet.browser import chromium, log_in
 from tests.fleet.programme import COLLECTED, FAULT, INVALID, REFERRED, spectra

@@ -5,7 +5,7 @@ import tempfile
 
 import numpy as np
 
-from models.filter.box_count import count_boxes
+from models.assays.filter.box_count import count_boxes
 from tests.benchmarks.timing import compare, time_call
 from tests.models.filter import imagej
 

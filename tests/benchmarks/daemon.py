@@ -14,7 +14,7 @@ from device.store import Store
 from device.store.event import RECORD
 from models.demo import demo_samples
 from tests.benchmarks.timing import report, time_process
-from tests.device.meddling import running_first
+from tests.device.fault_injection import running_first
 from tests.device.running import RunningDaemon
 
 IDLE_S = 20

@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 
-from models.assay import stack_rows
-from models.recipe import Features
+from models.analysis.model import stack_rows
+from models.analysis.recipe import Features
+from training.fit.filter.machine import fit_paper
+from training.fit.filter.trainer import SvmTrainer
+from training.fit.filter.variants import TrainingRecipe
+from training.fit.trainer import TrainingSet
 from training.simulate.designs import PAPER_DESIGNS, SITES, Factors, factorial, population
 from training.simulate.filter import simulate
-from training.svm.machine import fit_paper
-from training.svm.trainer import SvmTrainer
-from training.svm.variants import TrainingRecipe
-from training.trainer import TrainingSet
 
 STUDY = True
 RECIPE = TrainingRecipe()

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from models.assay import load_model
+from models.analysis.model import load_model
 from models.demo import FOLDER, demo_bundle
-from models.readers import read_entries
+from models.io.readers import read_entries
 from tests.benchmarks.timing import compare, report, time_in_turns, time_process
 
 FRAMES = {"1 MP": (1280, 960), "8 MP": (3280, 2464), "50 MP": (8160, 6120)}

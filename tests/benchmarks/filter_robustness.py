@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from models.filter.holder import find_disc
-from models.samples import Entry, Photo
+from models.assays.filter.holder import find_disc
+from models.records.samples import Entry, Photo
 from tests.benchmarks.timing import report
 from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES
 from tests.models.filter.painter import GRADES, STYLES, paint
-from training.cohort import Cohort
+from training.data.cohort import Cohort
+from training.fit.train import train
+from training.fit.trainer import TrainOptions
 from training.simulate.breath import exhale
 from training.simulate.designs import Factors, population
 from training.simulate.filter import PARTICLES
 from training.simulate.photo import Scene, photograph
-from training.train import train
-from training.trainer import TrainOptions
 from training.workers import run_jobs
 
 STUDY = True

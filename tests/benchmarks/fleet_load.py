@@ -23,9 +23,9 @@ from tests.benchmarks.timing import report
 from tests.device.running import BREATHPRINT
 from tests.fleet.postgresql import find_programs, postgresql
 from tests.fleet.programme import PASSPHRASE, Device, Programme, served
-from training.fleet import schema
+from training.fleet.db import schema
 from training.fleet.folder import open_fleet
-from training.fleet.signing import Signer
+from training.fleet.releases.signing import Signer
 
 STUDY = True
 DEVICES, RESULTS, AT_ONCE = 200, 500, 16

@@ -6,13 +6,13 @@ import numpy as np
 import tensorkrowch
 import torch
 
-from models.assay import stack_rows
-from models.runtime import Graph
+from models.analysis.model import stack_rows
+from models.analysis.runtime import Graph
 from tests.benchmarks.timing import compare, report, time_call
-from training.mps import gtnc
-from training.mps.cohort_recipe import choose_recipe
-from training.mps.graphs import gtnc_graph
-from training.mps.states import contract
+from training.fit.spectrum import gtnc
+from training.fit.spectrum.cohort_recipe import choose_recipe
+from training.fit.spectrum.graphs import gtnc_graph
+from training.fit.spectrum.states import contract
 from training.simulate.spectrum import CLASSES, simulate_cohort
 
 TIMES_FASTER = 20

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from models.readers import read_entries
+from models.io.readers import read_entries
 from tests.benchmarks.timing import compare, report, time_call, time_process
 
 POINTS = 1000
 READ_COHORT = """
 import pathlib, sys
-from models.readers.options import ReadOptions
-from training.cohort import read_cohort
+from models.io.readers.options import ReadOptions
+from training.data.cohort import read_cohort
 read_cohort(pathlib.Path(sys.argv[1]), ReadOptions())
 """
 

@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from tests.benchmarks._cohorts import public_cohort
+from training.data.folds import subject_folds
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.fingerprints import Overlap
 from training.evaluate.verdict import estimate
-from training.evaluate.worries import find_worries
-from training.folds import subject_folds
-from training.train import train
-from training.trainer import TrainOptions
+from training.evaluate.warnings import find_worries
+from training.fit.train import train
+from training.fit.trainer import TrainOptions
 
 STUDY = True
 SPLITS = 30

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from models.cohort_writer import write_cohort
+from models.io.cohort_writer import write_cohort
 from tests.benchmarks.timing import real_data, report, time_process
 from training.simulate import filter as filter_simulator
 from training.simulate.spectrum import simulate_cohort

@@ -10,16 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from models.assay import stack_rows
-from models.recipe import Features
+from models.analysis.model import stack_rows
+from models.analysis.recipe import Features
 from tests.benchmarks import _networks, timing
 from tests.benchmarks._cohorts import ALL, MAIN, public_cohort
-from training import baselines
-from training.extraction import extract_cohort
-from training.folds import subject_folds
-from training.mps import gtnc, make_trainer
-from training.train import train
-from training.trainer import TrainOptions
+from training.data.extraction import extract_cohort
+from training.data.folds import subject_folds
+from training.evaluate import baselines
+from training.fit.spectrum import gtnc, make_trainer
+from training.fit.train import train
+from training.fit.trainer import TrainOptions
 
 STUDY = True
 REPEATS = {name: 10 if name in MAIN else 3 for name in ALL}

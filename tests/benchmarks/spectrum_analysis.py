@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sklearn.svm import SVC
 
-from models.assay import load_model
-from models.cohort_writer import write_cohort
-from models.readers import read_entries
+from models.analysis.model import load_model
+from models.io.cohort_writer import write_cohort
+from models.io.readers import read_entries
 from tests.benchmarks import _spectrum_peer as peer
 from tests.benchmarks.timing import compare, real_data, report, time_in_turns, time_process
 from training.simulate.spectrum import simulate_cohort

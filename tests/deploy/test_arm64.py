@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from models.demo import demo_bundle, demo_samples
-from models.samples import ASSAYS
+from models.records.samples import ASSAYS
 from tests.device.running import json_lines
 
 pytestmark = [
@@ -41,7 +41,7 @@ def arm_python():
 
 @pytest.mark.parametrize("assay", ASSAYS)
 def test_known_answers_hold(arm_python, assay):
-    verdict = json.loads(run(arm_python, "-m", "device.self_test", demo_bundle(assay)).stdout)
+    verdict = json.loads(run(arm_python, "-m", "device.updates.self_test", demo_bundle(assay)).stdout)
     assert verdict.get("assay") == assay, verdict
 
 

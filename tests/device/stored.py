@@ -6,7 +6,7 @@ from device.clock import Moment
 from device.store.event import RECORD
 from device.store.samples import keep_sample
 from device.workflow.state import AssayFacts, Facts, Lot
-from models.record import Record
+from models.records.record import Record
 
 
 def record_details(subject="S1", **changes):

@@ -15,10 +15,10 @@ from hw.emulators.panel import open_mock_pins
 from hw.emulators.qepro import QEProEmulator
 from hw.faults import Fault
 from hw.settings import CameraSettings, LaserSettings, SpectrometerSettings
-from models.assay import collect
+from models.analysis.model import collect
 from models.errors import InputError
-from models.readers import read_entries
-from models.samples import Entry, Photo, Spectrum, TileDimensions
+from models.io.readers import read_entries
+from models.records.samples import Entry, Photo, Spectrum, TileDimensions
 
 RANDOM = np.random.default_rng(0)
 SPECTRUM = Spectrum(np.linspace(400, 1800, 500), RANDOM.uniform(100, 30_000, (2, 500)))

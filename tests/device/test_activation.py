@@ -4,14 +4,14 @@ from itertools import count
 
 import pytest
 
-from device.activation import activate, slots
-from device.daemon.shelf import Shelf
+from device.daemon.active_models import Shelf
 from device.store import Store
-from models import archive
-from models.bundle import decode_bundle, encode_bundle, read_bundle
+from device.updates.activation import activate, slots
+from models.analysis.bundle import decode_bundle, encode_bundle, read_bundle
 from models.demo import demo_bundle
 from models.errors import BundleError
-from tests.device.meddling import killed_at_write, running_first
+from models.io import archive
+from tests.device.fault_injection import killed_at_write, running_first
 from tests.device.running import SPECTRUM_ONLY
 
 
@@ -107,7 +107,10 @@ def test_a_kill_at_each_write_leaves_a_whole_model_active(state, tmp_path, breat
     put(state, old)
     Store(state).close()
     # The self-tests are not what is on trial here, and would take most of the time.
-    passing = "import device.activation as a; a.self_test = lambda path: dict(assay='spectrum', model='', simulated=1)"
+    passing = (
+        "import device.updates.activation as a; "
+        "a.self_test = lambda path: dict(assay='spectrum', model='', simulated=1)"
+    )
     seen = []
     for write in count(1):
         env = os.environ | killed_at_write(tmp_path, write, armed=tmp_path, then=passing)

@@ -5,17 +5,18 @@ import numpy as np
 import pytest
 
 from device.acquire import open_instruments
-from device.calibration import calibrate, measure
-from device.calibration.blank import read_blank
-from device.calibration.measure import emulated_blank, emulated_standard
-from device.calibration.report import Failure
-from device.calibration.standards import BANDS_CM1, match_standard
 from device.config import load_config
-from device.quality_control import run_control
+from device.quality import measure
+from device.quality.blank import read_blank
+from device.quality.calibration import calibrate
+from device.quality.controls import run_control
+from device.quality.measure import emulated_blank, emulated_standard
+from device.quality.report import Failure
+from device.quality.standards import BANDS_CM1, match_standard
 from hw.faults import Fault
 from models.demo import demo_samples
-from models.readers import read_entries
-from models.samples import Photo, Spectrum
+from models.io.readers import read_entries
+from models.records.samples import Photo, Spectrum
 
 STANDARDS = {
     "bwtek_txt/PST10_iR532_Probe_100_3000msx7.txt": "polystyrene",

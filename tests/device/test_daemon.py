@@ -14,11 +14,11 @@ from device.daemon.systemd import power_off
 from device.errors import DeviceError
 from device.store import Store
 from device.store.samples import read_sample
-from models.assay import load_model
+from models.analysis.model import load_model
 from models.demo import demo_bundle, demo_samples
 from models.errors import InputError
-from models.raw_sample import decode_sample
-from tests.device.meddling import running_first
+from models.records.raw_sample import decode_sample
+from tests.device.fault_injection import running_first
 from tests.device.running import BREATHPRINT, DEADLINE_S, SPECTRUM_ONLY, in_background, json_lines, wait_for
 
 WHO = ("--subject", "S1", "--operator", "OP", "--lot", "L1")
@@ -281,7 +281,7 @@ def test_replay_options_need_emulation_and_sound_files(state, tmp_path, breathpr
 
 
 def test_a_failing_analysis_is_a_fault_that_keeps_the_sample(start_daemon, tmp_path):
-    broken = "import sys\nif 'run' in sys.argv:\n  import models.assay\n  models.assay.collect = None"
+    broken = "import sys\nif 'run' in sys.argv:\n  import models.analysis.model\n  models.analysis.model.collect = None"
     daemon = start_daemon("--collect", config=SPECTRUM_ONLY, env=running_first(tmp_path, broken))
     daemon.expects_traceback = True
     record = daemon.test("spectrum")

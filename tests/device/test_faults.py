@@ -11,7 +11,7 @@ from device.errors import DeviceError
 from device.store.verify import verify_store
 from hw.emulators.beam import read_history
 from models.errors import InputError
-from tests.device.meddling import clock_at, killed_at_write, running_first
+from tests.device.fault_injection import clock_at, killed_at_write, running_first
 from tests.device.running import DEADLINE_S, SPECTRUM_ONLY, in_background, json_lines, wait_for
 
 
@@ -91,7 +91,7 @@ def display_fails_on_an_outcome(folder):
     code = """
         import sys
         if "run" in sys.argv:
-            from device.daemon.bench import Bench
+            from device.daemon.jobs import Bench
             def run(self, *args, real=Bench.run):
                 stored = real(self, args[0], lambda fraction: None, args[2])
                 self.rig.emulation.inject("display_bus")

@@ -15,7 +15,7 @@ from device.screens.lettering import can_draw, drawable
 from device.screens.wording import STARTING, STOPPED, view_of
 from device.workflow.state import Job, State, Step
 from hw.faults import FAULTS
-from models.codes import INVALID, REFER
+from models.records.codes import INVALID, REFER
 from tests.device.stored import FACTS, stored_record
 
 DISPLAYS = [((240, 240), "RGB"), ((128, 64), "1")]

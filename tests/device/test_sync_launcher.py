@@ -10,7 +10,7 @@ import pytest
 from device.config import SyncSettings, load_config
 from device.daemon import sync_launcher
 from device.daemon.sync_launcher import MAX_RUN_S, SyncLauncher
-from tests.device.meddling import running_first
+from tests.device.fault_injection import running_first
 from tests.device.running import SPECTRUM_ONLY, wait_for
 
 

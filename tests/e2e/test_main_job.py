@@ -8,9 +8,9 @@ import pytest
 from device.screens.draw import render
 from device.screens.wording import view_of
 from device.workflow.state import State, Step
-from models.cohort_writer import write_sample
 from models.demo import demo_bundle
-from models.samples import Spectrum
+from models.io.cohort_writer import write_sample
+from models.records.samples import Spectrum
 from tests.device.running import RunningDaemon, json_lines
 from tests.device.stored import FACTS
 

@@ -14,20 +14,20 @@ from cheroot.wsgi import Server
 from click.testing import CliRunner
 from sqlalchemy import select
 
-from device.activation import slots
 from device.cli import main as device_main
-from device.self_test import load_checked
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import all_records
 from device.store.samples import keep_sample
 from device.sync.session import open_session
-from models.bundle import encode_bundle, read_bundle
+from device.updates.activation import slots
+from device.updates.self_test import load_checked
+from models.analysis.bundle import encode_bundle, read_bundle
 from models.demo import demo_bundle
-from models.raw_sample import encode_sample
+from models.records.raw_sample import encode_sample
 from tests.device.stored import record_details
 from training.cli import main as lab_main
-from training.fleet import schema
+from training.fleet.db import schema
 from training.fleet.folder import open_fleet
 from training.fleet.web.app import create_app
 from training.simulate.spectrum import simulate_cohort

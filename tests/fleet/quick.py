@@ -7,10 +7,10 @@ import shutil
 import signal
 import sys
 
-from device import activation, updates
 from device.cli import main
-from device.self_test import load_checked
 from device.store import Store
+from device.updates import activation, fleet_models
+from device.updates.self_test import load_checked
 
 
 def self_test_here(path):
@@ -32,12 +32,17 @@ def sync_until(step, state, stick):
         return call
 
     os.fsync, os.replace, os.unlink, Store.log = map(deadly, (os.fsync, os.replace, os.unlink, Store.log))
-    activation.self_test = updates.self_test = deadly(self_test_here)
+    activation.self_test = fleet_models.self_test = deadly(self_test_here)
     main(["sync", "--state", state, stick])
 
 
 if __name__ == "__main__":
-    for module in ("device.sync.by_stick", "device.updates.signed", "models.raman.recipe", "onnxruntime"):
+    for module in (
+        "device.sync.by_stick",
+        "device.updates.signed",
+        "models.assays.spectrum.recipe",
+        "onnxruntime",
+    ):
         importlib.import_module(module)  # once, for all the children
     state, stick = sys.argv[1:]
     for step in range(200):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from device import clock
-from models.spreadsheet import unguard
+from models.io.spreadsheet import unguard
 from tests.fleet.programme import COLLECTED, FAULT, INVALID, REFERRED, submit
 
 ODD = '=1+1&identifier=x|y,"é"<b>'

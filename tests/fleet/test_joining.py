@@ -8,13 +8,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from device.store import Store
-from models.assignment import open_assignment
-from models.enrolment import read_enrolment
 from models.errors import InputError
-from models.packets import TO_DEVICE, TO_FLEET, Channel, PacketError
+from models.protocol.assignment import open_assignment
+from models.protocol.enrolment import read_enrolment
+from models.protocol.packets import TO_DEVICE, TO_FLEET, Channel, PacketError
 from tests.fleet.programme import Device, submit
 from training.fleet.folder import open_fleet
-from training.fleet.intake import identify, receive
+from training.fleet.sync.intake import identify, receive
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
-from device.activation import slots
-from models.cohort_writer import write_cohort
+from device.updates.activation import slots
+from models.io.cohort_writer import write_cohort
 from tests.device.running import RunningDaemon, wait_for
 from tests.fleet.programme import PASSWORD, SECRETS, served
 from training.simulate.spectrum import simulate_cohort

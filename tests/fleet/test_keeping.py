@@ -14,12 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from models.bundle import read_bundle
+from models.analysis.bundle import read_bundle
 from models.demo import demo_bundle
 from tests.fleet.programme import PASSPHRASE, Device, Programme
-from training.fleet import keys, repository
+from training.fleet import keys
 from training.fleet.folder import open_fleet
-from training.fleet.signing import Signer
+from training.fleet.releases import repository
+from training.fleet.releases.signing import Signer
 
 
 def sql(programme, statement):

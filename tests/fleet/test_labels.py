@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from models.demo import demo_samples
-from models.readers import read_entries
+from models.io.readers import read_entries
 from tests.fleet.programme import COLLECTED, FAULT, INVALID, REFERRED, spectra, submit
 
 

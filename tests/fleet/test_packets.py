@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nacl import bindings
 from nacl.public import PrivateKey
 
-from models.packets import MAX_MESSAGE_BYTES, TO_DEVICE, TO_FLEET, Address, Channel, PacketError
+from models.protocol.packets import MAX_MESSAGE_BYTES, TO_DEVICE, TO_FLEET, Address, Channel, PacketError
 
 DEVICE_KEY, FLEET_KEY = PrivateKey(bytes(range(32))), PrivateKey(bytes(range(32, 64)))
 JOIN_KEY = PrivateKey(bytes(range(64, 96)))

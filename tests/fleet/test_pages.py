@@ -10,8 +10,8 @@ from urllib.parse import quote
 import pytest
 
 from tests.fleet.browser import chromium, log_in
-from tests.fleet.furnished import MARKUP, every_page, furnish
 from tests.fleet.programme import PASSWORD, REFERRED, form_token, served, submit
+from tests.fleet.sample_fleet import MARKUP, every_page, furnish
 from training.fleet import users
 from training.fleet.web import common
 from training.fleet.web.throttle import WINDOW_S, Throttle

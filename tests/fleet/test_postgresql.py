@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.fleet.furnished import every_page, furnish
 from tests.fleet.postgresql import find_programs, postgresql
 from tests.fleet.programme import Programme, run, submit
+from tests.fleet.sample_fleet import every_page, furnish
 from training.cli import main
 
 

@@ -19,11 +19,11 @@ from hypothesis import strategies as st
 
 from device.store import Store
 from device.sync import outbox
-from models import stick as stick_module
-from models.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET
+from models.protocol import stick as stick_module
+from models.protocol.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET
 from tests.device.stored import record_details
 from tests.fleet.programme import Programme, served, serving, submit
-from training.fleet import intake
+from training.fleet.sync import intake
 
 
 @pytest.fixture
@@ -177,7 +177,7 @@ def test_results_leave_a_device_whose_disk_is_full(programme, device, monkeypatc
     record = device.test()
     programme.publish("one")
     programme.visit()
-    for module in ("device.activation", "device.sync.membership", "models.enrolment"):
+    for module in ("device.updates.activation", "device.sync.membership", "models.protocol.enrolment"):
         monkeypatch.setattr(f"{module}.write_atomically", refuse)
     assert "No space" in device.sync(programme.stick, status=1)["problems"][0]
     programme.visit()

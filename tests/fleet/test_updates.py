@@ -13,19 +13,21 @@ import pytest
 from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 
-from device import activation, clock, updates
+from device import clock
 from device.cli import main
 from device.store import Store
-from models import archive
-from models.assignment import open_assignment
-from models.bundle import read_bundle
-from models.enrolment import read_enrolment
+from device.updates import activation, fleet_models
+from models.analysis.bundle import read_bundle
+from models.assays.spectrum.recipe import RamanRecipe
 from models.errors import InputError
-from models.raman.recipe import RamanRecipe
+from models.io import archive
+from models.protocol.assignment import open_assignment
+from models.protocol.enrolment import read_enrolment
 from tests.fleet.programme import PASSPHRASE, Device, Programme, run
-from training.fleet import intake, repository
 from training.fleet.folder import open_fleet
-from training.fleet.signing import Signer
+from training.fleet.releases import repository
+from training.fleet.releases.signing import Signer
+from training.fleet.sync import intake
 
 REAL_SELF_TEST = activation.self_test
 DAY_S = 86400
@@ -188,7 +190,7 @@ def test_a_signed_model_in_a_newer_format_is_refused_until_an_upgrade(programme,
         assert "newer bundle format" in programme.device()["failed_updates"]["message"]
         device.sync(url)
         assert len(device.events("model_refused")) == 1
-        monkeypatch.setattr(updates, "software_version", lambda: "99")
+        monkeypatch.setattr(fleet_models, "software_version", lambda: "99")
         device.sync(url, status=1)
     assert (device.model(), len(device.events("model_refused"))) == (old, 2)
 
@@ -385,7 +387,7 @@ def test_a_withdrawal_that_is_interrupted_is_finished_at_the_next_poll(programme
     programme.do("withdraw", old)
     with programme.serving() as url:
         with monkeypatch.context() as patch:
-            patch.setattr(updates.Updates, "_retire", fail)
+            patch.setattr(fleet_models.Updates, "_retire", fail)
             device.sync(url, status=1)
         assert (device.sync(url)["removed"], device.model()) == (["spectrum"], None)
 
@@ -406,7 +408,9 @@ def test_a_device_can_rejoin_a_fleet_restored_from_before_a_rotation(programme, 
 def test_a_rotation_mends_a_counter_that_a_wrong_host_clock_ran_up(programme, device, tmp_path, monkeypatch):
     backup = shutil.copytree(programme.path, tmp_path / "backup")
     with monkeypatch.context() as patch:
-        patch.setattr("training.fleet.signing.time", SimpleNamespace(time=lambda: time.time() + 900 * DAY_S))
+        patch.setattr(
+            "training.fleet.releases.signing.time", SimpleNamespace(time=lambda: time.time() + 900 * DAY_S)
+        )
         programme.do("renew")
     bring(programme, device)
     shutil.rmtree(programme.path)

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models import archive
-from models.assay import Model, load_model
-from models.bundle import MAX_FILE_BYTES, decode_bundle, encode_bundle, read_bundle
+from models.analysis.bundle import MAX_FILE_BYTES, decode_bundle, encode_bundle, read_bundle
+from models.analysis.known_answers import check_known_answers
+from models.analysis.model import Model, load_model
 from models.demo import FOLDER, demo_bundle, demo_samples
 from models.errors import BundleError, InputError
-from models.known_answers import check_known_answers
-from models.raw_sample import decode_sample, encode_sample
-from models.samples import ASSAYS, Photo, Spectrum, TileDimensions
+from models.io import archive
+from models.records.raw_sample import decode_sample, encode_sample
+from models.records.samples import ASSAYS, Photo, Spectrum, TileDimensions
 
 
 def edited(change):

@@ -7,12 +7,13 @@ from functools import cache
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models import archive, bundle
-from models.assay import Model
+from models.analysis import bundle
+from models.analysis.known_answers import check_known_answers
+from models.analysis.model import Model
 from models.demo import demo_bundle
 from models.errors import BundleError
-from models.known_answers import check_known_answers
-from models.samples import ASSAYS
+from models.io import archive
+from models.records.samples import ASSAYS
 from tests.models.readers.test_any_bytes import damaged
 
 json_values = st.recursive(

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from models.cohort_writer import write_cohort, write_sample
-from models.readers import read_entries
-from models.samples import Photo, Spectrum, TileDimensions
+from models.io.cohort_writer import write_cohort, write_sample
+from models.io.readers import read_entries
+from models.records.samples import Photo, Spectrum, TileDimensions
 from tests.models.readers.made import X, Y
 
 flows = st.none() | st.floats(1, 200)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from models.decision import Policy
-from models.record import Record
+from models.analysis.decision import Policy
+from models.records.record import Record
 
 OPEN = Policy(1.0, (0.0, 0.0, 0.0), (0.0, 2.0, None))
 

@@ -4,7 +4,7 @@ import io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.spreadsheet import unguard, write_rows
+from models.io.spreadsheet import unguard, write_rows
 
 
 @given(st.text("=+-@' \t\r\n\",a1"))

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from models.assay import load_model
-from models.bundle import decode_bundle, encode_bundle
+from models.analysis.bundle import decode_bundle, encode_bundle
+from models.analysis.known_answers import check_known_answers
+from models.analysis.model import load_model
+from models.analysis.recipe import Features
 from models.demo import FOLDER
-from models.known_answers import check_known_answers
-from models.readers import read_entries
-from models.recipe import Features
+from models.io.readers import read_entries
 
 STORED = Path(__file__).with_name("stored")
 

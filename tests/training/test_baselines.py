@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from training.baselines import BASELINES, tune_and_predict
+from training.evaluate.baselines import BASELINES, tune_and_predict
 
 
 @pytest.mark.parametrize("name", BASELINES)

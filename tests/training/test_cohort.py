@@ -3,9 +3,9 @@ import pytest
 from PIL import Image
 
 from models.errors import InputError
-from models.readers.options import ReadOptions
+from models.io.readers.options import ReadOptions
 from tests.models.readers.made import X, Y, as_text, cohort_rows, lines, save
-from training.cohort import read_cohort
+from training.data.cohort import read_cohort
 
 ROWS_ARE_SUBJECTS = ReadOptions(rows_are_subjects=True)
 

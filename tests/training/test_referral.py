@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from training.calibration import calibrate
-from training.confidence import beats_chance, share_interval, wilson_bound
-from training.folds import subject_folds
-from training.referral import Evidence
+from training.data.folds import subject_folds
+from training.fit.calibration import calibrate
+from training.fit.thresholds import Evidence
+from training.metrics.confidence import beats_chance, share_interval, wilson_bound
 
 
 def draw(rng, subjects_by_class, separation, tests_each=3):

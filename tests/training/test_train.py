@@ -4,12 +4,12 @@ import json
 import numpy as np
 import pytest
 
-from models.assay import Model
-from models.bundle import read_bundle
+from models.analysis.bundle import read_bundle
+from models.analysis.model import Model
 from models.demo import demo_bundle
-from models.raw_sample import decode_sample
-from training.export import export
-from training.train import find_healthy
+from models.records.raw_sample import decode_sample
+from training.fit.export import export
+from training.fit.train import find_healthy
 
 
 @pytest.fixture(scope="module")

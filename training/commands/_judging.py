@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from models.console import json_option, print_json, printable
 from models.errors import InputError
-from models.readers.options import ReadOptions
+from models.io.console import json_option, print_json, printable
+from models.io.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from training.cohort import Cohort
+    from training.data.cohort import Cohort
     from training.evaluate.assessment import Assessment
 
 Command = Callable[..., Any]
@@ -38,7 +38,7 @@ class Delivery:
         for_training: bool,
     ) -> "Cohort":
         """The cohort, once it is sure that every output can be written and would overwrite no input."""
-        from training.cohort import read_cohort
+        from training.data.cohort import read_cohort
         from training.evaluate.outputs import check_outputs
 
         for name, given in (("--sweep", self.sweep), ("--region", self.region)):
@@ -60,7 +60,7 @@ class Delivery:
 
     def deliver(self, assessment: "Assessment") -> None:
         """The verdict is printed first, so that it survives a report that fails."""
-        from models.files import write_atomically
+        from models.io.files import write_atomically
         from training.evaluate.predictions import predictions_csv
         from training.evaluate.verdict import judge
 

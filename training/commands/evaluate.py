@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from models.readers.options import ReadOptions, read_options
+from models.io.readers.options import ReadOptions, read_options
 from training.commands._judging import Delivery, delivery_options
 
 
@@ -18,7 +18,7 @@ def command(
     bundle_path: Path, cohort_path: Path, delivery: Delivery, dask: str | None, reading: ReadOptions
 ) -> None:
     """Judge a model on a labelled cohort, leaving out subjects that it was trained on."""
-    from models.assay import load_model
+    from models.analysis.model import load_model
     from training.evaluate.assessment import Assessment
     from training.evaluate.cases import Cases
     from training.evaluate.fingerprints import find_overlap, fingerprint_path

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from models.console import json_option, print_json
 from models.errors import InputError
+from models.io.console import json_option, print_json
 
 
 @click.command()
@@ -31,8 +31,8 @@ def command(
     image: Path, grids: tuple[int, ...], is_mask: bool, cropped: bool, plot: Path | None, as_json: bool
 ) -> None:
     """Print the box-counting dimension of each tile of a filter photo, top row first."""
-    from models.filter.box_count import count_boxes
-    from training.fractal.masks import find_mask, read_mask
+    from models.assays.filter.box_count import count_boxes
+    from training.filter_tools.masks import find_mask, read_mask
 
     if is_mask and cropped:
         raise InputError("--cropped is for photos; a --mask is always counted whole")
@@ -46,7 +46,7 @@ def command(
     except ValueError as error:
         raise InputError(f"{image}: it is too small for that --grid: {error}") from error
     if plot:
-        from training.fractal.plots import plot_box_counts
+        from training.filter_tools.plots import plot_box_counts
 
         plot_box_counts(plot, mask, counted)
     for grid, boxes in zip(grids, counted, strict=True):

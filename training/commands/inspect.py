@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from models.console import BAD_INPUT, json_option, print_error, print_json, printable
 from models.errors import InputError
-from models.readers.options import ReadOptions, file_options
+from models.io.console import BAD_INPUT, json_option, print_error, print_json, printable
+from models.io.readers.options import ReadOptions, file_options
 
 
 @click.command()
@@ -15,7 +15,7 @@ from models.readers.options import ReadOptions, file_options
 @json_option
 def command(files: tuple[Path, ...], reading: ReadOptions, as_json: bool) -> None:
     """Show how an instrument file, photo or cohort is read."""
-    from models.readers.summary import describe, summarize
+    from models.io.readers.summary import describe, summarize
 
     failed = False
     for path in files:

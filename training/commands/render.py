@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from models.console import printable
 from models.errors import InputError
+from models.io.console import printable
 
 _MARGIN = 1.04  # a fitted filter is this much wider than its particles, since the rim is not analysed
 
@@ -32,11 +32,11 @@ def command(
     """
     import numpy as np
 
-    from models.cohort_writer import write_sample
-    from models.readers.contents import naming
-    from models.samples import Photo
-    from training.fractal.particle_files import plane_axes, read_particles, without_strays
-    from training.fractal.plots import plot_concentration
+    from models.io.cohort_writer import write_sample
+    from models.io.readers.contents import naming
+    from models.records.samples import Photo
+    from training.filter_tools.particle_files import plane_axes, read_particles, without_strays
+    from training.filter_tools.plots import plot_concentration
     from training.simulate.photo import Scene, photograph
 
     if len({file.stem.casefold() for file in files}) < len(files):

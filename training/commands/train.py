@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from models.console import printable
-from models.readers.options import ReadOptions, read_options
+from models.io.console import printable
+from models.io.readers.options import ReadOptions, read_options
 from training.commands._judging import Delivery, delivery_options
 
 
@@ -39,11 +39,11 @@ def command(
     cohort_path: Path, out: Path, delivery: Delivery, dask: str | None, reading: ReadOptions, **settings: Any
 ) -> None:
     """Fit a model to a cohort, validate it by subject and write its bundle."""
-    from models.files import write_atomically
+    from models.io.files import write_atomically
     from training.evaluate.assessment import Assessment
     from training.evaluate.fingerprints import fingerprint_path, write_fingerprints
-    from training.train import train
-    from training.trainer import TrainOptions
+    from training.fit.train import train
+    from training.fit.trainer import TrainOptions
     from training.workers import cluster
 
     writes = {"--out": out, "the fingerprint file": fingerprint_path(out)}

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
-from models.samples import Floats, Ints
+from models.records.samples import Floats, Ints
 
 
 @dataclass(frozen=True)

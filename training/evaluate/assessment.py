@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from training.cohort import Cohort
-from training.confidence import beats_chance
+from training.data.cohort import Cohort
 from training.evaluate.cases import Cases
 from training.evaluate.confounding import Confounding, check_confounding
 from training.evaluate.fingerprints import Overlap
-from training.figures import headline_figures
-from training.referral import guess_evenly
-from training.train import Trained
+from training.fit.thresholds import guess_evenly
+from training.fit.train import Trained
+from training.metrics.confidence import beats_chance
+from training.metrics.headline import headline_figures
 
 
 @dataclass(frozen=True, eq=False)

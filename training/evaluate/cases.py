@@ -7,20 +7,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from models.assay import Model
-from models.bundle import Bundle
-from models.codes import Rejection
+from models.analysis.bundle import Bundle
+from models.analysis.model import Model
+from models.analysis.recipe import Features
 from models.errors import InputError
-from models.readers.marks import fold
-from models.recipe import Features
-from models.record import Record
-from models.samples import Bools, Floats, Ints
-from training.cohort import Cohort
+from models.io.readers.marks import fold
+from models.records.codes import Rejection
+from models.records.record import Record
+from models.records.samples import Bools, Floats, Ints
+from training.data.cohort import Cohort
+from training.data.extraction import extract_cohort
+from training.data.folds import subject_folds
 from training.evaluate.factors import Factor, read_factors
 from training.evaluate.fingerprints import has_no_subjects
-from training.extraction import extract_cohort
-from training.folds import subject_folds
-from training.train import Trained
+from training.fit.train import Trained
 
 Item = TypeVar("Item")
 NONE = -1  # in place of a class

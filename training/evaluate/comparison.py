@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from models.samples import Floats, Ints
-from training.baselines import BASELINES, tune_and_predict
+from models.records.samples import Floats, Ints
+from training.evaluate.baselines import BASELINES, tune_and_predict
 from training.evaluate.cases import NONE, Cases
 from training.workers import run_jobs
 

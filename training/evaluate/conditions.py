@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.samples import Ints
+from models.records.samples import Ints
 from training.evaluate.cases import NONE, Cases
 from training.evaluate.statistics import Detection, detection
 

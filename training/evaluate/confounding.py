@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from models.samples import Floats, Ints
-from training.confidence import balanced_accuracy, beats_chance
+from models.records.samples import Floats, Ints
 from training.evaluate.cases import Cases
 from training.evaluate.factors import Factor
+from training.metrics.confidence import balanced_accuracy, beats_chance
 
 FALSE_ALARMS = 0.01  # nominal, over all of a cohort's columns
 RIVAL_SHARE = 0.75  # of the model's lead over chance, from which a column does about as well

@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from models.readers.marks import respell
-from models.readers.numbers import is_missing, small_number
-from models.samples import Floats, Ints
+from models.io.readers.marks import respell
+from models.io.readers.numbers import is_missing, small_number
+from models.records.samples import Floats, Ints
 
 MAX_LEVELS = 12
 BLANK = "(blank)"

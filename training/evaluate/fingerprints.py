@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from models.errors import InputError
-from models.files import read_bytes, write_atomically
-from models.readers.marks import fold
-from models.samples import Bools
-from training.cohort import Cohort
+from models.io.files import read_bytes, write_atomically
+from models.io.readers.marks import fold
+from models.records.samples import Bools
+from training.data.cohort import Cohort
 
 FORMAT = 1
 MAX_FILE_BYTES = 64 << 20

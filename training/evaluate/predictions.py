@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 
-from models.spreadsheet import write_rows
+from models.io.spreadsheet import write_rows
 from training.evaluate.assessment import Assessment
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.samples import Bools, Floats, Ints
-from training.confidence import RESAMPLES, share_interval
+from models.records.samples import Bools, Floats, Ints
+from training.metrics.confidence import RESAMPLES, share_interval
 
 
 class Estimate(NamedTuple):

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from models.raman.recipe import unit_range
-from models.samples import Floats, Ints
+from models.assays.spectrum.recipe import unit_range
+from models.records.samples import Floats, Ints
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import Method, cross_validate, thin
 from training.evaluate.statistics import Estimate, share
-from training.mps import gtnc, ridge
+from training.fit.spectrum import gtnc, ridge
 
 MAX_FITTED = 150  # tests in a fold: the sweep is some sixty fits
 MAX_JUDGED = 2000

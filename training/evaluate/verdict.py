@@ -6,8 +6,8 @@ from typing import Any
 from training.evaluate.assessment import Assessment
 from training.evaluate.conditions import screened_for
 from training.evaluate.statistics import Estimate
+from training.evaluate.warnings import Worry, find_worries
 from training.evaluate.wording import counted, exact_percent, listed, percent, with_interval
-from training.evaluate.worries import Worry, find_worries
 
 # The first of these that applies is the headline, since no figure means much beside it.
 _OVERRIDING = {

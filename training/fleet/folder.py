@@ -11,9 +11,9 @@ from pathlib import Path
 from sqlalchemy import URL, inspect, select
 
 from models.errors import InputError
-from models.files import read_bytes, sync_folder, write_atomically
-from training.fleet import schema
-from training.fleet.database import Database, DatabaseError, postgresql_url
+from models.io.files import read_bytes, sync_folder, write_atomically
+from training.fleet.db import schema
+from training.fleet.db.database import Database, DatabaseError, postgresql_url
 from training.fleet.keys import PRIVATE, Keys
 
 FORMAT = 1

@@ -14,7 +14,7 @@ from nacl.secret import Aead
 from nacl.utils import random
 
 from models.errors import InputError
-from models.files import read_bytes, write_atomically
+from models.io.files import read_bytes, write_atomically
 
 FORMAT = 1
 PRIVATE = 0o600

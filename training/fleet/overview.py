@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from models.console import printable
-from training.fleet import repository
+from models.io.console import printable
+from training.fleet.db.schema import IS_REFERRAL, devices, events, results, settings
 from training.fleet.folder import Fleet
 from training.fleet.register import all_releases, releases_for
-from training.fleet.report import MALFORMED
-from training.fleet.schema import IS_REFERRAL, devices, events, results, settings
+from training.fleet.releases import repository
+from training.fleet.sync.validation import MALFORMED
 
 FAILURES = ("model_refused", "model_failed", "update_refused")
 

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from models.errors import InputError
-from models.readers.marks import fold
-from training.fleet.database import now_text
-from training.fleet.schema import devices, releases
+from models.io.readers.marks import fold
+from training.fleet.db.database import now_text
+from training.fleet.db.schema import devices, releases
 
 MAX_NAME_LENGTH = 64
 

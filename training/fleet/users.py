@@ -10,9 +10,9 @@ from sqlalchemy import Connection, select
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from models.errors import InputError
-from training.fleet.database import Database, now_text
+from training.fleet.db.database import Database, now_text
+from training.fleet.db.schema import sessions, users
 from training.fleet.register import checked_name
-from training.fleet.schema import sessions, users
 
 MIN_PASSWORD_LENGTH = 10
 SESSION_LIFE = timedelta(hours=12)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from models.codes import INVALID, REFER
-from models.samples import Ints
+from models.records.codes import INVALID, REFER
+from models.records.samples import Ints
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.conditions import each_class, screened_for

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from training.baselines import BASELINES
 from training.evaluate import sweep
 from training.evaluate.assessment import Assessment
+from training.evaluate.baselines import BASELINES
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import MAX_BASELINE_TESTS, compare_baselines
 from training.evaluate.statistics import balanced_estimate, paired_difference, share

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from models.raman.recipe import RamanRecipe
+from models.assays.spectrum.recipe import RamanRecipe
 from training.evaluate.cases import Cases
 from training.evaluate.wording import percent
 from training.report.blocks import Block, Cell, Table

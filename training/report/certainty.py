@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from models.decision import Belief
-from models.samples import Bools
+from models.analysis.decision import Belief
+from models.records.samples import Bools
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.statistics import brier_score, coverage_curve, reliability, share

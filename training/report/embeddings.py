@@ -8,13 +8,13 @@ from matplotlib.lines import Line2D
 from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import TSNE
 
-from models.raman.recipe import RamanRecipe, unit_range
-from models.samples import Floats, Spectrum
+from models.assays.spectrum.recipe import RamanRecipe, unit_range
+from models.records.samples import Floats, Spectrum
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import thin
 from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.sweep import Setting
-from training.mps.states import overlaps
+from training.fit.spectrum.states import overlaps
 from training.report.blocks import Block
 from training.report.plotting import GREY, colour, key, marker, new_figure, picture, short_names
 from training.workers import run_jobs

@@ -6,7 +6,7 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from models.console import printable
+from models.io.console import printable
 from training.evaluate.assessment import Assessment
 from training.evaluate.conditions import USUAL_PREVALENCE
 from training.evaluate.verdict import Verdict

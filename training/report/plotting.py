@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from models.console import printable
+from models.io.console import printable
 from training.evaluate.statistics import Estimate
 from training.report.blocks import Picture, data_uri
 

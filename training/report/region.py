@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from models.filter.explanation import region_name
-from models.filter.features import PAPER_GRID
-from models.samples import Floats
+from models.assays.filter.explanation import region_name
+from models.assays.filter.features import PAPER_GRID
+from models.records.samples import Floats
 from training.evaluate.anova import analyze_variance, f_ratio, subject_means
 from training.evaluate.cases import Cases
 from training.evaluate.factors import MAX_LEVELS

@@ -5,10 +5,10 @@ from typing import cast
 
 import numpy as np
 
-from models.filter.explanation import compare
-from models.filter.features import PAPER_GRID, used_tiles
-from models.filter.recipe import FilterRecipe
-from models.samples import Floats
+from models.assays.filter.explanation import compare
+from models.assays.filter.features import PAPER_GRID, used_tiles
+from models.assays.filter.recipe import FilterRecipe
+from models.records.samples import Floats
 from training.evaluate.cases import Cases
 from training.evaluate.factors import MAX_LEVELS
 from training.report.blocks import Block

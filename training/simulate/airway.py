@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.samples import Floats
+from models.records.samples import Floats
 from training.simulate.designs import SITES, Anatomy
 from training.simulate.particles import AIR_DENSITY, KINEMATIC_VISCOSITY, VISCOSITY
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.samples import Floats, Ints
+from models.records.samples import Floats, Ints
 from training.simulate.airway import SEGMENTS, Tubes, build_airway, divide_flow, mean_speed
 from training.simulate.designs import Breath
 from training.simulate.particles import GRAVITY, KINEMATIC_VISCOSITY, Aerosol

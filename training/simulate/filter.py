@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from joblib import Parallel, delayed
 
-from models.samples import Photo
+from models.records.samples import Photo
 from training.simulate.breath import exhale
 from training.simulate.designs import DEFAULT_PER_GRADE, Breath, Factors, population
 from training.simulate.photo import Scene, photograph

@@ -61,7 +61,7 @@ def command(
     from rich.console import Console
     from rich.progress import track
 
-    from models.cohort_writer import write_cohort
+    from models.io.cohort_writer import write_cohort
     from training.simulate.filter import simulate
 
     if not all(value > 0 for value in flows + sizes):  # click's ranges let NaN through

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.samples import Floats
+from models.records.samples import Floats
 
 # Air at body temperature.
 TEMPERATURE = 310.0

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from models.filter.holder import MARK_DISTANCE, Bytes
-from models.samples import Floats
+from models.assays.filter.holder import MARK_DISTANCE, Bytes
+from models.records.samples import Floats
 
 _GROUND = 0.06  # reflectance, against the paper's
 _MARK_RADIUS = 0.035  # in disc radii

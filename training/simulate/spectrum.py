@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from models.samples import Floats, Sample, Spectrum
+from models.records.samples import Floats, Sample, Spectrum
 
 CLASSES = ("healthy", "benign", "early", "advanced")
 PAPER_SUBJECTS = (25, 24, 24, 57)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from models.console import json_option, print_json, printable
+from models.io.console import json_option, print_json, printable
 
 
 @click.command()
@@ -23,7 +23,7 @@ from models.console import json_option, print_json, printable
 @json_option
 def command(out: Path, seed: int, subjects: int, acquisitions: int, as_json: bool) -> None:
     """Write a simulated cohort of breath spectra to OUT/cohort.csv."""
-    from models.cohort_writer import write_cohort
+    from models.io.cohort_writer import write_cohort
     from training.simulate.spectrum import PAPER_SUBJECTS, simulate_cohort
 
     sizes = [round(subjects * size / sum(PAPER_SUBJECTS)) for size in PAPER_SUBJECTS[:-1]]

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.filter.box_count import count_boxes
-from models.filter.deposit import measure_deposit
-from models.filter.holder import register
+from models.assays.filter.box_count import count_boxes
+from models.assays.filter.deposit import measure_deposit
+from models.assays.filter.holder import register
 from tests.models.filter import imagej as reference
 from tests.models.filter.painter import STYLES, paint
 

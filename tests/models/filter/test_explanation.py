@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from models.filter.explanation import against_first_test, compare
+from models.assays.filter.explanation import against_first_test, compare
 
 HEALTHY = np.linspace(1.2, 1.6, 32)
 

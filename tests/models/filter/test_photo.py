@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
-from models.assay import collect
-from models.codes import Rejection
-from models.filter.holder import find_disc
-from models.filter.recipe import FilterRecipe
-from models.readers import read_entries
-from models.samples import Photo, TileDimensions
+from models.analysis.model import collect
+from models.assays.filter.holder import find_disc
+from models.assays.filter.recipe import FilterRecipe
+from models.io.readers import read_entries
+from models.records.codes import Rejection
+from models.records.samples import Photo, TileDimensions
 from tests.models.filter.painter import STYLES, Style, paint
 from training.simulate.photo import Scene, photograph
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from models.errors import InputError
-from models.readers import read_entries
-from models.readers.options import ReadOptions
+from models.io.readers import read_entries
+from models.io.readers.options import ReadOptions
 
 X = np.round(np.linspace(400.25, 1799.75, 40), 2)
 Y = np.round(np.random.default_rng(0).uniform(500, 5000, (6, 40)), 1)

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from models.errors import InputError
-from models.readers import read_entries
-from models.readers.options import ReadOptions
-from models.readers.summary import describe, summarize
-from models.samples import Spectrum
+from models.io.readers import read_entries
+from models.io.readers.options import ReadOptions
+from models.io.readers.summary import describe, summarize
+from models.records.samples import Spectrum
 from tests.models.readers import test_cohort_tables as cohorts
 from tests.models.readers import test_instrument_binary as binary
 from tests.models.readers import test_instrument_text as text

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from models.errors import InputError
-from models.readers import read_entries
-from models.readers.options import ReadOptions
+from models.io.readers import read_entries
+from models.io.readers.options import ReadOptions
 from tests.models.readers.made import (
     X,
     Y,

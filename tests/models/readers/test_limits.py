@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from models.readers import limits, read_entries
+from models.io.readers import limits, read_entries
 from tests.models.readers.made import as_text, refusal, save
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
-from models.readers.photo import to_grey
+from models.io.readers.photo import to_grey
 from tests.models.readers.made import load_all, refusal, save
 
 UPRIGHT = np.full((32, 48), 200, np.uint8)

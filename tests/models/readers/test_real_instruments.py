@@ -5,8 +5,8 @@ import csv
 import numpy as np
 import pytest
 
-from models.readers.contents import read_contents
-from models.readers.options import ReadOptions
+from models.io.readers.contents import read_contents
+from models.io.readers.options import ReadOptions
 from tests.models.readers.made import load_all, refusal
 
 OLD_SPC = "spc/DOERNER.spc"

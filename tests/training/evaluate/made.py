@@ -9,14 +9,14 @@ from types import SimpleNamespace
 import numpy as np
 from click.testing import CliRunner
 
-from models.bundle import read_bundle
+from models.analysis.bundle import read_bundle
 from models.demo import demo_bundle
-from models.record import Record
+from models.records.record import Record
 from training.cli import main
+from training.data.folds import subject_folds
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.fingerprints import Overlap
-from training.folds import subject_folds
 
 SHIFT_CM1 = np.linspace(400, 1000, 201)
 

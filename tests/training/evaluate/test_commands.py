@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from models.bundle import read_bundle
-from models.cohort_writer import write_cohort
+from models.analysis.bundle import read_bundle
 from models.demo import FOLDER, demo_bundle
+from models.io.cohort_writer import write_cohort
 from tests.training.evaluate.made import SHIFT_CM1, read_table, run, spectrum_rows, write_table
 from training.simulate.spectrum import simulate_cohort
 

@@ -5,20 +5,20 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.metrics import euclidean_distances
 
-from models.readers.options import ReadOptions
+from models.io.readers.options import ReadOptions
 from tests.training.evaluate.made import spectrum_rows, write_table
-from training.cohort import read_cohort
+from training.data.cohort import read_cohort
 from training.evaluate import sweep
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import cross_validate
-from training.mps.gtnc import feature_map
+from training.fit.spectrum.gtnc import feature_map
+from training.fit.train import train
+from training.fit.trainer import TrainOptions
 from training.report import alternatives
 from training.report.bands import leading_bands
 from training.report.components import project
 from training.report.embeddings import distances
 from training.report.plotting import plot_style
-from training.train import train
-from training.trainer import TrainOptions
 
 
 @pytest.fixture(scope="module")

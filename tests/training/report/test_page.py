@@ -7,11 +7,11 @@ import re
 import numpy as np
 import pytest
 
-from models.cohort_writer import write_cohort
 from models.demo import demo_bundle
-from models.samples import TileDimensions
+from models.io.cohort_writer import write_cohort
+from models.records.samples import TileDimensions
 from tests.training.evaluate.made import read_table, run, spectrum_rows, write_table
-from training.baselines import BASELINES
+from training.evaluate.baselines import BASELINES
 from training.simulate.designs import Factors, population
 from training.simulate.filter import simulate
 

@@ -2,8 +2,8 @@ from collections import Counter
 
 import numpy as np
 
-from models.readers.options import ReadOptions
-from training.cohort import read_cohort
+from models.io.readers.options import ReadOptions
+from training.data.cohort import read_cohort
 from training.simulate.spectrum import CLASSES, SHIFT_CM1, simulate_cohort
 
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from models.console import print_json, printable
 from models.errors import InputError
+from models.io.console import print_json, printable
 
 if TYPE_CHECKING:
     from training.fleet.folder import Fleet
-    from training.fleet.signing import Signer
+    from training.fleet.releases.signing import Signer
 
 PASSPHRASE = "BREATHPRINT_PASSPHRASE"
 assay_option = click.option(
@@ -45,7 +45,7 @@ def ask_secret(variable: str, prompt: str, *, is_new: bool = False) -> str:
 
 
 def unlock(fleet: "Fleet") -> "Signer":
-    from training.fleet.signing import Signer
+    from training.fleet.releases.signing import Signer
 
     return Signer(fleet, ask_secret(PASSPHRASE, "Passphrase"))
 

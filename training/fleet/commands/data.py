@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from models.console import json_option, print_error
+from models.io.console import json_option, print_error
 from training.fleet.commands.common import assay_option, note, require_outside, tell, with_fleet
 
 if TYPE_CHECKING:
@@ -29,10 +29,10 @@ def diagnoses(
     fleet: "Fleet", path: Path, assay: str | None, replace: bool, sheet: str | None, as_json: bool
 ) -> None:
     """Import confirmed diagnoses from a CSV or xlsx SHEET with `subject` and `diagnosis` columns."""
-    from models.console import printable
-    from models.readers.contents import naming
-    from training.fleet.diagnoses import import_diagnoses, some_of
-    from training.fleet.diagnosis_sheet import read_sheet_of_diagnoses
+    from models.io.console import printable
+    from models.io.readers.contents import naming
+    from training.fleet.review.diagnoses import import_diagnoses, some_of
+    from training.fleet.review.diagnosis_sheet import read_sheet_of_diagnoses
 
     lines, source = read_sheet_of_diagnoses(path, sheet), printable(path.name)[:400]
     with fleet.database.writing() as connection, naming(path):
@@ -61,8 +61,8 @@ def cohort(
     fleet: "Fleet", out: Path, assay: str | None, real_only: bool, with_invalid: bool, as_json: bool
 ) -> None:
     """Write the samples that have a confirmed diagnosis as a cohort, for `train`."""
-    from training.fleet.cohort import write_cohorts
-    from training.fleet.diagnoses import some_of
+    from training.fleet.exports.cohort import write_cohorts
+    from training.fleet.review.diagnoses import some_of
 
     os.umask(0o077)
     with fleet.database.reading() as connection:
@@ -101,8 +101,8 @@ def export(
     """Print every result, with its corrections, decision and diagnosis."""
     import json
 
-    from training.fleet.export import all_results, write_csv
-    from training.fleet.fhir import write_transaction
+    from training.fleet.exports.fhir import write_transaction
+    from training.fleet.exports.results import all_results, write_csv
 
     def write(stream: TextIO) -> None:
         with fleet.database.reading() as connection:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from models.console import json_option, print_json, printable
 from models.errors import InputError
+from models.io.console import json_option, print_json, printable
 from training.fleet.commands.common import note, require_outside, tell, unlock, with_fleet
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @json_option
 def enrol(fleet: "Fleet", name: str, out: Path, group: str | None, replace: bool, as_json: bool) -> None:
     """Write the file that joins one device to the fleet."""
-    from models.enrolment import write_enrolment
+    from models.protocol.enrolment import write_enrolment
 
     require_outside(fleet, out)
     if out.exists() and not replace:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from models.console import json_option
+from models.io.console import json_option
 from training.fleet.commands.common import PASSPHRASE, ask_secret, note, tell, unlock, with_fleet
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ SHORT_PASSPHRASE = 12
 
 
 def _checked_url(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
-    from models.enrolment import checked_url
+    from models.protocol.enrolment import checked_url
 
     return text and checked_url(text)
 
@@ -38,7 +38,7 @@ _url_option = click.option(
 def init(fleet: Path, url: str | None, database: str | None, as_json: bool) -> None:
     """Make a fleet's folder: its keys, update repository and database."""
     from training.fleet.folder import require_vacant
-    from training.fleet.signing import create_fleet
+    from training.fleet.releases.signing import create_fleet
 
     require_vacant(fleet)
     create_fleet(fleet, _new_passphrase(PASSPHRASE, "Passphrase"), database, url or "")
@@ -67,7 +67,7 @@ def renew(fleet: "Fleet", url: str | None, as_json: bool) -> None:
 @json_option
 def rotate(fleet: "Fleet", new_passphrase: bool, as_json: bool) -> None:
     """Replace the fleet's keys. Each device gives up the old ones at its next sync."""
-    from training.fleet.signing import rotate_keys
+    from training.fleet.releases.signing import rotate_keys
 
     old = ask_secret(PASSPHRASE, "Passphrase")
     rotate_keys(
@@ -86,7 +86,7 @@ def _new_passphrase(variable: str, prompt: str) -> str:
 
 
 def _tell_expiry(fleet: "Fleet", as_json: bool, done: str) -> None:
-    from training.fleet.repository import current
+    from training.fleet.releases.repository import current
 
     expires = f"{current(fleet.repository).expires:%Y-%m-%d}"
     tell(as_json, {"expires": expires}, f"{done}. The signatures hold until {expires}.")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from models.console import json_option
 from models.errors import InputError
+from models.io.console import json_option
 from training.fleet.commands.common import tell, unlock, with_fleet
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @json_option
 def publish(fleet: "Fleet", path: Path, group: str | None, as_json: bool, **waivers: bool) -> None:
     """Sign a model, which devices take at their next sync."""
-    from training.fleet.vetting import vet_bundle
+    from training.fleet.releases.vetting import vet_bundle
 
     bundle, data = vet_bundle(path, [name for name, given in waivers.items() if given])
     release = unlock(fleet).publish(bundle, data, group)

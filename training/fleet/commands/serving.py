@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from models.console import json_option, print_error
 from models.errors import InputError
+from models.io.console import json_option, print_error
 from training.fleet.commands.common import ask_secret, note, tell, with_fleet
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ def serve(fleet: "Fleet", host: str, port: int, cert: Path | None, key: Path | N
     import logging
     import sys
 
+    from training.fleet.db.schema import users
     from training.fleet.overview import signature_warning
-    from training.fleet.schema import users
     from training.fleet.web import server
 
     def announce(url: str) -> None:
@@ -74,8 +74,8 @@ def user(fleet: "Fleet", name: str, remove: bool, as_json: bool) -> None:
 @json_option
 def stick(fleet: "Fleet", folder: Path, as_json: bool) -> None:
     """Take results off a USB stick, and put updates and receipts on it. Needs no passphrase."""
-    from training.fleet.by_stick import visit_stick
     from training.fleet.overview import signature_warning
+    from training.fleet.sync.by_stick import visit_stick
 
     if not folder.exists():
         folder.mkdir()

@@ -5,7 +5,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from models.errors import InputError
-from training.fleet.database import DatabaseError
+from training.fleet.db.database import DatabaseError
 from training.fleet.folder import Fleet
 from training.fleet.web import endpoint, listings, login, result_pages
 from training.fleet.web.common import FILTERS

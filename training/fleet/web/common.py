@@ -7,7 +7,7 @@ from typing import Any
 from flask import current_app, request, url_for
 from sqlalchemy import Connection, Row, Select
 
-from models.console import show_probability
+from models.io.console import show_probability
 from training.fleet.folder import Fleet
 from training.fleet.overview import event_summary
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import Blueprint, Response, current_app, request
 
-from models.packets import (
+from models.protocol.packets import (
     CHUNK_BYTES,
     ENDPOINT,
     HEADER_BYTES,
@@ -14,8 +14,8 @@ from models.packets import (
     TO_FLEET,
     PacketError,
 )
-from training.fleet.intake import identify, receive, write_letter
-from training.fleet.repository import FILE_NAME
+from training.fleet.releases.repository import FILE_NAME
+from training.fleet.sync.intake import identify, receive, write_letter
 from training.fleet.web.common import current_fleet
 
 routes = Blueprint("endpoint", __name__)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from models.filter.holder import as_bytes
-from models.samples import Photo, Spectrum
-from training.fleet.report import MALFORMED
+from models.assays.filter.holder import as_bytes
+from models.records.samples import Photo, Spectrum
+from training.fleet.sync.validation import MALFORMED
 
 _MAX_TRACES = 5
 _MARGIN = 12

@@ -10,20 +10,20 @@ from sqlalchemy import Connection, Row, select
 from werkzeug import Response
 
 from models.errors import InputError
-from models.readers.marks import fold
-from models.samples import Photo, Spectrum
-from training.fleet.likeness import similar_cases
+from models.io.readers.marks import fold
+from models.records.samples import Photo, Spectrum
+from training.fleet.db.schema import events, results, reviews, samples
 from training.fleet.register import checked_name
-from training.fleet.report import MALFORMED
-from training.fleet.reviews import (
+from training.fleet.review.reviews import (
     MAX_DECISION_LENGTH,
     MAX_NOTE_LENGTH,
     known_classes,
     record_decision,
     record_diagnoses,
 )
-from training.fleet.schema import events, results, reviews, samples
-from training.fleet.trail import load_sample
+from training.fleet.review.similar_cases import similar_cases
+from training.fleet.sync.events import load_sample
+from training.fleet.sync.validation import MALFORMED
 from training.fleet.web import pictures
 from training.fleet.web.common import current_fleet
 from training.fleet.web.listings import QUEUES, listed_results

@@ -13,7 +13,7 @@ from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
 from models.errors import InputError
-from models.packets import MAX_PACKET_BYTES
+from models.protocol.packets import MAX_PACKET_BYTES
 from training.fleet.folder import Fleet
 from training.fleet.web.app import create_app
 

@@ -1,0 +1,41 @@
+"""One capture under way: its progress, its cancellation and what it yields."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hw.faults import Fault
+from models.records.samples import Photo, Spectrum
+
+Progress = Callable[[float], None]
+_REPORT_S = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    sample: Spectrum | Photo  # calibrated
+    details: dict[str, Any]  # JSON: the instrument, its settings as read back, and the calibration applied
+
+
+class Job:
+    def __init__(self, progress: Progress | None, cancel: threading.Event | None) -> None:
+        self._progress, self._cancel = progress, cancel
+        self._reported_at = time.monotonic()
+        self.stage(0.0, 0.0, 1.0)
+
+    def stage(self, start: float, end: float, expected_s: float) -> None:
+        """Progress now moves from `start` to `end` over the time expected."""
+        self._stage = (start, end, time.monotonic(), expected_s)
+        self.waiting()
+
+    def waiting(self) -> None:
+        """Reports progress. Raises Fault once the capture has been cancelled."""
+        if self._cancel and self._cancel.is_set():
+            raise Fault("cancelled")
+        now = time.monotonic()
+        if self._progress and now - self._reported_at >= _REPORT_S:
+            self._reported_at = now
+            start, end, began, expected_s = self._stage
+            self._progress(start + (end - start) * min((now - began) / expected_s, 1.0))

@@ -1,0 +1,137 @@
+"""The jobs, as the worker thread runs them. Whatever a job returns is already on disk."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from device.acquire import Instruments
+from device.codes import describe
+from device.config import Config
+from device.daemon.active_models import Shelf
+from device.daemon.facts import blocking_code
+from device.quality import controls
+from device.quality.calibration import calibrate, current_calibration
+from device.state_folder import StateFolder
+from device.store import Store
+from device.store.event import RECORD
+from device.store.records import StoredRecord, as_record, lot_expiry, subject_records
+from device.store.samples import keep_sample
+from device.store.verify import rebuild_store
+from device.workflow.state import Job
+from hw.faults import Fault
+from models.analysis.model import Model, collect
+from models.errors import InputError
+from models.records.raw_sample import encode_sample
+from models.records.record import Record
+from models.records.samples import Photo, Sample
+
+# Deflating a larger photo would keep the operator waiting, to save about a third of its space.
+MAX_DEFLATED_BYTES = 2 << 20
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Bench:
+    state: StateFolder
+    config: Config
+    rig: Instruments
+    shelf: Shelf
+
+    def run(self, job: Job, progress: Callable[[float], None], cancel: threading.Event) -> dict[str, Any]:
+        """The stored record or report. Raises DeviceError, InputError, OSError, or a Fault outside a test."""
+        if job.kind == "rebuild":
+            return rebuild_store(self.state, job.operator).details
+        with Store(self.state) as store:
+            if job.kind == "test":
+                return self._test(store, job, progress, cancel)
+            if job.kind == "calibration":
+                report = calibrate(self.rig, job.assay, job.substance, progress=progress, cancel=cancel)
+            elif job.kind == "control":
+                calibration = current_calibration(store, self.config, job.assay)
+                report = controls.run_control(
+                    self.rig, job.assay, calibration, progress=progress, cancel=cancel
+                )
+            else:
+                report = controls.override(self.config, job.assay, job.reason)
+            return store.log(report["kind"], report | {"operator": job.operator}).details
+
+    def refresh_models(self, store: Store) -> None:
+        for failure in self.shelf.refresh():
+            store.log("model_failed", failure)
+
+    def _test(
+        self, store: Store, job: Job, progress: Callable[[float], None], cancel: threading.Event
+    ) -> StoredRecord:
+        expiry = job.expiry or lot_expiry(store, job.assay, job.lot)
+        if expiry and expiry < store.clock.now().utc.date():
+            store.remember_time()
+            raise InputError(describe("lot_expired", f"{job.lot} expired on {expiry}"), "lot_expired")
+        self.refresh_models(store)
+        model = self.shelf.models.get(job.assay)
+        details: dict[str, Any] = {
+            "subject": job.subject,
+            "operator": job.operator,
+            "lot": job.lot,
+            "expiry": expiry and expiry.isoformat(),
+            "flow_l_min": job.flow_l_min,
+            "sample": None,
+            "capture": None,
+        }
+        if code := blocking_code(store, self.config, job.assay):
+            return self._keep(store, self._fault(job, model, code), details)
+        try:
+            capture = self.rig.capture(
+                job.assay,
+                acquisitions=model.bundle.capture.get("acquisitions") if model else None,
+                flow_l_min=job.flow_l_min,
+                calibration=current_calibration(store, self.config, job.assay),
+                progress=progress,
+                cancel=cancel,
+            )
+        except Fault as fault:
+            return self._keep(store, self._fault(job, model, fault.code, fault.detail), details)
+        sample = capture.sample
+        level = 0 if isinstance(sample, Photo) and sample.pixels.nbytes > MAX_DEFLATED_BYTES else 1
+        details |= {
+            "flow_l_min": getattr(sample, "flow_l_min", None),
+            "sample": keep_sample(self.state, encode_sample(sample, level)),
+            "capture": capture.details,
+        }
+        return self._keep(store, self._analyze(store, job, model, sample), details)
+
+    def _analyze(self, store: Store, job: Job, model: Model | None, sample: Sample) -> Record:
+        try:
+            record = model.analyze([sample])[0] if model else collect(sample)
+        except Exception as error:  # the sample is kept, and the next subject is not held up
+            log.exception("the analysis failed")
+            return self._fault(job, model, "internal_error", type(error).__name__)
+        return _against_first_test(store, job, record)
+
+    def _fault(self, job: Job, model: Model | None, code: str, detail: str = "") -> Record:
+        return Record(
+            assay=job.assay,
+            outcome="fault",
+            code=code,
+            message=describe(code, detail),
+            model=model.bundle.id if model else None,
+            simulated=self.config.emulate,
+        )
+
+    def _keep(self, store: Store, record: Record, details: dict[str, Any]) -> StoredRecord:
+        return as_record(store, store.log(RECORD, record.to_json() | details))
+
+
+def _against_first_test(store: Store, job: Job, record: Record) -> Record:
+    """Airways differ more between people than a constriction changes them, so a subject is their own baseline."""
+    if record.assay == "filter" and record.explanation:
+        for earlier in subject_records(store, job.subject):
+            comparable = (earlier["assay"], earlier["simulated"]) == (record.assay, record.simulated)
+            if comparable and earlier["explanation"] and not earlier.get("void"):
+                from models.assays.filter.explanation import against_first_test
+
+                compared = against_first_test(record.explanation, earlier["explanation"])
+                return replace(record, explanation=compared | {"first_test": earlier["id"]})
+    return record

@@ -1,0 +1,95 @@
+"""Making a bundle the active model, for `model install` and for a fleet's updates.
+
+A kill at any point leaves the old model or the new one active, whole.
+"""
+
+import json
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from device.control import request
+from device.errors import DeviceError
+from device.state_folder import PRIVATE_FILE, StateFolder
+from device.store import Store
+from models.errors import BundleError
+from models.io.files import sync_folder, write_atomically
+
+SELF_TEST_TIMEOUT_S = 300
+SIMULATED_ON_REAL = "it was trained on simulated data, and never runs on a real sensor"
+
+
+def slots(state: StateFolder, assay: str) -> tuple[Path, Path]:
+    """The active bundle, and the last good one before it."""
+    return state.models / f"{assay}.bundle", state.models / f"{assay}.previous.bundle"
+
+
+def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None = None) -> dict[str, Any]:
+    """Returns the "model", "assay" and "simulated" of the bundle, once a running daemon has switched to it.
+
+    Logs `model_activated` or `model_refused` with the `source`. Raises BundleError, and then nothing has changed.
+    """
+    with state.lock("activation", wait=True), Store(state) as store:
+        staged = state.models / "staged.bundle"
+        try:
+            for leftover in state.models.glob(".*.part"):
+                leftover.unlink()
+            write_atomically(staged, data, PRIVATE_FILE)
+            found = self_test(staged)
+            _check_fits(store, found, assay)
+            active, previous = slots(state, found["assay"])
+            if not (active.exists() and active.read_bytes() == data):
+                _keep_if_good(active, previous)
+                staged.replace(active)
+                sync_folder(state.models)
+        except BundleError as error:
+            store.log("model_refused", {"source": source, "code": error.code, "message": str(error)})
+            raise
+        finally:
+            staged.unlink(missing_ok=True)
+        store.log("model_activated", found | {"source": source})
+    tell_daemon(state)
+    return found
+
+
+def tell_daemon(state: StateFolder) -> None:
+    """That the models have changed. If it does not hear, it still looks before each test."""
+    with suppress(DeviceError):
+        request(state, "reload", timeout_s=SELF_TEST_TIMEOUT_S)
+
+
+def self_test(bundle: Path) -> dict[str, Any]:
+    """Runs the known-answer check where a crash or a hang can do no harm. Raises BundleError."""
+    command = [sys.executable, "-P", "-m", "device.updates.self_test", str(bundle)]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SELF_TEST_TIMEOUT_S
+        )
+    except subprocess.TimeoutExpired:
+        raise BundleError(f"its self-test ran for over {SELF_TEST_TIMEOUT_S} s", "self_test") from None
+    if done.returncode:
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = signal.strsignal(-done.returncode) if done.returncode < 0 else last_words
+        raise BundleError(f"its self-test crashed ({cause})", "self_test")
+    verdict: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
+    if "error" in verdict:
+        raise BundleError(verdict["error"], verdict["code"])
+    return verdict
+
+
+def _check_fits(store: Store, found: dict[str, Any], assay: str | None) -> None:
+    if assay not in (None, found["assay"]):
+        raise BundleError(f"it is a model for the {found['assay']} assay, not {assay}", "wrong_kind")
+    if found["simulated"] and store.latest("started", emulated=False):
+        raise BundleError(SIMULATED_ON_REAL, "simulated")
+
+
+def _keep_if_good(active: Path, previous: Path) -> None:
+    """A model that no longer passes must not push out the one that the device fell back to."""
+    if active.exists():
+        with suppress(BundleError):
+            self_test(active)
+            write_atomically(previous, active.read_bytes(), PRIVATE_FILE)

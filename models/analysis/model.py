@@ -1,0 +1,125 @@
+"""The only analysis path: sample, checks, features, scores, decision.
+
+Validation during training, `evaluate`, `analyze` and the daemon all decide here.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from models.analysis.bundle import Bundle, read_bundle
+from models.analysis.recipe import Features, recipe_type
+from models.analysis.runtime import Graph
+from models.errors import BundleError, InputError
+from models.records.codes import Rejection, describe
+from models.records.record import Record
+from models.records.samples import Assay, Floats, Sample
+
+
+class Model:
+    """A bundle, ready to run."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        try:
+            self.graph = Graph(bundle.graph)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise BundleError("onnxruntime cannot load its graph", "damaged") from error
+
+    def analyze(self, samples: Sequence[Sample]) -> list[Record]:
+        """One record for each sample. Raises InputError for a sample of the other assay."""
+        for sample in samples:
+            if sample.assay != self.bundle.assay:
+                raise InputError(
+                    f"it is a {sample.assay} sample, but the model is for the {self.bundle.assay} assay",
+                    "wrong_kind",
+                )
+        return self.decide(self.bundle.recipe.extract(samples), [sample.simulated for sample in samples])
+
+    def decide(self, extracted: Sequence[Features | Rejection], simulated: Sequence[bool]) -> list[Record]:
+        """The rest of the path, for features that are already extracted."""
+        fields = {at: _invalid(item) for at, item in enumerate(extracted) if isinstance(item, Rejection)}
+        sound = {at: item for at, item in enumerate(extracted) if isinstance(item, Features)}
+        if sound:
+            fields.update(zip(sound, self._judge(list(sound.values())), strict=True))
+        bundle = self.bundle
+        return [
+            Record(
+                assay=bundle.assay, model=bundle.id, simulated=bundle.simulated or bool(mark), **fields[at]
+            )
+            for at, mark in enumerate(simulated)
+        ]
+
+    def scores(self, features: Sequence[Features]) -> Floats:
+        """(tests, classes)."""
+        return mean_by_test(self.graph.score_rows(stack_rows(features)), features)
+
+    def _judge(self, features: list[Features]) -> list[dict[str, Any]]:
+        bundle = self.bundle
+        rejections = bundle.recipe.screen(bundle.arrays, features)
+        scores = self.scores(features)
+        finite = np.asarray(np.isfinite(scores).all(axis=1))
+        belief = bundle.policy.believe(np.where(finite[:, None], scores, 0.0))
+        codes = bundle.policy.referral_codes(belief, bundle.recipe.doubts(bundle.arrays, features))
+        probabilities, certainty = np.exp(belief.log_probabilities).tolist(), belief.certainty().tolist()
+        explanations = bundle.recipe.explain(bundle.arrays, self.graph.score_rows, features, belief.leaders)
+        judged = []
+        for at, (rejection, code) in enumerate(zip(rejections, codes, strict=True)):
+            if rejection or not finite[at]:
+                judged.append(_invalid(rejection or Rejection("not_finite", "the model gave no score")))
+                continue
+            label = None if code else bundle.classes[belief.leaders[at]]
+            judged.append(
+                {
+                    "outcome": "refer" if code else "result",
+                    "label": label,
+                    "probabilities": dict(zip(bundle.classes, probabilities[at], strict=True)),
+                    "certainty": certainty[at],
+                    "code": code,
+                    "message": describe(code) if code else f"Result: {label}. For research use only.",
+                    "explanation": explanations[at],
+                }
+            )
+        return judged
+
+
+def load_model(path: Path) -> Model:
+    """Raises InputError, naming the file."""
+    bundle = read_bundle(path)
+    try:
+        return Model(bundle)
+    except BundleError as error:
+        raise BundleError(f"{path}: {error}", error.code) from error
+
+
+def collect(sample: Sample) -> Record:
+    """The record of a sample taken with no model installed: checked for quality, never labelled."""
+    assay: Assay = sample.assay
+    (extracted,) = recipe_type(assay).for_collection(sample).extract([sample])
+    if isinstance(extracted, Rejection):
+        fields = _invalid(extracted)
+    else:
+        fields = {"outcome": "refer", "code": "collected", "message": describe("collected")}
+    return Record(assay=assay, model=None, simulated=sample.simulated, **fields)
+
+
+def stack_rows(features: Sequence[Features]) -> Floats:
+    return np.concatenate([item.rows for item in features])
+
+
+def mean_by_test(by_row: Floats, features: Sequence[Features]) -> Floats:
+    """Combines the acquisitions of each test: (rows, n) -> (tests, n)."""
+    if len(by_row) == len(features):
+        return by_row
+    sizes = np.array([len(item.rows) for item in features])
+    return np.asarray(np.add.reduceat(by_row, np.cumsum(sizes) - sizes) / sizes[:, None])
+
+
+def _invalid(rejection: Rejection) -> dict[str, Any]:
+    return {
+        "outcome": "invalid",
+        "code": rejection.code,
+        "message": describe(rejection.code, rejection.detail),
+    }

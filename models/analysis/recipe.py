@@ -1,0 +1,60 @@
+"""The part of the analysis that differs by assay: input checks, features and explanation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
+
+from numpy.typing import NDArray
+
+from models.records.codes import Rejection
+from models.records.samples import Assay, Floats, Ints, Sample
+
+Arrays = Mapping[str, NDArray[Any]]
+ScoreRows = Callable[[Floats], Floats]  # (rows, width) -> (rows, classes); higher is likelier
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What is kept of a sample that passed the checks that need no training."""
+
+    rows: Floats  # (acquisitions, width): the graph's input
+    measures: Arrays = field(default_factory=dict)  # whatever else `screen` and `explain` need
+
+
+class Recipe(Protocol):
+    """Fixed before any label is seen, so features are extracted once for all folds. Picklable."""
+
+    @classmethod
+    def from_json(cls, settings: Mapping[str, Any]) -> Self:
+        """Raises ValueError, TypeError or KeyError for settings that are malformed or out of bounds."""
+
+    @classmethod
+    def for_collection(cls, sample: Sample) -> Self:
+        """A recipe to check this sample's quality when there is no model yet."""
+
+    def to_json(self) -> dict[str, Any]: ...
+
+    def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
+        """One answer for each sample, whatever else is in the batch."""
+
+    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+        """The checks that compare a sample with the training data, which `arrays` sums up."""
+
+    def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
+        """For each test, the part of its lead in score that may be due to noise which training tests lacked."""
+
+    def explain(
+        self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
+    ) -> list[dict[str, Any]]:
+        """For each test, JSON on what drove its leading class. Always has a one-line "summary"."""
+
+
+def recipe_type(assay: Assay) -> type[Recipe]:
+    """Imported late, so that a command pays for one assay only."""
+    if assay == "filter":
+        from models.assays.filter.recipe import FilterRecipe
+
+        return FilterRecipe
+    from models.assays.spectrum.recipe import RamanRecipe
+
+    return RamanRecipe

@@ -1,0 +1,1 @@
+"""The steps that differ by assay."""

@@ -1,0 +1,67 @@
+"""The checks that compare a spectrum with the training data. `training.fit.spectrum.summary` fits their arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from models.analysis.recipe import Arrays, Features
+from models.assays.spectrum.preprocess import enough_are_sound
+from models.records.codes import Rejection
+from models.records.samples import Floats
+
+# Every acquisition counts in the scores, so one that is this far past a limit spoils the test.
+_GROSS = 1.5
+_BROAD_PARTS = 64
+_FAULTS = (
+    ("weak", "the bands are {:.2f} times fainter than the model allows, or in other units"),
+    ("weak", "the noise is {:.2f} times what the model allows"),
+    ("clipped", "too much of the spectrum is level"),
+    ("unlike_training", "it is {:.2f} times as far from the training spectra as the model allows"),
+    ("unlike_training", "its bands are displaced, so the axis may need calibrating"),
+)
+
+
+def distances(arrays: Arrays, rows: Floats) -> Floats:
+    """(rows, 3): the distance from the principal components' span; the Mahalanobis distance within it; and
+    the first again, over broad parts of the spectrum.
+
+    Noise averages out of the broad parts, so a smooth impostor stands out there even in a noisy cohort.
+    """
+    centred = rows - arrays["mean"]
+    scores = centred.dot(arrays["components"])
+    residual = centred - scores.dot(arrays["components"].T)
+    width = -(-rows.shape[1] // _BROAD_PARTS)
+    broad = np.add.reduceat(residual, np.arange(0, rows.shape[1], width), axis=1)
+    scores /= arrays["spreads"]
+    squares = [np.vecdot(residual, residual), np.vecdot(scores, scores), np.vecdot(broad, broad) / width]
+    return np.asarray(np.sqrt(squares)).T
+
+
+def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+    rows = np.concatenate([item.rows for item in features])
+    quality = np.concatenate([item.measures["quality"] for item in features])
+    signal, signal_to_noise, level_share, error_cm1 = quality.T
+    max_distances = arrays["max_distances"]  # a bundle may limit only the first two
+    # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
+    excess = np.array(
+        [
+            arrays["min_signal"] / signal,
+            arrays["min_signal_to_noise"] / signal_to_noise,
+            level_share / arrays["max_level_share"],
+            (distances(arrays, rows)[:, : len(max_distances)] / max_distances).max(axis=1),
+            error_cm1 / arrays["max_axis_error_cm1"],
+        ]
+    ).T
+    worst = excess.max(axis=1).tolist()
+    answers: list[Rejection | None] = []
+    stop = 0
+    for item in features:
+        start, stop = stop, stop + len(item.rows)
+        sound = sum(value <= 1 for value in worst[start:stop])
+        if enough_are_sound(sound, stop - start) and max(worst[start:stop]) <= _GROSS:
+            answers.append(None)
+            continue
+        check = (excess[start:stop] <= 1).all(axis=0).argmin()
+        code, detail = _FAULTS[check]
+        answers.append(Rejection(code, detail.format(excess[start:stop, check].max())))
+    return answers

@@ -1,0 +1,127 @@
+"""Instruments' text exports, in which the axis runs down a column."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from models.errors import InputError
+from models.io.readers.blocks import Block, find_blocks, interruption
+from models.io.readers.columns import Choice, choose_columns
+from models.io.readers.options import ReadOptions
+from models.io.readers.table import Table
+from models.io.readers.traces import MIN_POINTS, Traces, is_ordered
+from models.io.readers.vocabulary import read_facts
+from models.records.samples import Bools, Floats
+
+_LONGEST_BRIDGED_GAP = 3  # points
+_STRAY_STEPS = 50  # a first point this many steps from the second is a number in the header
+
+
+def read_columns(table: Table, options: ReadOptions) -> list[Traces]:
+    found: list[Traces] = []
+    for block in find_blocks(table, options.decimal):
+        traces = [part for choice in choose_columns(block, options) for part in _read(block, choice)]
+        if found:
+            if not _overlap(found[-1].x, traces[0].x):
+                raise interruption(block)
+            # A header may be given once for all the blocks.
+            first = found[0]
+            traces = [
+                replace(
+                    part,
+                    unit=part.unit or first.unit,
+                    laser_nm=part.laser_nm or first.laser_nm,
+                    technique=part.technique or first.technique,
+                )
+                for part in traces
+            ]
+        found += traces
+    if not found:
+        raise InputError(
+            "it holds no spectrum (columns of numbers) and no cohort "
+            "(a `file` column, or a column for each Raman shift)",
+            "wrong_kind",
+        )
+    return found
+
+
+def _read(block: Block, choice: Choice) -> Iterator[Traces]:
+    values = block.values
+    if not (on_axis := np.isfinite(values[:, choice.x])).all():
+        values = values[on_axis]
+    notes = [choice.note] if choice.note else []
+    if _starts_with_stray(values[:, choice.x]):
+        notes.append(f"Row {block.first_row} is far off the axis, and was taken for part of the header.")
+        values = values[1:]
+    parts = _split_spectra(values, choice)
+    x = parts[0][:, choice.x]
+    facts = read_facts([row.text for row in block.above], x[0], x[-1])
+    if facts.points and facts.points > len(block.values):
+        shortfall = f"announces {facts.points} points, but there are {len(block.values)}"
+        if block.open_ended:
+            raise InputError(f"it is cut short: its header {shortfall}", "damaged")
+        notes.append(f"The header {shortfall}.")
+    if all(np.array_equal(part[:, choice.x], x) for part in parts):
+        spectra = [(x, np.concatenate([part.T[choice.y] for part in parts]))]
+    else:
+        spectra = [(part[:, choice.x], part.T[choice.y]) for part in parts]
+    for x, y in spectra:
+        keep = _measured_points(y, bridge=not block.spells_nan)
+        yield Traces(
+            x[keep],
+            y if keep.all() else y[:, keep],
+            choice.unit or facts.unit or choice.quantity,
+            facts.laser_nm,
+            choice.technique or facts.technique,
+            notes=tuple(notes),
+        )
+
+
+def _starts_with_stray(x: Floats) -> bool:
+    steps = np.abs(np.diff(x[:12]))
+    return len(steps) > 5 and bool(steps[0] > _STRAY_STEPS * steps[1:].max() > 0)
+
+
+def _split_spectra(values: Floats, choice: Choice) -> list[Floats]:
+    """A long map starts a new spectrum where its coordinates change or its axis starts over."""
+    x = values[:, choice.x]
+    steps = np.diff(x)
+    direction = np.sign(np.sign(steps).sum())
+    starts_over = steps * direction < -0.5 * np.ptp(x)
+    moves = (np.diff(values[:, choice.coordinates], axis=0) != 0).any(axis=1)
+    parts = np.split(values, np.flatnonzero(starts_over | moves) + 1)
+    axes = [part[:, choice.x] for part in parts]
+    if len(axes[-1]) < len(axes[0]) and np.array_equal(axes[-1], axes[0][: len(axes[-1])]):
+        raise InputError(
+            f"it is cut short: its last spectrum has {len(axes[-1])} of {len(axes[0])} points", "damaged"
+        )
+    for before, after in pairwise(axes):
+        if not _overlap(before, after):
+            raise InputError(f"its axis jumps from {before[-1]:g} to {after[0]:g}", "damaged")
+    if not all(map(is_ordered, axes)):
+        raise InputError("its axis is not in order", "damaged")
+    return parts
+
+
+def _overlap(one: Floats, other: Floats) -> bool:
+    """Whether these are the axes of two spectra, rather than two pieces of one."""
+    # The bulk of each, since one mistyped value would stretch its range.
+    (low, high), (other_low, other_high) = (
+        np.sort(x)[[len(x) // 10, -1 - len(x) // 10]] for x in (one, other)
+    )
+    return bool(min(high, other_high) - max(low, other_low) > 0.5 * max(high - low, other_high - other_low))
+
+
+def _measured_points(y: Floats, bridge: bool) -> Bools:
+    """Leaves out empty rows at the ends and, if `bridge`, the odd one between. Longer gaps stay, as NaN."""
+    filled = np.flatnonzero(np.isfinite(y).any(axis=0))
+    if len(filled) < MIN_POINTS:
+        return np.ones(y.shape[1], bool)
+    keep = np.zeros(y.shape[1], bool)
+    if bridge and np.diff(filled).max() <= _LONGEST_BRIDGED_GAP + 1:
+        keep[filled] = True
+    else:
+        keep[filled[0] : filled[-1] + 1] = True
+    return keep

@@ -1,0 +1,1 @@
+"""What a test measures and what is stored of it."""

@@ -1,0 +1,1 @@
+"""Labelled cohorts, their folds and their features."""

@@ -1,0 +1,110 @@
+"""The filter assay's `Trainer`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from models.analysis.model import stack_rows
+from models.assays.filter.recipe import FeatureSet, FilterRecipe
+from models.errors import InputError
+from models.io.readers.marks import read_marks
+from models.records.codes import Rejection
+from models.records.samples import Photo, Sample, TileDimensions
+from training.data.cohort import Cohort
+from training.data.folds import subject_folds
+from training.fit.filter import limits, tuning
+from training.fit.filter.machine import PAPER_SETTINGS, fit_paper
+from training.fit.filter.variants import TrainingRecipe
+from training.fit.trainer import Fit, TrainingSet, TrainOptions
+from training.simulate.photo import Scene, photograph
+
+FLOW_TOLERANCE = 0.05  # of a flow meter's reading
+
+
+@dataclass(frozen=True)
+class SvmTrainer:
+    recipe: FilterRecipe
+    capture: Mapping[str, Any]
+
+    @property
+    def method(self) -> str:
+        return "fractal SVM (paper)" if self.recipe.features == "paper" else "fractal SVM"
+
+    @property
+    def contains_subjects(self) -> bool:
+        """The paper's support vectors are subjects' tile dimensions; the default's are a few projections."""
+        return self.recipe.features == "paper"
+
+    @property
+    def calibration(self) -> Literal["full", "scale"]:
+        return "scale" if self.recipe.features == "paper" else "full"
+
+    def fit(self, data: TrainingSet, seed: int) -> Fit:
+        labels, measures = data.labels, [item.measures for item in data.features]
+        folds = subject_folds(labels, data.groups, seed)
+        versions, speckled = stack_rows(data.features)[None], None
+        if self.recipe.features == "pattern":
+            versions = np.r_[versions, np.stack([item["variant_rows"] for item in measures], axis=1)]
+            speckled = limits.is_speckled(measures)
+
+        fit: tuning.Fitter
+        if self.recipe.features == "paper":
+            fit, chosen = (lambda seen, known: fit_paper(seen[0], known)), PAPER_SETTINGS
+            weights = fit(versions, labels).projection
+        else:
+            settings = tuning.tune(versions, labels, folds, speckled)
+            fit, chosen = partial(tuning.fit_default, settings=settings), asdict(settings)
+            weights = tuning.outline(versions[0], settings)
+
+        # The variants count as repeats, so that the thresholds allow for such photos too.
+        out_of_fold = tuning.out_of_fold(fit, versions, labels, folds)
+        arrays = {**self.capture, **limits.novelty_limits(versions, weights, folds)}
+        dimensions = np.stack([item["dimensions"] for item in measures])
+        arrays["mean_dimension"] = limits.mean_dimension_range(dimensions)
+        arrays |= limits.reference(dimensions, labels, data.healthy)
+        if all("dose" in item for item in measures):
+            arrays |= limits.photo_limits(measures, labels, folds, self.recipe.cropped)
+            arrays |= limits.leads(out_of_fold[0], labels)
+        machine = fit(versions, labels)
+        return Fit(
+            machine.to_onnx(),
+            {name: np.asarray(value) for name, value in arrays.items()},
+            machine.score_rows,
+            out_of_fold,
+            chosen,
+        )
+
+    def known_samples(self) -> list[Sample]:
+        rng = np.random.default_rng(0)
+        scene = Scene(400, radius=0.5, noise=0) if self.recipe.cropped else Scene(400, turn=0.4, noise=0)
+        return [Photo(photograph(rng.normal(0.1, 0.45, (2, 2500)), rng, scene), simulated=True)]
+
+
+def make_trainer(cohort: Cohort, options: TrainOptions) -> SvmTrainer:
+    """Raises InputError if the pictures have no holder and `options` does not say so."""
+    some = [entry.load() for entry in cohort.entries[:: -(-len(cohort.entries) // 3)]]
+    from_table = any(isinstance(sample, TileDimensions) for sample in some)
+    if not (from_table or options.cropped) and all(map(_looks_cropped, some)):
+        raise InputError(
+            f"{cohort.path}: its pictures show no holder; if they are cropped to the disc, give --cropped"
+        )
+    features: FeatureSet = "paper" if options.paper else "centred" if from_table else "pattern"
+    return SvmTrainer(TrainingRecipe(features, options.cropped), _capture(cohort))
+
+
+def _looks_cropped(sample: Sample) -> bool:
+    in_holder, alone = (FilterRecipe("paper", cropped).extract([sample])[0] for cropped in (False, True))
+    no_holder = isinstance(in_holder, Rejection) and in_holder.code in ("no_disc", "disc_cut_off")
+    return no_holder and not isinstance(alone, Rejection)
+
+
+def _capture(cohort: Cohort) -> dict[str, Any]:
+    marks = (read_marks({"flow": cell}, cohort.assay) for cell in cohort.metadata.get("flow", ()))
+    flows = [mark["flow_l_min"] for mark in marks if mark]
+    if not flows:
+        return {}
+    low, high = min(flows) * (1 - FLOW_TOLERANCE), max(flows) * (1 + FLOW_TOLERANCE)
+    return {"flow_l_min": [round(low, 1), round(high, 1)]}

@@ -1,0 +1,159 @@
+"""The fleet's tables. Times are ISO 8601 text in UTC, as the devices keep them."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+VERSION = 1
+tables = MetaData()
+_Number = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only in an INTEGER
+
+# One row. `serial` goes up with every change that devices must hear of, and is the TUF version that tells them.
+settings = Table(
+    "settings",
+    tables,
+    Column("schema_version", Integer, nullable=False),
+    Column("fleet", Text, primary_key=True),
+    Column("serial", BigInteger, nullable=False),
+    Column("url", Text, nullable=False),
+)
+
+devices = Table(
+    "devices",
+    tables,
+    Column("number", _Number, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("name_key", Text, nullable=False, unique=True),
+    Column("group_name", Text),
+    Column("join_key", LargeBinary, nullable=False),  # the public half of its enrolment file's
+    Column("public_key", LargeBinary),  # its own, from its first report
+    Column("key_number", Integer, nullable=False),  # the newest of the fleet's keys that it has used
+    Column("revoked", Text),
+    # From its newest packet.
+    Column("heard", BigInteger, nullable=False, default=0),
+    Column("unsent_from", BigInteger),
+    Column("last_contact", Text),
+    Column("route", Text),
+    Column("status", JSON),
+)
+
+releases = Table(
+    "releases",
+    tables,
+    Column("number", _Number, primary_key=True),
+    Column("assay", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("classes", JSON, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("group_name", Text),  # null for every device
+    Column("published", Text, nullable=False),
+    Column("withdrawn", Text),
+    Column("sealed", LargeBinary, nullable=False),  # its key and digests, which only the passphrase opens
+)
+
+# Each device's audit trail, as it was sent. Never changed.
+events = Table(
+    "events",
+    tables,
+    Column("number", _Number, primary_key=True),
+    Column("device", ForeignKey(devices.c.number), nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("clock_trusted", Boolean, nullable=False),
+    Column("amends", Text),  # the record that an amendment is about
+    Column("details", Text, nullable=False),
+    UniqueConstraint("device", "digest"),
+    Index("events_by_sequence", "device", "sequence"),
+    Index("events_by_kind", "kind", "device", "number"),
+    Index("events_by_amended", "amends"),
+)
+
+samples = Table(
+    "samples",
+    tables,
+    Column("digest", Text, primary_key=True),
+    Column("outline", LargeBinary),  # see training.fleet.review.similar_cases
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The records among the events, with their amendments and the latest reviews applied. Narrow, so quick to scan.
+results = Table(
+    "results",
+    tables,
+    Column("number", _Number, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("event", ForeignKey(events.c.number), nullable=False),
+    Column("device", ForeignKey(devices.c.number), nullable=False),
+    Column("time", Text, nullable=False),
+    Column("clock_trusted", Boolean, nullable=False),
+    Column("received", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("subject_key", Text, nullable=False),
+    Column("operator", Text, nullable=False),
+    Column("lot", Text, nullable=False),
+    Column("assay", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("label", Text),
+    Column("code", Text),
+    Column("model", Text),
+    Column("simulated", Boolean, nullable=False),
+    Column("sample", Text),
+    Column("amended", Boolean, nullable=False, default=False),
+    Column("void", Boolean, nullable=False, default=False),
+    Column("decision", Text),
+    Column("diagnosis", Text),
+    Index("results_by_subject", "subject_key"),
+    Index("results_by_device", "device", "number"),
+    Index("results_by_outcome", "outcome", "number"),
+    Index("results_by_diagnosis", "diagnosis", "assay"),
+)
+
+# A sample taken with no model has the outcome "refer" too, but nobody is waiting on it.
+IS_COLLECTED = (results.c.outcome == "refer") & (results.c.code == "collected")
+IS_REFERRAL = (results.c.outcome == "refer") & (results.c.code != "collected")
+
+# What people have said of a result. Never changed, but for the mark of delivery.
+reviews = Table(
+    "reviews",
+    tables,
+    Column("number", _Number, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("record", ForeignKey(results.c.id), nullable=False, index=True),
+    Column("kind", Text, nullable=False),  # "decision" or "diagnosis"
+    Column("text", Text),  # null retracts a diagnosis
+    Column("note", Text, nullable=False),  # for a diagnosis, how it was confirmed
+    Column("subject", Text, nullable=False),
+    Column("reviewer", Text, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("awaited_by", ForeignKey(devices.c.number), index=True),  # until the device has the decision
+)
+
+users = Table(
+    "users",
+    tables,
+    Column("name", Text, primary_key=True),
+    Column("password_hash", Text, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    tables,
+    Column("token_hash", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("expires", Text, nullable=False),
+)

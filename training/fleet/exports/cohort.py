@@ -1,0 +1,69 @@
+"""Confirmed samples as a cohort that `train` reads. Neither a model's output nor a decision is ever a label."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select, true
+
+from models.errors import InputError
+from models.io.cohort_writer import write_cohort
+from models.records.samples import Sample
+from training.fleet.db.schema import devices, results
+from training.fleet.sync.events import load_sample
+
+
+@dataclass
+class Written:
+    assay: str
+    cohort: str = ""
+    samples: int = 0
+    simulated: int = 0
+    lost: list[str] = field(default_factory=list)  # confirmed records whose sample is missing or unreadable
+
+
+def write_cohorts(
+    connection: Connection, out: Path, *, assay: str | None, real_only: bool, with_invalid: bool
+) -> list[Written]:
+    """In `out`, or in a subfolder for each assay if both have confirmed samples. Raises InputError."""
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out}: the folder is not empty; name a new one with --out")
+    wanted: ColumnElement[bool] = (
+        results.c.diagnosis.is_not(None)
+        & ~results.c.void
+        & results.c.outcome.in_(["result", "refer", "invalid"] if with_invalid else ["result", "refer"])
+        & (results.c.assay == assay if assay else true())
+        & (~results.c.simulated if real_only else true())
+    )
+    query = select(results, devices.c.name).join(devices).where(wanted).order_by(results.c.number)
+    by_assay: dict[str, list[Row[Any]]] = {}
+    for row in connection.execute(query):
+        by_assay.setdefault(row.assay, []).append(row)
+    if not by_assay:
+        raise InputError("no such sample has a confirmed diagnosis; `fleet diagnoses` imports them")
+    cohorts = []
+    for name, rows in sorted(by_assay.items()):
+        written = Written(name)
+        tests = _tests(connection, rows, written)
+        if first := next(tests, None):
+            written.cohort = str(
+                write_cohort(out / name if len(by_assay) > 1 else out, chain([first], tests))
+            )
+        cohorts.append(written)
+    return cohorts
+
+
+def _tests(
+    connection: Connection, rows: list[Row[Any]], written: Written
+) -> Iterator[tuple[Sample, dict[str, str]]]:
+    for row in rows:
+        if (sample := load_sample(connection, row.sample)) is None:
+            written.lost.append(row.id)
+            continue
+        sample = replace(sample, simulated=sample.simulated or row.simulated)
+        written.samples += 1
+        written.simulated += sample.simulated
+        columns = {"subject": row.subject, "label": row.diagnosis, "record": row.id, "device": row.name}
+        yield sample, columns | {"time": row.time, "operator": row.operator, "lot": row.lot}

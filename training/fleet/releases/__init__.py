@@ -1,0 +1,1 @@
+"""Signing what each device should run."""

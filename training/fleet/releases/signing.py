@@ -1,0 +1,209 @@
+"""The changes that need the passphrase. Each ends by signing what every device should now run."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nacl.exceptions import CryptoError
+from nacl.public import PrivateKey
+from nacl.secret import Aead
+from sqlalchemy import Connection, Row, select
+from tuf.api.metadata import TargetFile
+
+from models.errors import InputError
+from models.io.readers.marks import fold
+from models.protocol.assignment import TARGET, Assignment, Delivery, seal_assignments
+from models.protocol.enrolment import Enrolment
+from training.fleet.db.database import now_text
+from training.fleet.db.schema import devices, releases, settings
+from training.fleet.folder import Fleet, new_fleet
+from training.fleet.keys import Secrets
+from training.fleet.register import all_releases, checked_name, find_device, known_group, releases_for
+from training.fleet.releases import repository
+
+if TYPE_CHECKING:
+    from models.analysis.bundle import Bundle
+
+
+def create_fleet(path: Path, passphrase: str, database_url: str | None = None, url: str = "") -> None:
+    with new_fleet(path, database_url, url) as fleet:
+        _replace_keys(fleet, passphrase, {}, secrets.token_bytes(Aead.KEY_SIZE))
+        Signer(fleet, passphrase).renew()
+
+
+def rotate_keys(fleet: Fleet, passphrase: str, new_passphrase: str) -> None:
+    """Replaces every signing key and the exchange key. Repeating it mends a rotation that was cut short."""
+    roots, signing = (_unlock_either(fleet, name, passphrase, new_passphrase) for name in ("root", "signing"))
+    trusted = {
+        name: seed for name, seed in roots.items() if repository.is_trusted(fleet.repository, "root", seed)
+    }
+    if not trusted:
+        raise InputError(f"{fleet.keys.folder}: its root key has been replaced; bring the newest root.json")
+    _replace_keys(fleet, new_passphrase, trusted, signing["releases"])
+    Signer(fleet, new_passphrase).renew()
+
+
+class Signer:
+    def __init__(self, fleet: Fleet, passphrase: str) -> None:
+        self._fleet, self._secrets = fleet, fleet.keys.unlock("signing", passphrase)
+        if not repository.is_trusted(fleet.repository, "targets", self._secrets["targets"]):
+            raise InputError(f"{fleet.keys.folder}: devices do not trust these keys; run `fleet rotate`")
+        self._release_cipher = Aead(self._secrets["releases"])
+
+    def renew(self, url: str | None = None) -> None:
+        with self._change() as connection:
+            if url is not None:
+                connection.execute(settings.update().values(url=url))
+
+    def enrol(self, name: str, group: str | None = None, *, replace: bool = False) -> Enrolment:
+        """`replace` lets a known device join afresh, which also ends its revocation."""
+        name, key = checked_name("device", name), PrivateKey.generate()
+        key_number, fleet_key = self._fleet.keys.newest_exchange_key()
+        with self._change() as connection:
+            values: dict[str, Any] = {
+                "join_key": bytes(key.public_key),
+                "public_key": None,
+                "key_number": key_number,
+                "revoked": None,
+                "heard": 0,  # a new card numbers its packets from the start
+            }
+            if group is not None:
+                values["group_name"] = known_group(connection, group) or checked_name("group", group)
+            if replace:
+                device = find_device(connection, name)
+                identity, name = device.id, device.name
+                connection.execute(devices.update().where(devices.c.id == identity).values(values))
+            elif connection.scalar(select(devices.c.id).where(devices.c.name_key == fold(name))):
+                raise InputError(f"there is already a device named {name}; --replace gives it a new key")
+            else:
+                identity = secrets.token_hex(16)
+                connection.execute(
+                    devices.insert().values(id=identity, name=name, name_key=fold(name), **values)
+                )
+            serial, url = connection.execute(select(*settings.c["serial", "url"])).one()
+        root_version, root = repository.newest_root(self._fleet.repository)
+        return Enrolment(
+            fleet=self._fleet.id,
+            device=identity,
+            name=name,
+            join_key=bytes(key).hex(),
+            fleet_key=fleet_key.hex(),
+            fleet_key_number=key_number,
+            url=url,
+            root=root,
+            root_version=root_version,
+            serial=serial,
+        )
+
+    def move(self, names: list[str], group: str | None) -> None:
+        with self._change() as connection:
+            if group is not None:
+                group = known_group(connection, group) or checked_name("group", group)
+            numbers = [find_device(connection, name).number for name in names]
+            connection.execute(devices.update().where(devices.c.number.in_(numbers)).values(group_name=group))
+
+    def publish(self, bundle: "Bundle", data: bytes, group: str | None = None) -> int:
+        """Returns the release's number. Each has a key of its own, which no revoked device is given."""
+        key = secrets.token_bytes(Aead.KEY_SIZE)
+        with self._change() as connection:
+            group_name = None if group is None else known_group(connection, group)
+            if group is not None and group_name is None:
+                raise InputError(f"no device is in a group named {group}; `fleet group` puts one there")
+            name = f"{secrets.token_hex(4)}.model"
+            target = repository.store_target(self._fleet.repository, name, Aead(key).encrypt(data))
+            delivery = Delivery(bundle.id, name, key.hex(), hashlib.sha256(data).hexdigest())
+            secret = json.dumps({"delivery": asdict(delivery), "target": target.to_dict()}).encode()
+            insert = releases.insert().values(
+                assay=bundle.assay,
+                model=bundle.id,
+                classes=bundle.classes,
+                simulated=bundle.simulated,
+                group_name=group_name,
+                published=now_text(),
+                sealed=self._release_cipher.encrypt(secret, bundle.id.encode()),
+            )
+            return int(connection.execute(insert.returning(releases.c.number)).scalar_one())
+
+    def withdraw(self, model: str) -> None:
+        """Its devices go back to the release before, signed afresh so that it counts as newer."""
+        with self._change() as connection:
+            live = (releases.c.model == model) & releases.c.withdrawn.is_(None)
+            connection.execute(releases.update().where(live).values(withdrawn=now_text()))
+
+    @contextmanager
+    def _change(self) -> Iterator[Connection]:
+        """Commits first, so that no device is given what the database has not got."""
+        with self._fleet.database.writing() as connection:
+            before = connection.scalars(select(settings.c.serial).with_for_update()).one()
+            # Following the clock keeps a fleet that was restored from a backup ahead of its devices.
+            connection.execute(settings.update().values(serial=max(before + 1, int(time.time()))))
+            yield connection
+        with self._fleet.database.writing() as connection:
+            self._sign(connection)
+
+    def _sign(self, connection: Connection) -> None:
+        serial, url = connection.execute(select(*settings.c["serial", "url"]).with_for_update()).one()
+        folder = self._fleet.repository
+        if (folder / repository.TIMESTAMP).exists() and repository.current(folder).serial == serial:
+            return  # another command has just signed this change along with its own
+        history = all_releases(connection)
+        opened = {release.number: self._open(release) for release in history}
+        key_number, fleet_key = self._fleet.keys.newest_exchange_key()
+        files: dict[str, TargetFile] = {}
+        assignments = {}
+        for device in connection.execute(select(devices).where(devices.c.revoked.is_(None))):
+            due = releases_for(history, device.group_name)
+            retired = {
+                opened[release.number][0].sha256
+                for release in history
+                if release.assay not in due
+                or (release.withdrawn and release.model != due[release.assay].model)
+            }
+            files |= {opened[release.number][1].path: opened[release.number][1] for release in due.values()}
+            assignment = Assignment(
+                models={assay: opened[release.number][0] for assay, release in due.items()},
+                retired=sorted(retired),
+                fleet_key=fleet_key.hex(),
+                fleet_key_number=key_number,
+                url=url,
+            )
+            assignments[device.id] = (device.public_key or device.join_key, assignment)
+        files[TARGET] = repository.store_target(folder, TARGET, seal_assignments(assignments))
+        repository.write_version(folder, serial, files, self._secrets)
+
+    def _open(self, release: Row[Any]) -> tuple[Delivery, TargetFile]:
+        """Someone who can write to the database, but lacks the passphrase, cannot slip a model in to be signed."""
+        try:
+            secret = json.loads(self._release_cipher.decrypt(release.sealed, release.model.encode()))
+        except CryptoError:
+            raise InputError(f"release {release.number} was not published with this fleet's keys") from None
+        delivery = Delivery(**secret["delivery"])
+        return delivery, TargetFile.from_dict(secret["target"], delivery.target)
+
+
+def _replace_keys(fleet: Fleet, passphrase: str, former_roots: Secrets, releases_key: bytes) -> None:
+    seeds = {role: secrets.token_bytes(32) for role in ("root", *repository.ROLES)}
+    new_root = {secrets.token_hex(4): seeds["root"]}
+    # The former root key is kept until the new one is trusted, so that a power cut cannot lose both.
+    fleet.keys.lock("root", former_roots | new_root, passphrase)
+    signing = {role: seeds[role] for role in repository.ROLES} | {"releases": releases_key}
+    fleet.keys.lock("signing", signing, passphrase)
+    fleet.keys.add_exchange_key()
+    repository.write_root(fleet.repository, seeds, former_roots)
+    if former_roots:
+        fleet.keys.lock("root", new_root, passphrase)
+
+
+def _unlock_either(fleet: Fleet, name: str, passphrase: str, new_passphrase: str) -> Secrets:
+    try:
+        return fleet.keys.unlock(name, passphrase)
+    except InputError:
+        if new_passphrase == passphrase:
+            raise
+        return fleet.keys.unlock(name, new_passphrase)

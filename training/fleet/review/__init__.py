@@ -1,0 +1,1 @@
+"""Decisions and diagnoses that people add to results."""

@@ -1,0 +1,1 @@
+"""Taking what devices send, and answering."""

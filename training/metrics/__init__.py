@@ -1,0 +1,1 @@
+"""Figures that both fitting and evaluation give."""

@@ -1,0 +1,60 @@
+"""Confidence bounds that count subjects, not samples: one person's tests tend to be right or wrong together."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from models.records.samples import Bools, Floats, Ints
+
+RESAMPLES = 2000
+# Two subjects in different folds predict each other, so cross-validated accuracy varies more by luck than a
+# binomial's: on random columns, with 2 to 14 classes, by a factor of 1.24 to 1.39.
+_FOLD_SPREAD = 1.3
+
+
+def wilson_bound(share: Floats | float, count: Floats | float, quantile: float) -> Floats:
+    """Wilson's score bound on a share seen in `count` independent trials: lower if `quantile` < 0.5."""
+    z = NormalDist().inv_cdf(quantile)
+    spread = z * np.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
+    return np.asarray(np.clip((share + z**2 / (2 * count) + spread) / (1 + z**2 / count), 0, 1))
+
+
+def effective_subjects(groups: Ints) -> float:
+    """Kish's count: how many subjects with equally many tests would carry the same information."""
+    sizes = np.bincount(groups).astype(float)
+    return float(sizes.sum() ** 2 / (sizes**2).sum())
+
+
+def share_interval(hits: Bools, groups: Ints, seed: int = 0) -> tuple[float, float]:
+    """A 95% interval for the share of tests that are hits.
+
+    Resampling subjects gives the share's variance, and so the number of independent trials it is worth.
+    Wilson's interval on that number stays honest near 0 and 1, where percentiles of the resamples collapse.
+    """
+    _, group_of = np.unique(groups, return_inverse=True)
+    sizes, totals = np.bincount(group_of), np.bincount(group_of, hits)
+    # Subjects with the same tally are interchangeable, so it is enough to draw how many of each kind.
+    kinds, counts = np.unique(np.column_stack([sizes, totals]), axis=0, return_counts=True)
+    drawn = np.random.default_rng(seed).multinomial(len(sizes), counts / len(sizes), RESAMPLES) @ kinds
+    variance = float(np.var(drawn[:, 1] / drawn[:, 0]))
+    share = float(hits.mean())
+    trials = (
+        min(share * (1 - share) / variance, len(hits)) if variance > 1e-12 else effective_subjects(group_of)
+    )
+    return float(wilson_bound(share, trials, 0.025)), float(wilson_bound(share, trials, 0.975))
+
+
+def balanced_accuracy(labels: Ints, guesses: Ints) -> float:
+    return float(np.mean([(guesses[labels == label] == label).mean() for label in np.unique(labels)]))
+
+
+def beats_chance(
+    labels: Ints, guesses: Ints, groups: Ints, growth: float = 1.0, *, out_of_fold: bool = True
+) -> bool:
+    """Whether balanced accuracy is above guessing, one-sided at 95%, given `growth` times these subjects."""
+    present = np.unique(labels)
+    chance = 1 / len(present)
+    subjects = np.array([effective_subjects(groups[labels == label]) for label in present]) * growth
+    error = np.sqrt((chance * (1 - chance) / subjects).sum()) / len(present)
+    error *= _FOLD_SPREAD if out_of_fold else 1
+    return bool(balanced_accuracy(labels, guesses) > chance + NormalDist().inv_cdf(0.95) * error)

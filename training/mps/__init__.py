@@ -1,5 +1,0 @@
-"""Matrix product state classifiers for the spectrum assay."""
-
-from training.mps.trainer import make_trainer
-
-__all__ = ["make_trainer"]
