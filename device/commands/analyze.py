@@ -31,7 +31,7 @@ def command(model: str, files: tuple[Path, ...], reading: ReadOptions, as_json: 
         parts = [f"{source}:", "[simulated]" if record.simulated else "", record.outcome]
         if record.label and record.probabilities:
             parts += [f"{record.label} (p = {show_probability(record.probabilities[record.label])})."]
-            parts += [record.explanation["summary"]] if record.explanation else []
+            parts += [record.explanation.summary] if record.explanation else []
         else:
             parts += [f"({record.code}).", record.message]
         print(printable(" ".join(filter(None, parts))))

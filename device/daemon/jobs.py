@@ -3,8 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from device.acquire import Instruments
 from device.codes import describe
@@ -23,6 +25,7 @@ from device.workflow.state import Job
 from hw.faults import Fault
 from models.analysis.model import Model, collect
 from models.errors import InputError
+from models.records.explanation import Explanation
 from models.records.raw_sample import encode_sample
 from models.records.record import Record
 from models.records.samples import Photo, Sample
@@ -132,6 +135,8 @@ def _against_first_test(store: Store, job: Job, record: Record) -> Record:
             if comparable and earlier["explanation"] and not earlier.get("void"):
                 from models.assays.filter.explanation import against_first_test
 
-                compared = against_first_test(record.explanation, earlier["explanation"])
-                return replace(record, explanation=compared | {"first_test": earlier["id"]})
+                compared = against_first_test(
+                    record.explanation, Explanation.from_json(earlier["explanation"])
+                )
+                return replace(record, explanation=replace(compared, first_test=earlier["id"]))
     return record

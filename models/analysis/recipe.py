@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 from numpy.typing import NDArray
 
 from models.records.codes import Rejection
+from models.records.explanation import Explanation
 from models.records.samples import Assay, Floats, Ints, Sample
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -45,8 +46,8 @@ class Recipe(Protocol):
 
     def explain(
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
-    ) -> list[dict[str, Any]]:
-        """For each test, JSON on what drove its leading class. Always has a one-line "summary"."""
+    ) -> list[Explanation]:
+        """For each test, what drove its leading class."""
 
 
 def recipe_type(assay: Assay) -> type[Recipe]:

@@ -1,30 +1,29 @@
 """The outcome of one test."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
+from models.records.explanation import Explanation
+from models.records.message import Finite, Message, Name
 from models.records.samples import Assay
 
 Outcome = Literal["result", "refer", "invalid", "fault"]
+Finding = Literal["positive", "negative"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Record:
+class Record(Message, frozen=True, kw_only=True):
     assay: Assay
     outcome: Outcome
-    label: str | None = None
-    probabilities: dict[str, float] | None = None
-    certainty: float | None = None
-    code: str | None = None
+    finding: Finding | None = None
+    label: Name | None = None
+    probabilities: dict[Name, Finite] | None = None
+    certainty: Finite | None = None
+    code: Name | None = None
     message: str
-    model: str | None
+    model: Name | None
     simulated: bool
-    explanation: dict[str, Any] | None = None  # always has "summary", one line for a person
+    explanation: Explanation | None = None
 
     def __post_init__(self) -> None:
         is_result = self.outcome == "result"
-        if is_result != (self.label is not None) or is_result != (self.code is None):
-            raise ValueError("only a result has a label, and every other outcome has a code")
-
-    def to_json(self) -> dict[str, Any]:
-        return dict(vars(self))
+        if is_result != bool(self.finding or self.label) or is_result != (self.code is None):
+            raise ValueError("only a result has a finding or a label, and every other outcome has a code")

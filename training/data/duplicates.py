@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.errors import InputError
-from models.io.readers.marks import fold
+from models.records.identity import fold
 from models.records.samples import Entry, Ints, Photo, Spectrum
 
 _MAX_THREADS = 8  # each holds a decoded photo

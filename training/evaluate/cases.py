@@ -11,8 +11,8 @@ from models.analysis.bundle import Bundle
 from models.analysis.model import Model
 from models.analysis.recipe import Features
 from models.errors import InputError
-from models.io.readers.marks import fold
 from models.records.codes import Rejection
+from models.records.identity import fold
 from models.records.record import Record
 from models.records.samples import Bools, Floats, Ints
 from training.data.cohort import Cohort

@@ -11,7 +11,7 @@ import numpy as np
 
 from models.errors import InputError
 from models.io.files import read_bytes, write_atomically
-from models.io.readers.marks import fold
+from models.records.identity import fold
 from models.records.samples import Bools
 from training.data.cohort import Cohort
 

@@ -11,12 +11,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from models.analysis.bundle import Bundle
 from models.analysis.model import Model
 from models.analysis.recipe import Features
 from models.errors import InputError
-from models.io.readers import marks
+from models.records import identity
 from models.records.codes import Rejection, describe
 from models.records.record import Record
 from models.records.samples import Assay, Bools, Floats, Ints
@@ -149,8 +150,8 @@ def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
 
 def find_healthy(classes: Sequence[str], asked: str | None) -> int | None:
     """The class that was asked for, or else the only one with a usual name for healthy."""
-    wanted = _HEALTHY_NAMES if asked is None else (marks.fold(asked),)
-    matches = [label for label, name in enumerate(classes) if marks.fold(name) in wanted]
+    wanted = _HEALTHY_NAMES if asked is None else (identity.fold(asked),)
+    matches = [label for label, name in enumerate(classes) if identity.fold(name) in wanted]
     if asked is not None and not matches:
         raise InputError(f"--healthy {asked}: the cohort has no such label, only {', '.join(classes)}")
     return matches[0] if len(matches) == 1 else None
@@ -199,7 +200,9 @@ def _subset(data: TrainingSet, keep: Bools) -> TrainingSet:
 def _withhold(record: Record) -> Record:
     if record.probabilities is None:
         return record
-    return replace(record, outcome="refer", label=None, code="unsupported", message=describe("unsupported"))
+    return structs.replace(
+        record, outcome="refer", label=None, code="unsupported", message=describe("unsupported")
+    )
 
 
 def _require_enough_subjects(cohort: Cohort, extracted: Sequence[Features | Rejection], sound: Bools) -> None:

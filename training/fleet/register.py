@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from models.errors import InputError
-from models.io.readers.marks import fold
+from models.records.identity import fold
 from training.fleet.db.database import now_text
 from training.fleet.db.schema import devices, releases
 

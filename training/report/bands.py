@@ -25,18 +25,19 @@ class Band(NamedTuple):
 def leading_bands(cases: Cases, label: int) -> list[Band]:
     """The bands that the device's own explanations give most weight to, where it is right about this class."""
     members = np.flatnonzero(cases.right & (cases.labels == label)).tolist()
-    cited = [(at, band) for at in members for band in (cases.records[at].explanation or {}).get("bands", ())]
+    explained = [(at, cases.records[at].explanation) for at in members]
+    cited = [(at, band) for at, explanation in explained if explanation for band in explanation.bands or ()]
     bands: list[Band] = []
     while cited and len(bands) < _BANDS_A_CLASS:
-        shifts = np.array([band["shift_cm1"] for _, band in cited])
+        shifts = np.array([band.shift_cm1 for _, band in cited])
         places, place_of = np.unique(shifts, return_inverse=True)
-        weights = np.bincount(place_of, [min(band["share"], 1) for _, band in cited])
+        weights = np.bincount(place_of, [min(band.share, 1) for _, band in cited])
         nearby = np.abs(places[:, None] - places) <= _HALF_BAND_CM1
         centre = int(places[(weights * nearby[(nearby @ weights).argmax()]).argmax()])
-        near = [(at, band) for at, band in cited if abs(band["shift_cm1"] - centre) <= _HALF_BAND_CM1]
-        high = sum(band["intensity"] == "high" for _, band in near) * 2 >= len(near)
+        near = [(at, band) for at, band in cited if abs(band.shift_cm1 - centre) <= _HALF_BAND_CM1]
+        high = sum(band.intensity == "high" for _, band in near) * 2 >= len(near)
         bands.append(Band(centre, "high" if high else "low", len({at for at, _ in near}) / len(members)))
-        cited = [(at, band) for at, band in cited if abs(band["shift_cm1"] - centre) > _HALF_BAND_CM1]
+        cited = [(at, band) for at, band in cited if abs(band.shift_cm1 - centre) > _HALF_BAND_CM1]
     return bands
 
 

@@ -30,9 +30,7 @@ def ratio_maps(cases: Cases) -> Iterator[Block]:
     has_healthy = cases.healthy in cases.present
     reference = (dimensions[cases.labels == cases.healthy] if has_healthy else dimensions).mean(axis=0)
     maps = [
-        np.array(
-            compare(dimensions[cases.labels == label].mean(axis=0), reference, "healthy")["ratio"], float
-        )
+        np.array(compare(dimensions[cases.labels == label].mean(axis=0), reference, "healthy").ratio, float)
         for label in shown
     ]
     reach = max(float(np.nan_to_num(np.abs(np.array(maps) - 1)).max()), 0.02)

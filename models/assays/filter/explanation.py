@@ -1,10 +1,8 @@
 """Where a filter differs from a reference: the paper's map of FD ÷ reference FD, tile by tile."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
+from models.records.explanation import Explanation, Grid, Region
 from models.records.samples import Floats
 
 _REFERENCES = {
@@ -16,7 +14,7 @@ _TILES = [(row, column) for row in range(6) for column in range(6) if row % 5 or
 _EMPTY = 0.1  # a ratio to a smaller dimension than this would be noise
 
 
-def compare(dimensions: Floats, reference: Floats, kind: str, spread: Floats | None = None) -> dict[str, Any]:
+def compare(dimensions: Floats, reference: Floats, kind: str, spread: Floats | None = None) -> Explanation:
     """The explanation of 32 tile dimensions. `spread` is how much each tile varies in the reference."""
     change = dimensions - reference
     change -= np.median(change)  # what all tiles share is dose
@@ -27,26 +25,22 @@ def compare(dimensions: Floats, reference: Floats, kind: str, spread: Floats | N
     tile = int((np.abs(change) * weight).argmax())
     row, column = _TILES[tile]
     name = region_name(row, column, 6)
-    region = {"row": row + 1, "column": column + 1, "name": name, "ratio": _rounded(ratio[tile])}
+    region = Region(row=row + 1, column=column + 1, name=name, ratio=_rounded(ratio[tile]))
     if abs(change[tile]) < 0.005:
         summary = f"No tile differs from {_REFERENCES[kind]}."
     elif comparable[tile]:
         summary = f"Most changed: {name}, dimension {ratio[tile] - 1:+.0%} against {_REFERENCES[kind]}."
     else:
         summary = f"Most changed: {name}, which is empty in {_REFERENCES[kind]}."
-    return {
-        "summary": summary,
-        "dimensions": _as_grid(dimensions),
-        "reference": kind,
-        "ratio": _as_grid(ratio),
-        "region": region,
-    }
+    return Explanation(
+        summary=summary, dimensions=_as_grid(dimensions), reference=kind, ratio=_as_grid(ratio), region=region
+    )
 
 
-def against_first_test(explanation: Mapping[str, Any], first: Mapping[str, Any]) -> dict[str, Any]:
+def against_first_test(explanation: Explanation, first: Explanation) -> Explanation:
     """A repeat test's explanation, with the subject's own first test as its reference."""
     now, then = (
-        np.array([test["dimensions"][row][column] for row, column in _TILES]) for test in (explanation, first)
+        np.array(test.dimensions, float)[*zip(*_TILES, strict=True)] for test in (explanation, first)
     )
     return compare(now, then, "first_test")
 
@@ -58,7 +52,7 @@ def region_name(row: int, column: int, grid: int) -> str:
     return f"middle {name}" if name in ("left", "right") else name
 
 
-def _as_grid(values: Floats) -> list[list[float | None]]:
+def _as_grid(values: Floats) -> Grid:
     by_tile = dict(zip(_TILES, map(_rounded, values.tolist()), strict=True))
     return [[by_tile.get((row, column)) for column in range(6)] for row in range(6)]
 

@@ -15,6 +15,7 @@ from models.assays.filter.holder import Bytes, as_bytes, register
 from models.assays.filter.refusal import Refusal
 from models.assays.filter.screen import low_dose_doubt, screen
 from models.records.codes import Rejection
+from models.records.explanation import Explanation
 from models.records.samples import Floats, Ints, Photo, Sample, TileDimensions
 
 # A version covers everything from the resize filter to the threshold: each of them moves the features.
@@ -65,7 +66,7 @@ class FilterRecipe:
 
     def explain(
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
-    ) -> list[dict[str, Any]]:
+    ) -> list[Explanation]:
         kind = "healthy" if arrays["reference_is_healthy"] else "training"
         return [
             compare(item.measures["dimensions"], arrays["reference"], kind, arrays["reference_spread"])

@@ -5,11 +5,11 @@ model itself says how much of the leading class's margin goes with it.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from models.analysis.recipe import Arrays, Features, ScoreRows
+from models.records.explanation import Band, Explanation
 from models.records.samples import Floats, Ints
 
 _HALF_BAND_CM1 = 14.0
@@ -20,9 +20,9 @@ _BATCH_TESTS = 64
 
 def explain_bands(
     centres_cm1: Floats, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
-) -> list[dict[str, Any]]:
+) -> list[Explanation]:
     reach = int(_HALF_BAND_CM1 / (centres_cm1.item(1) - centres_cm1.item(0)))
-    explanations: list[dict[str, Any]] = []
+    explanations: list[Explanation] = []
     for start in range(0, len(features), _BATCH_TESTS):
         tests, led = features[start : start + _BATCH_TESTS], leaders[start : start + _BATCH_TESTS].tolist()
         variants = np.empty((len(tests), 1 + _PROPOSED, len(centres_cm1)), np.float32)
@@ -50,15 +50,17 @@ def _blank_bands(rows: Floats, mean: Floats, sketch: Floats, reach: int) -> list
     return peaks
 
 
-def _describe(proposed: list[tuple[int, str]], scores: list[list[float]], leader: int) -> dict[str, Any]:
+def _describe(proposed: list[tuple[int, str]], scores: list[list[float]], leader: int) -> Explanation:
     whole, *blanked = (row[leader] - sum(row) / len(row) for row in scores)
     shares = {
         band: (whole - margin) / max(whole, 1e-9) for band, margin in zip(proposed, blanked, strict=True)
     }
     bands = [
-        {"shift_cm1": shift_cm1, "intensity": intensity, "share": round(share, 3)}
+        Band(shift_cm1=shift_cm1, intensity=intensity, share=round(share, 3))
         for (shift_cm1, intensity), share in sorted(shares.items(), key=lambda item: -item[1])[:_REPORTED]
         if 0.001 <= share < np.inf
     ]
-    listed = ", ".join(f"{band['shift_cm1']} {band['intensity']}" for band in bands)
-    return {"summary": f"Bands (cm⁻¹): {listed}" if bands else "No single band stands out", "bands": bands}
+    listed = ", ".join(f"{band.shift_cm1} {band.intensity}" for band in bands)
+    return Explanation(
+        summary=f"Bands (cm⁻¹): {listed}" if bands else "No single band stands out", bands=bands
+    )

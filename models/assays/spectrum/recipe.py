@@ -14,6 +14,7 @@ from models.assays.spectrum.explain import explain_bands
 from models.assays.spectrum.familiarity import screen
 from models.assays.spectrum.preprocess import FAULTS, Grid, Preprocessor, check_axis, enough_are_sound
 from models.records.codes import Rejection
+from models.records.explanation import Explanation
 from models.records.samples import Floats, Ints, Sample, Spectrum
 
 BIN_CM1 = 4.0
@@ -109,7 +110,7 @@ class RamanRecipe:
 
     def explain(
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
-    ) -> list[dict[str, Any]]:
+    ) -> list[Explanation]:
         return explain_bands(self.centres_cm1, arrays, score_rows, features, leaders)
 
     def _extract(self, preprocess: Preprocessor, spectra: Sequence[Spectrum]) -> list[Features | Rejection]:

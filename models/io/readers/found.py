@@ -7,8 +7,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from models.errors import InputError
-from models.io.readers.marks import fold
 from models.io.readers.traces import MIN_POINTS
+from models.records.identity import fold
 from models.records.samples import Assay, Entry, Sample, Spectrum
 
 

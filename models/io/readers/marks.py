@@ -8,19 +8,12 @@ from dataclasses import replace
 
 from models.errors import InputError
 from models.io.readers.numbers import is_missing, small_number
+from models.records.identity import fold
 from models.records.samples import Sample, Spectrum
 
 Marks = Mapping[str, bool | float]
 
 _YES, _NO = ("true", "yes", "y", "t", "1", "1.0"), ("", "false", "no", "n", "f", "0", "0.0")
-
-
-def fold(name: str) -> str:
-    """The same for names that differ only in case, spaces or how Unicode spells them."""
-    if not name.isascii():
-        letters = unicodedata.normalize("NFKC", name)
-        name = "".join(letter for letter in letters if unicodedata.category(letter) != "Cf")
-    return "".join(name.casefold().split())
 
 
 def respell(names: Sequence[str]) -> list[str]:

@@ -155,8 +155,8 @@ def test_the_flow_must_be_within_a_meters_tolerance_of_the_training(style, model
 @pytest.mark.parametrize("style", ["sparse"], indirect=True)  # a stain's dimensions do not follow its depth
 def test_the_explanation_points_at_the_crescent(style, model):
     explanation = model.analyze([photo(painted(style, "D3", 100))])[0].explanation
-    assert (explanation["reference"], explanation["region"]["name"]) == ("healthy", "upper centre")
-    assert explanation["region"]["ratio"] < 0.9
+    assert (explanation.reference, explanation.region.name) == ("healthy", "upper centre")
+    assert explanation.region.ratio < 0.9
 
 
 def test_a_model_of_photos_refuses_tile_dimensions(model):

@@ -97,10 +97,10 @@ def test_an_axis_error_hardly_moves_the_probabilities(trained, error_cm1):
 def test_explanation_names_the_marker_bands(trained):
     for record in trained.model.analyze(new_spectra((0, 0, 0, 20))):
         if record.label == "advanced":
-            first = record.explanation["bands"][0]
-            assert min(abs(first["shift_cm1"] - marker) for marker in (900, 990, 1615)) < 12
-            assert f"{first['shift_cm1']} high" in record.explanation["summary"]
-            assert first["share"] > 0.05
+            first = record.explanation.bands[0]
+            assert min(abs(first.shift_cm1 - marker) for marker in (900, 990, 1615)) < 12
+            assert f"{first.shift_cm1} high" in record.explanation.summary
+            assert first.share > 0.05
 
 
 def test_a_test_survives_one_marginal_acquisition_but_not_a_strange_one(trained):

@@ -17,9 +17,9 @@ from sqlalchemy import Connection, Row, select
 from tuf.api.metadata import TargetFile
 
 from models.errors import InputError
-from models.io.readers.marks import fold
 from models.protocol.assignment import TARGET, Assignment, Delivery, seal_assignments
 from models.protocol.enrolment import Enrolment
+from models.records.identity import fold
 from training.fleet.db.database import now_text
 from training.fleet.db.schema import devices, releases, settings
 from training.fleet.folder import Fleet, new_fleet

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from models.errors import InputError
 from models.io.files import read_bytes
 from models.io.readers.contents import naming
-from models.io.readers.marks import check_encoding, fold
+from models.io.readers.marks import check_encoding
 from models.io.readers.signatures import HEAD_BYTES, kind_of
 from models.io.readers.table import Row, Table, read_text
 from models.io.spreadsheet import unguard
+from models.records.identity import fold
 from training.data.cohort import is_blank
 
 MAX_BYTES = 256 << 20

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
-from models.io.readers.marks import fold
+from models.records.identity import fold
 from training.fleet.db.database import now_text
 from training.fleet.db.schema import results, reviews
 from training.fleet.register import all_releases, checked_name

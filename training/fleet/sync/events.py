@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, exists, select
 
 from models.errors import InputError
-from models.io.readers.marks import fold
+from models.records.identity import fold
 from models.records.raw_sample import decode_sample
 from models.records.samples import Sample
 from training.fleet.db.database import Database, insert_new, now_text

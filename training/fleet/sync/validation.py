@@ -59,7 +59,7 @@ def read_report(message: Mapping[str, Any]) -> Report:
 def read_record(details: str) -> dict[str, Any]:
     """A record's fields, with what the pages and exports rely on checked. Raises one of MALFORMED."""
     record: dict[str, Any] = json.loads(details)
-    Record(**{name: record[name] for name in Record.__dataclass_fields__})
+    Record.from_json(record)
     if record["assay"] not in ASSAYS or record["outcome"] not in ("result", "refer", "invalid", "fault"):
         raise ValueError("assay or outcome")
     for name in ("label", "code", "model", "sample"):

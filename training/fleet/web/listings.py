@@ -5,7 +5,7 @@ from typing import Any
 from flask import Blueprint, abort, render_template, request
 from sqlalchemy import Select, func, select
 
-from models.io.readers.marks import fold
+from models.records.identity import fold
 from training.fleet.db.schema import IS_COLLECTED, IS_REFERRAL, devices, events, results
 from training.fleet.overview import describe_devices, describe_releases, rates_by, signature_warning
 from training.fleet.register import checked_name, find_device

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, select
 from werkzeug import Response
 
 from models.errors import InputError
-from models.io.readers.marks import fold
+from models.records.identity import fold
 from models.records.samples import Photo, Spectrum
 from training.fleet.db.schema import events, results, reviews, samples
 from training.fleet.register import checked_name

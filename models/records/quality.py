@@ -1,0 +1,57 @@
+"""The details of "calibration", "control" and "override" events."""
+
+from typing import Literal
+
+from msgspec import UNSET, UnsetType
+
+from models.records.message import Message
+from models.records.samples import Assay
+
+FORMAT = 1
+
+
+class Instrument(Message, frozen=True, kw_only=True, omit_defaults=True):
+    """What a calibration is tied to."""
+
+    model: str
+    serial: str | None = None
+    laser_nm: float | None = None
+    aspect: float | None = None  # of a camera's frame
+
+
+class QualityRun(Message, frozen=True, kw_only=True):
+    """What all three have. The other fields are absent if the assay has no such measure, or the run failed early."""
+
+    format: int = FORMAT
+    kind: Literal["calibration", "control", "override"]
+    assay: Assay
+    simulated: bool
+    passed: bool
+    title: str
+    message: str
+    # Until the next boot, these two give its age whatever the clock says.
+    boot: str | None
+    uptime_s: float
+    operator: str = ""
+
+
+class Measurement(QualityRun, frozen=True, kw_only=True):
+    substance: str | UnsetType = UNSET
+    bands_cm1: list[tuple[float, float]] | UnsetType = UNSET  # (true, measured)
+    height: float | UnsetType = UNSET  # of the tallest band
+    paper: float | UnsetType = UNSET  # the grey level where the filter is brightest
+
+
+class Calibration(Measurement, frozen=True, kw_only=True):
+    instrument: Instrument | UnsetType = UNSET
+    shift_correction: tuple[float, float] | UnsetType = UNSET
+    flat_field: list[float] | UnsetType = UNSET
+
+
+class Control(Measurement, frozen=True, kw_only=True):
+    calibration: str | None = None  # the id of the one in force
+    evenness: float | UnsetType = UNSET
+
+
+class Override(QualityRun, frozen=True, kw_only=True):
+    reason: str
