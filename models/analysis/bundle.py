@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from models.analysis.decision import Policy
-from models.analysis.recipe import Arrays, Recipe, recipe_type
+from models.assays.recipe import Arrays, Recipe
+from models.assays.table import ASSAYS
 from models.errors import BundleError, InputError
 from models.io import archive
 from models.io.files import read_bytes
-from models.records.samples import ASSAYS, Assay
+from models.records.samples import Assay
 
 FORMAT = 2
 MAX_FILE_BYTES = 128 << 20
@@ -118,7 +119,7 @@ def _assemble(members: dict[str, bytes]) -> Bundle:
         id=model_id,
         **{name: manifest[name] for name in _PLAIN_FIELDS},
         classes=classes,
-        recipe=recipe_type(manifest["assay"]).from_json(manifest["recipe"]),
+        recipe=ASSAYS[manifest["assay"]].recipe_type().from_json(manifest["recipe"]),
         policy=_read_policy(manifest["policy"], len(classes)),
         graph=members["model.onnx"],
         arrays=archive.unpack_arrays(archive.unpack(members["arrays.npz"], MAX_EXPANDED_BYTES)),

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.analysis.bundle import MAX_EXPANDED_BYTES
 from models.analysis.model import Model
-from models.analysis.recipe import Features
+from models.assays.recipe import Features
 from models.errors import BundleError, InputError
 from models.io import archive
 from models.records.raw_sample import decode_sample, encode_sample

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from models.analysis.bundle import Bundle, read_bundle
-from models.analysis.recipe import Features, recipe_type
 from models.analysis.runtime import Graph
+from models.assays.recipe import Features
+from models.assays.table import ASSAYS
 from models.errors import BundleError, InputError
 from models.records.codes import Rejection, describe
 from models.records.record import Record
@@ -97,7 +98,7 @@ def load_model(path: Path) -> Model:
 def collect(sample: Sample) -> Record:
     """The record of a sample taken with no model installed: checked for quality, never labelled."""
     assay: Assay = sample.assay
-    (extracted,) = recipe_type(assay).for_collection(sample).extract([sample])
+    (extracted,) = ASSAYS[assay].recipe_type().for_collection(sample).extract([sample])
     if isinstance(extracted, Rejection):
         fields = _invalid(extracted)
     else:

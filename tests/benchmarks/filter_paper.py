@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from models.analysis.model import stack_rows
-from models.analysis.recipe import Features
+from models.assays.recipe import Features
 from training.fit.filter.machine import fit_paper
 from training.fit.filter.trainer import SvmTrainer
 from training.fit.filter.variants import TrainingRecipe

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from models.analysis.model import stack_rows
-from models.analysis.recipe import Features
+from models.assays.recipe import Features
 from tests.benchmarks import _networks, timing
 from tests.benchmarks._cohorts import ALL, MAIN, public_cohort
 from training.data.extraction import extract_cohort

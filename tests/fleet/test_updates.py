@@ -18,7 +18,7 @@ from device.cli import main
 from device.store import Store
 from device.updates import activation, fleet_models
 from models.analysis.bundle import read_bundle
-from models.assays.spectrum.recipe import RamanRecipe
+from models.assays.spectrum.recipe import SpectrumRecipe
 from models.errors import InputError
 from models.io import archive
 from models.protocol.assignment import open_assignment
@@ -168,13 +168,13 @@ def test_a_kill_at_each_step_leaves_a_working_model(programme, device, old, tmp_
 
 def test_features_that_differ_on_the_device_fail_the_known_answers(programme, device, old, monkeypatch):
     programme.publish("new")
-    extract = RamanRecipe.extract
+    extract = SpectrumRecipe.extract
 
     def slightly_off(recipe, samples):
         return [type(item)(item.rows * 1.001, item.measures) for item in extract(recipe, samples)]
 
     with monkeypatch.context() as patch:
-        patch.setattr(RamanRecipe, "extract", slightly_off)
+        patch.setattr(SpectrumRecipe, "extract", slightly_off)
         assert "known-answer" in bring(programme, device, status=1)["problems"][0]
     assert device.model() == old
 

@@ -8,7 +8,7 @@ import pytest
 from models.analysis.bundle import decode_bundle, encode_bundle
 from models.analysis.known_answers import check_known_answers
 from models.analysis.model import load_model
-from models.analysis.recipe import Features
+from models.assays.recipe import Features
 from models.demo import FOLDER
 from models.io.readers import read_entries
 

@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 
-from models.analysis.recipe import Features, Recipe
+from models.assays.recipe import Features, Recipe
+from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.records.codes import Rejection
 from models.records.samples import Entry
 from training.data.cohort import Cohort
 from training.workers import run_jobs
 
-_BATCH = {"filter": 1, "spectrum": 256}  # photos are large; spectra gain from being worked on together
-
 
 def extract_cohort(cohort: Cohort, recipe: Recipe) -> list[Features | Rejection]:
     """Raises InputError, listing every file that cannot be read."""
-    size, entries = _BATCH[cohort.assay], cohort.entries
+    size, entries = ASSAYS[cohort.assay].batch_size, cohort.entries
     batches = [entries[start : start + size] for start in range(0, len(entries), size)]
     light = cohort.assay == "spectrum" or len(entries) < 50
     done = run_jobs(partial(_extract, recipe), batches, "Extracting features", light=light)

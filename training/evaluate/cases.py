@@ -9,7 +9,7 @@ import numpy as np
 
 from models.analysis.bundle import Bundle
 from models.analysis.model import Model
-from models.analysis.recipe import Features
+from models.assays.recipe import Features
 from models.errors import InputError
 from models.records.codes import Rejection
 from models.records.identity import fold

@@ -8,7 +8,7 @@ import numpy as np
 from models.analysis.bundle import Bundle, decode_bundle, encode_bundle
 from models.analysis.known_answers import check_known_answers, record_known_answers
 from models.analysis.model import Model, stack_rows
-from models.analysis.recipe import Features, ScoreRows
+from models.assays.recipe import Features, ScoreRows
 from models.records.samples import Sample
 
 CHECKED_TESTS = 256

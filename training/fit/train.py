@@ -15,7 +15,7 @@ from msgspec import structs
 
 from models.analysis.bundle import Bundle
 from models.analysis.model import Model
-from models.analysis.recipe import Features
+from models.assays.recipe import Features
 from models.errors import InputError
 from models.records import identity
 from models.records.codes import Rejection, describe

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from models.analysis.recipe import Arrays, Features, Recipe, ScoreRows
+from models.assays.recipe import Arrays, Features, Recipe, ScoreRows
 from models.records.samples import Floats, Ints, Sample
 from training.fit.calibration import Calibration
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from models.assays.spectrum.recipe import RamanRecipe
+from models.assays.spectrum.recipe import SpectrumRecipe
 from training.evaluate.cases import Cases
 from training.evaluate.wording import percent
 from training.report.blocks import Block, Cell, Table
@@ -42,7 +42,7 @@ def leading_bands(cases: Cases, label: int) -> list[Band]:
 
 
 def mean_spectra(cases: Cases) -> Iterator[Block]:
-    shift_cm1, rows = cast(RamanRecipe, cases.bundle.recipe).centres_cm1, cases.mean_rows()
+    shift_cm1, rows = cast(SpectrumRecipe, cases.bundle.recipe).centres_cm1, cases.mean_rows()
     shown, names = cases.present[:MAX_CLASSES], short_names(cases.names, 40)
     keys = short_names(cases.names)
     weights = 1 / np.bincount(cases.groups)[cases.groups]

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import TSNE
 
-from models.assays.spectrum.recipe import RamanRecipe, unit_range
+from models.assays.spectrum.recipe import SpectrumRecipe, unit_range
 from models.records.samples import Floats, Spectrum
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import thin
@@ -82,7 +82,7 @@ def embeddings(cases: Cases) -> Iterator[Block]:
 
 def _raw_spectra(cases: Cases) -> Floats:
     """As measured, but on the model's axis."""
-    shift_cm1 = cast(RamanRecipe, cases.bundle.recipe).centres_cm1
+    shift_cm1 = cast(SpectrumRecipe, cases.bundle.recipe).centres_cm1
     spectra = (cast(Spectrum, cases.cohort.entries[at].load()) for at in cases.places)
     return np.array(
         [

@@ -6,7 +6,6 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from models.analysis.recipe import Arrays, Features, ScoreRows
 from models.assays.filter.checks import check_collected, check_deposit, measure_for_screening
 from models.assays.filter.deposit import Deposit, measure_deposit
 from models.assays.filter.explanation import compare
@@ -14,6 +13,7 @@ from models.assays.filter.features import PAPER_GRID, centred, pattern_row, tile
 from models.assays.filter.holder import Bytes, as_bytes, register
 from models.assays.filter.refusal import Refusal
 from models.assays.filter.screen import low_dose_doubt, screen
+from models.assays.recipe import Arrays, Features, ScoreRows
 from models.records.codes import Rejection
 from models.records.explanation import Explanation
 from models.records.samples import Floats, Ints, Photo, Sample, TileDimensions

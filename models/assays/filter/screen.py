@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from models.analysis.recipe import Arrays, Features
 from models.assays.filter.checks import MOSTLY_CLIPPED
 from models.assays.filter.explanation import region_name
 from models.assays.filter.refusal import Refusal
+from models.assays.recipe import Arrays, Features
 from models.records.codes import Rejection
 from models.records.samples import Floats
 

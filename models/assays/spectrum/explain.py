@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.analysis.recipe import Arrays, Features, ScoreRows
+from models.assays.recipe import Arrays, Features, ScoreRows
 from models.records.explanation import Band, Explanation
 from models.records.samples import Floats, Ints
 

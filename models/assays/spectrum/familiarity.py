@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.analysis.recipe import Arrays, Features
+from models.assays.recipe import Arrays, Features
 from models.assays.spectrum.preprocess import enough_are_sound
 from models.records.codes import Rejection
 from models.records.samples import Floats

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, cast
 
 import numpy as np
 
-from models.analysis.recipe import Arrays, Features, ScoreRows
+from models.assays.recipe import Arrays, Features, ScoreRows
 from models.assays.spectrum.alignment import Aligner
 from models.assays.spectrum.baseline import Baseline
 from models.assays.spectrum.explain import explain_bands
@@ -27,7 +27,7 @@ _BATCH_ROWS = 64  # few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class RamanRecipe:
+class SpectrumRecipe:
     low_cm1: float
     high_cm1: float
     bins: int
@@ -140,7 +140,7 @@ def unit_range(rows: Floats) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _grid(recipe: RamanRecipe) -> Grid:
+def _grid(recipe: SpectrumRecipe) -> Grid:
     template = np.array(recipe.template) if recipe.template else None
     baseline = Baseline(recipe.bins, recipe.stiffness_cm1 / recipe.bin_cm1, recipe.asymmetry, template)
     aligner = None if template is None else Aligner(recipe.centres_cm1, template, baseline)
@@ -148,7 +148,7 @@ def _grid(recipe: RamanRecipe) -> Grid:
 
 
 @lru_cache(maxsize=8)
-def _preprocessor(recipe: RamanRecipe, axis: bytes) -> Preprocessor | Rejection:
+def _preprocessor(recipe: SpectrumRecipe, axis: bytes) -> Preprocessor | Rejection:
     shift_cm1 = np.frombuffer(axis)
     return check_axis(shift_cm1, recipe.edges_cm1, recipe.max_step_cm1) or Preprocessor(
         shift_cm1, _grid(recipe), recipe.spike_cm1

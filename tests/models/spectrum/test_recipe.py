@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.analysis.recipe import Features
-from models.assays.spectrum.recipe import RamanRecipe
+from models.assays.recipe import Features
+from models.assays.spectrum.recipe import SpectrumRecipe
 from models.assays.spectrum.resample import Resampler
 from models.records.codes import INVALID
 from tests.models.spectrum.spectra import AXIS, clean, gaussian, noisy, spectrum
 
-PLAIN = RamanRecipe.for_range(400, 1600)
+PLAIN = SpectrumRecipe.for_range(400, 1600)
 ALIGNED = replace(PLAIN, template=tuple(PLAIN.extract([spectrum(noisy(9))])[0].rows[0].tolist()))
 NOISE = np.random.default_rng(5).normal(size=len(AXIS))
 DIM = clean() - 6 * AXIS + 100 * NOISE
@@ -133,13 +133,13 @@ def test_a_batch_gives_what_its_samples_give_alone():
 )
 def test_any_input_gives_finite_features_or_a_code(values, points, step_cm1, seed):
     sample = spectrum(np.random.default_rng(seed).choice(values, points), 400 + step_cm1 * np.arange(points))
-    for recipe in (ALIGNED, RamanRecipe.for_collection(sample)):
+    for recipe in (ALIGNED, SpectrumRecipe.for_collection(sample)):
         (answer,) = recipe.extract([sample])
         assert np.isfinite(answer.rows).all() if isinstance(answer, Features) else answer.code in INVALID
 
 
 def test_recipe_survives_json():
-    assert RamanRecipe.from_json(json.loads(json.dumps(ALIGNED.to_json()))) == ALIGNED
+    assert SpectrumRecipe.from_json(json.loads(json.dumps(ALIGNED.to_json()))) == ALIGNED
 
 
 @pytest.mark.parametrize(
@@ -155,4 +155,4 @@ def test_recipe_survives_json():
 )
 def test_malformed_recipe_is_refused(change):
     with pytest.raises((ValueError, TypeError)):
-        RamanRecipe.from_json(ALIGNED.to_json() | change)
+        SpectrumRecipe.from_json(ALIGNED.to_json() | change)

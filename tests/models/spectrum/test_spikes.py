@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from models.assays.spectrum.recipe import RamanRecipe
+from models.assays.spectrum.recipe import SpectrumRecipe
 from models.assays.spectrum.spikes import pixel_noise, remove_spikes
 from tests.models.spectrum.spectra import AXIS, gaussian, lorentzian, noisy, spectrum
 
-RECIPE = RamanRecipe.for_range(400, 1600)
+RECIPE = SpectrumRecipe.for_range(400, 1600)
 
 
 def despike(counts, step_cm1=1.2):

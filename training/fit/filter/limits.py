@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from models.analysis.recipe import Arrays
 from models.assays.filter.checks import MOSTLY_CLIPPED
 from models.assays.filter.screen import novelty, smudge_excess
+from models.assays.recipe import Arrays
 from models.records.samples import Floats, Ints
 from training.fit.filter.discriminants import whitener
 

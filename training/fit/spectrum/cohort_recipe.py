@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.analysis.recipe import Features
+from models.assays.recipe import Features
 from models.assays.spectrum.preprocess import widest_step
-from models.assays.spectrum.recipe import MAX_STEP_CM1, MIN_BINS, MIN_RANGE_CM1, RamanRecipe
+from models.assays.spectrum.recipe import MAX_STEP_CM1, MIN_BINS, MIN_RANGE_CM1, SpectrumRecipe
 from models.errors import InputError
 from models.records.samples import Sample, Spectrum
 
@@ -16,7 +16,7 @@ _MAX_PAPER_SITES = 1000
 _TEMPLATE_TESTS = 256
 
 
-def choose_recipe(spectra: Sequence[Spectrum], sources: Sequence[str], paper: bool) -> RamanRecipe:
+def choose_recipe(spectra: Sequence[Spectrum], sources: Sequence[str], paper: bool) -> SpectrumRecipe:
     """Over the range that all the spectra cover. Raises InputError, naming those that narrow it too far."""
     lows, highs = np.array([(spectrum.shift_cm1[0], spectrum.shift_cm1[-1]) for spectrum in spectra]).T
     low, high = lows.max(), highs.min()
@@ -31,7 +31,9 @@ def choose_recipe(spectra: Sequence[Spectrum], sources: Sequence[str], paper: bo
         )
     some = spectra[:: -(-len(spectra) // _TEMPLATE_TESTS)]
     usual_step_cm1 = float(np.median([widest_step(spectrum.shift_cm1, low, high) for spectrum in some]))
-    recipe = replace(RamanRecipe.for_range(low, high), max_step_cm1=max(MAX_STEP_CM1, 1.1 * usual_step_cm1))
+    recipe = replace(
+        SpectrumRecipe.for_range(low, high), max_step_cm1=max(MAX_STEP_CM1, 1.1 * usual_step_cm1)
+    )
     if paper:
         axis = spectra[0].shift_cm1
         sites = min(int(((axis >= low) & (axis <= high)).sum()), _MAX_PAPER_SITES)
@@ -42,7 +44,7 @@ def choose_recipe(spectra: Sequence[Spectrum], sources: Sequence[str], paper: bo
     return recipe
 
 
-def known_samples(recipe: RamanRecipe) -> list[Sample]:
+def known_samples(recipe: SpectrumRecipe) -> list[Sample]:
     """Made-up bands on a slope, with noise and a spike, on an axis that is not the model's."""
     rng = np.random.default_rng(0)
     along = np.linspace(0, 1, 3 * recipe.bins + 1)

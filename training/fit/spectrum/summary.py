@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from models.analysis.recipe import Arrays
+from models.assays.recipe import Arrays
 from models.assays.spectrum.alignment import MAX_ERROR_CM1
 from models.assays.spectrum.familiarity import distances
 from models.records.samples import Bools, Floats, Ints

@@ -9,8 +9,8 @@ import numpy as np
 
 from models.analysis.bundle import MAX_FILE_BYTES
 from models.analysis.model import mean_by_test, stack_rows
-from models.analysis.recipe import Arrays
-from models.assays.spectrum.recipe import RamanRecipe
+from models.assays.recipe import Arrays
+from models.assays.spectrum.recipe import SpectrumRecipe
 from models.errors import InputError
 from models.records.samples import Bools, Floats, Ints, Sample, Spectrum
 from training.data.cohort import Cohort
@@ -58,7 +58,7 @@ class _Rows:
 
 @dataclass(frozen=True, kw_only=True)
 class _SpectrumTrainer:
-    recipe: RamanRecipe
+    recipe: SpectrumRecipe
     capture: Mapping[str, Any]
     contains_subjects: bool
     bond_dim: int

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection, Row, func, select
 
-from models.analysis.recipe import Features, Recipe, recipe_type
+from models.assays.recipe import Features, Recipe
+from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.records.raw_sample import decode_sample
 from models.records.samples import Floats, Sample
@@ -31,7 +32,7 @@ def outlines(raw_samples: Sequence[bytes]) -> list[bytes | None]:
     for at, data in enumerate(raw_samples):
         with suppress(InputError, ArithmeticError, IndexError, ValueError):
             sample = decode_sample(data)
-            by_recipe.setdefault(recipe_type(sample.assay).for_collection(sample), {})[at] = sample
+            by_recipe.setdefault(ASSAYS[sample.assay].recipe_type().for_collection(sample), {})[at] = sample
     for recipe, members in by_recipe.items():
         with suppress(Exception):  # whatever a sample does to the analysis, it must still be stored
             for at, item in zip(members, recipe.extract(list(members.values())), strict=True):

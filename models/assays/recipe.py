@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from models.records.codes import Rejection
 from models.records.explanation import Explanation
-from models.records.samples import Assay, Floats, Ints, Sample
+from models.records.samples import Floats, Ints, Sample
 
 Arrays = Mapping[str, NDArray[Any]]
 ScoreRows = Callable[[Floats], Floats]  # (rows, width) -> (rows, classes); higher is likelier
@@ -48,14 +48,3 @@ class Recipe(Protocol):
         self, arrays: Arrays, score_rows: ScoreRows, features: Sequence[Features], leaders: Ints
     ) -> list[Explanation]:
         """For each test, what drove its leading class."""
-
-
-def recipe_type(assay: Assay) -> type[Recipe]:
-    """Imported late, so that a command pays for one assay only."""
-    if assay == "filter":
-        from models.assays.filter.recipe import FilterRecipe
-
-        return FilterRecipe
-    from models.assays.spectrum.recipe import RamanRecipe
-
-    return RamanRecipe
