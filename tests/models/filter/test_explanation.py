@@ -34,7 +34,7 @@ def test_a_repeat_test_shows_only_what_changed_since_the_first():
     explanation = against_first_test(compare(later, HEALTHY, "healthy"), first)
     assert (explanation.reference, explanation.region.name) == ("first_test", "lower right")
     assert explanation.region.ratio == pytest.approx(0.9, abs=0.002)
-    assert against_first_test(first, first)["summary"] == "No tile differs from the first test."
+    assert against_first_test(first, first).summary == "No tile differs from the first test."
 
 
 def test_an_empty_reference_tile_has_no_ratio():
