@@ -12,8 +12,8 @@ from models.analysis.decision import Policy
 from models.assays.recipe import Arrays, Recipe
 from models.assays.table import ASSAYS
 from models.errors import BundleError, InputError
-from models.io import archive
 from models.io.files import read_bytes
+from models.records import archive
 from models.records.samples import Assay
 
 FORMAT = 2

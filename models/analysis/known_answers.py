@@ -11,7 +11,7 @@ from models.analysis.bundle import MAX_EXPANDED_BYTES
 from models.analysis.model import Model
 from models.assays.recipe import Features
 from models.errors import BundleError, InputError
-from models.io import archive
+from models.records import archive
 from models.records.raw_sample import decode_sample, encode_sample
 from models.records.samples import Floats, Sample
 

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 _SPACE_WITHIN_A_WORD = re.compile(r"(?<!\d) | (?!\d)")
 
@@ -21,3 +23,14 @@ def code_key(code: str) -> str:
 def fold(name: str) -> str:
     """As `code_key`, but no space counts. For names of classes and columns, and for finding possible overlap."""
     return code_key(name).replace(" ", "")
+
+
+def respell(names: Sequence[str], key: Callable[[str], str] = fold) -> list[str]:
+    """Each name in the commonest spelling of those that share its key."""
+    counts = Counter(names)
+    chosen: dict[str, str] = {}
+    # Ties go by the spelling itself, so that the order of rows does not matter.
+    for name in sorted(counts, key=lambda name: (counts[name], name)):
+        chosen[key(name)] = " ".join(unicodedata.normalize("NFC", name).split())
+    spellings = {name: chosen[key(name)] for name in counts}
+    return [spellings[name] for name in names]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from models.errors import InputError
-from models.io import archive
+from models.records import archive
 from models.records.samples import Photo, Sample, Spectrum, TileDimensions
 
 FORMAT = 1

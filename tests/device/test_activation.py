@@ -10,7 +10,7 @@ from device.updates.activation import activate, slots
 from models.analysis.bundle import decode_bundle, encode_bundle, read_bundle
 from models.demo import demo_bundle
 from models.errors import BundleError
-from models.io import archive
+from models.records import archive
 from tests.device.fault_injection import killed_at_write, running_first
 from tests.device.running import SPECTRUM_ONLY
 

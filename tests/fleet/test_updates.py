@@ -20,9 +20,9 @@ from device.updates import activation, fleet_models
 from models.analysis.bundle import read_bundle
 from models.assays.spectrum.recipe import SpectrumRecipe
 from models.errors import InputError
-from models.io import archive
 from models.protocol.assignment import open_assignment
 from models.protocol.enrolment import read_enrolment
+from models.records import archive
 from tests.fleet.programme import PASSPHRASE, Device, Programme, run
 from training.fleet.folder import open_fleet
 from training.fleet.releases import repository

@@ -10,7 +10,7 @@ from models.analysis.known_answers import check_known_answers
 from models.analysis.model import Model, load_model
 from models.demo import FOLDER, demo_bundle, demo_samples
 from models.errors import BundleError, InputError
-from models.io import archive
+from models.records import archive
 from models.records.raw_sample import decode_sample, encode_sample
 from models.records.samples import ASSAYS, Photo, Spectrum, TileDimensions
 

@@ -12,7 +12,7 @@ from models.analysis.known_answers import check_known_answers
 from models.analysis.model import Model
 from models.demo import demo_bundle
 from models.errors import BundleError
-from models.io import archive
+from models.records import archive
 from models.records.samples import ASSAYS
 from tests.models.readers.test_any_bytes import damaged
 

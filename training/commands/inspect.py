@@ -15,7 +15,7 @@ from models.io.readers.options import ReadOptions, file_options
 @json_option
 def command(files: tuple[Path, ...], reading: ReadOptions, as_json: bool) -> None:
     """Show how an instrument file, photo or cohort is read."""
-    from models.io.readers.summary import describe, summarize
+    from training.data.summary import describe, summarize
 
     failed = False
     for path in files:

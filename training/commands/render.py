@@ -32,8 +32,8 @@ def command(
     """
     import numpy as np
 
+    from models.errors import naming
     from models.io.cohort_writer import write_sample
-    from models.io.readers.contents import naming
     from models.records.samples import Photo
     from training.filter_tools.particle_files import plane_axes, read_particles, without_strays
     from training.filter_tools.plots import plot_concentration

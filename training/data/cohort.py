@@ -8,9 +8,8 @@ import numpy as np
 
 from models.errors import InputError
 from models.io.readers.entries import Finder
-from models.io.readers.marks import respell
 from models.io.readers.options import ReadOptions
-from models.records.identity import fold
+from models.records.identity import fold, respell
 from models.records.samples import Assay, Entry, Ints
 from training.data.duplicates import Survey, group_subjects, survey
 

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from models.io.readers.marks import respell
 from models.io.readers.numbers import is_missing, small_number
+from models.records.identity import respell
 from models.records.samples import Floats, Ints
 
 MAX_LEVELS = 12

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from models.errors import InputError
+from models.errors import InputError, naming
 from models.io.files import read_bytes
-from models.io.readers.contents import naming
 from models.io.readers.limits import MAX_BINARY_BYTES
 from models.io.readers.numbers import BREAK, Numbers, is_missing, is_number, plain
 from models.io.readers.table import Row, chunks, read_text

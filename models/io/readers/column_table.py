@@ -8,7 +8,7 @@ import numpy as np
 
 from models.errors import InputError
 from models.io.readers.blocks import Block, find_blocks, interruption
-from models.io.readers.columns import Choice, choose_columns
+from models.io.readers.column_choice import Choice, choose_columns
 from models.io.readers.options import ReadOptions
 from models.io.readers.table import Table
 from models.io.readers.traces import MIN_POINTS, Traces, is_ordered

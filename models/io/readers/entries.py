@@ -8,18 +8,18 @@ from os.path import exists, isdir, isfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from models.errors import InputError
+from models.errors import InputError, naming
 from models.io.readers import COHORT_FILE
-from models.io.readers.contents import naming, read_contents
-from models.io.readers.found import Found, as_entries, join_tests
-from models.io.readers.marks import Marks, check_encoding, marked, read_marks
+from models.io.readers.acquisitions import Found, as_entries, join_tests
+from models.io.readers.any_format import read_contents
 from models.io.readers.options import ReadOptions
+from models.io.readers.sample_columns import Marks, check_encoding, marked, read_marks
 from models.io.readers.signatures import PHOTO_SUFFIXES
 from models.io.readers.traces import Traces, on_shift_axis
 from models.records.samples import Assay, Entry, Sample, Spectrum, TileDimensions
 
 if TYPE_CHECKING:
-    from models.io.readers.contents import Contents
+    from models.io.readers.any_format import Contents
     from models.io.readers.row_table import Rows
 
 

@@ -7,10 +7,10 @@ from itertools import dropwhile
 import numpy as np
 
 from models.errors import InputError
-from models.io.readers.header import Header
 from models.io.readers.limits import MAX_ROWS, MAX_VALUES, check_limit
 from models.io.readers.numbers import BREAK, Numbers, is_number, looks_cut
 from models.io.readers.options import SHIFT, ReadOptions
+from models.io.readers.row_header import Header
 from models.io.readers.table import KEY_COLUMNS, Row, Table
 from models.io.readers.traces import Traces, is_index
 from models.io.spreadsheet import unguard

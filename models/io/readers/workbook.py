@@ -12,9 +12,9 @@ import openpyxl
 
 from models.errors import InputError
 from models.io.readers.blocks import FEW_ROWS, starts_with_number
-from models.io.readers.header import find_header
 from models.io.readers.limits import MAX_ROWS, MAX_WORKBOOK_EXPANDED_BYTES, check_limit
 from models.io.readers.numbers import BREAK
+from models.io.readers.row_header import find_header
 from models.io.readers.table import Row, Table, chunks
 
 # openpyxl warns of styles and extensions that it would not save again.

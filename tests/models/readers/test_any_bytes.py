@@ -13,12 +13,12 @@ from PIL import Image
 from models.errors import InputError
 from models.io.readers import read_entries
 from models.io.readers.options import ReadOptions
-from models.io.readers.summary import describe, summarize
 from models.records.samples import Spectrum
 from tests.models.readers import test_cohort_tables as cohorts
 from tests.models.readers import test_instrument_binary as binary
 from tests.models.readers import test_instrument_text as text
 from tests.models.readers.made import Y, as_text, load_all, save
+from training.data.summary import describe, summarize
 
 
 def _picture(form):

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from models.io.readers.contents import read_contents
+from models.io.readers.any_format import read_contents
 from models.io.readers.options import ReadOptions
 from tests.models.readers.made import load_all, refusal
 

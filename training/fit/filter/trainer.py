@@ -10,7 +10,7 @@ import numpy as np
 from models.analysis.model import stack_rows
 from models.assays.filter.recipe import FeatureSet, FilterRecipe
 from models.errors import InputError
-from models.io.readers.marks import read_marks
+from models.io.readers.sample_columns import read_flow
 from models.records.codes import Rejection
 from models.records.samples import Photo, Sample, TileDimensions
 from training.data.cohort import Cohort
@@ -102,8 +102,7 @@ def _looks_cropped(sample: Sample) -> bool:
 
 
 def _capture(cohort: Cohort) -> dict[str, Any]:
-    marks = (read_marks({"flow": cell}, cohort.assay) for cell in cohort.metadata.get("flow", ()))
-    flows = [mark["flow_l_min"] for mark in marks if mark]
+    flows = [flow for flow in map(read_flow, cohort.metadata.get("flow", ())) if flow is not None]
     if not flows:
         return {}
     low, high = min(flows) * (1 - FLOW_TOLERANCE), max(flows) * (1 + FLOW_TOLERANCE)

@@ -29,8 +29,8 @@ def diagnoses(
     fleet: "Fleet", path: Path, assay: str | None, replace: bool, sheet: str | None, as_json: bool
 ) -> None:
     """Import confirmed diagnoses from a CSV or xlsx SHEET with `subject` and `diagnosis` columns."""
+    from models.errors import naming
     from models.io.console import printable
-    from models.io.readers.contents import naming
     from training.fleet.review.diagnoses import import_diagnoses, some_of
     from training.fleet.review.diagnosis_sheet import read_sheet_of_diagnoses
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from models.analysis.bundle import MAX_FILE_BYTES, Bundle, decode_bundle
 from models.analysis.known_answers import check_known_answers
 from models.analysis.model import Model
-from models.errors import InputError
+from models.errors import InputError, naming
 from models.io.files import read_bytes
-from models.io.readers.contents import naming
 
 
 def vet_bundle(path: Path, allowed: Container[str]) -> tuple[Bundle, bytes]:

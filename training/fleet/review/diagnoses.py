@@ -7,10 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, select
 
-from models.errors import InputError
-from models.io.readers.contents import naming
-from models.io.readers.marks import respell
-from models.records.identity import fold
+from models.errors import InputError, naming
+from models.records.identity import fold, respell
 from models.records.samples import ASSAYS
 from training.fleet.db.schema import devices, results
 from training.fleet.register import checked_name

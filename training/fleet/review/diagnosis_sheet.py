@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from models.errors import InputError
+from models.errors import InputError, naming
 from models.io.files import read_bytes
-from models.io.readers.contents import naming
-from models.io.readers.marks import check_encoding
+from models.io.readers.sample_columns import check_encoding
 from models.io.readers.signatures import HEAD_BYTES, kind_of
 from models.io.readers.table import Row, Table, read_text
 from models.io.spreadsheet import unguard

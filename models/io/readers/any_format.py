@@ -1,8 +1,6 @@
 """Opening a file of any format."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from models.errors import InputError
+from models.errors import InputError, naming
 from models.io.files import read_bytes
 from models.io.readers import limits
 from models.io.readers.options import ReadOptions
@@ -36,15 +34,6 @@ def read_contents(path: Path, options: ReadOptions) -> "Contents":
             return partial(_load_photo, path, None if _size(path) else stream.read())
         with np.errstate(over="ignore", invalid="ignore"):  # absurd values are refused, and need no warning
             return _read_spectra(stream, kind, options)
-
-
-@contextmanager
-def naming(source: Path | str) -> Iterator[None]:
-    """Puts the source in front of any InputError's message."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}", error.code) from error
 
 
 def _size(path: Path) -> int:
@@ -111,7 +100,7 @@ def _whole(stream: BinaryIO, max_bytes: int) -> bytes:
 
 
 def _read_table(table: "Table", options: ReadOptions) -> "list[Traces] | Rows":
-    from models.io.readers.header import find_header
+    from models.io.readers.row_header import find_header
     from models.io.readers.row_table import read_rows
 
     if header := find_header(table, options.decimal):

@@ -7,7 +7,7 @@ import numpy as np
 from models.errors import InputError
 from models.io.readers import vocabulary
 from models.io.readers.blocks import Block
-from models.io.readers.labels import find_labels
+from models.io.readers.column_names import find_labels
 from models.io.readers.options import NM, PIXEL, SHIFT, ReadOptions
 from models.io.readers.traces import could_be_shift, is_index, is_ordered
 from models.io.readers.vocabulary import Role

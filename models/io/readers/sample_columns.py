@@ -1,30 +1,16 @@
-"""The cohort columns that say something about a sample, and how its names are compared."""
+"""The cohort columns that say something about a sample."""
 
 import math
-import unicodedata
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from models.errors import InputError
 from models.io.readers.numbers import is_missing, small_number
-from models.records.identity import fold
 from models.records.samples import Sample, Spectrum
 
 Marks = Mapping[str, bool | float]
 
 _YES, _NO = ("true", "yes", "y", "t", "1", "1.0"), ("", "false", "no", "n", "f", "0", "0.0")
-
-
-def respell(names: Sequence[str]) -> list[str]:
-    """Each name in the commonest spelling of those that differ only in case or spaces."""
-    counts = Counter(names)
-    chosen: dict[str, str] = {}
-    # Ties go by the spelling itself, so that the order of rows does not matter.
-    for name in sorted(counts, key=lambda name: (counts[name], name)):
-        chosen[fold(name)] = " ".join(unicodedata.normalize("NFC", name).split())
-    spellings = {name: chosen[fold(name)] for name in counts}
-    return [spellings[name] for name in names]
 
 
 def check_encoding(columns: Mapping[str, str]) -> None:
@@ -49,13 +35,19 @@ def read_marks(columns: Mapping[str, str], assay: str) -> Marks:
             marks[name] = True
         elif cell not in _NO:
             raise InputError(f"`{name}` must be true or false, not {columns[name]!r}")
-    cell = "" if assay == Spectrum.assay else columns.get("flow", "")
-    if cell and (not is_missing(cell) or "inf" in cell.lower()):
-        flow = small_number(cell.lower().removesuffix("l/min"))
-        if flow is None or not math.isfinite(flow):
-            raise InputError(f"`flow` must be a number of litres a minute, not {cell!r}")
+    if assay != Spectrum.assay and (flow := read_flow(columns.get("flow", ""))) is not None:
         marks["flow_l_min"] = flow
     return marks
+
+
+def read_flow(cell: str) -> float | None:
+    """In litres a minute; None if the cell is blank."""
+    if is_missing(cell) and "inf" not in cell.lower():
+        return None
+    flow = small_number(cell.lower().removesuffix("l/min"))
+    if flow is None or not math.isfinite(flow):
+        raise InputError(f"`flow` must be a number of litres a minute, not {cell!r}")
+    return flow
 
 
 def marked(sample: Sample, marks: Marks) -> Sample:

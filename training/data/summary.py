@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from models.errors import InputError
-from models.io.readers.contents import read_contents
+from models.io.readers.any_format import read_contents
 from models.io.readers.entries import Finder
-from models.io.readers.marks import respell
 from models.io.readers.options import SHIFT, ReadOptions
 from models.io.readers.traces import UNIT_ASSUMED, Traces
-from models.records.identity import fold
+from models.records.identity import fold, respell
 from models.records.samples import Entry, Photo, Spectrum
 
 Summary = dict[str, Any]
