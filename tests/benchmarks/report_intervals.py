@@ -14,9 +14,8 @@ from tests.benchmarks._cohorts import public_cohort
 from training.data.folds import subject_folds
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
-from training.evaluate.fingerprints import Overlap
-from training.evaluate.verdict import estimate
-from training.evaluate.warnings import find_worries
+from training.evaluate.overlap import Overlap
+from training.evaluate.warnings import find_warnings
 from training.fit.train import train
 from training.fit.trainer import TrainOptions
 
@@ -43,7 +42,7 @@ def agrees(stated, found):
 
 
 def splits(cohort):
-    pairs = {"accuracy": [], "accepted_accuracy": []}
+    pairs = {"accuracy": [], "result_accuracy": []}
     for seed in range(SPLITS):
         held = subject_folds(cohort.labels, cohort.groups, 1000 + seed, 3) == 0
         seen, unseen = subset(cohort, ~held), subset(cohort, held)
@@ -51,7 +50,7 @@ def splits(cohort):
         stated = Assessment.of_training(seen, trained)
         found = Assessment.of_new_cohort(Cases.analyzed(unseen, trained.model), Overlap.none(int(held.sum())))
         for name, both in pairs.items():
-            if all(pair := (estimate(stated, name), estimate(found, name))):
+            if all(pair := (getattr(stated, name), getattr(found, name))):
                 both.append(pair)
     for name, both in pairs.items():
         if not both:
@@ -77,7 +76,7 @@ def shuffles(cohort):
     for seed in range(SHUFFLES):
         shuffled = replace(cohort, labels=rng.permutation(cohort.labels[first])[subject_of])
         trained = train(shuffled, TrainOptions(target_accuracy=TARGET, seed=seed))
-        codes = {worry.code for worry in find_worries(Assessment.of_training(shuffled, trained))}
+        codes = {warning.code for warning in find_warnings(Assessment.of_training(shuffled, trained))}
         balanced.append(trained.model.bundle.evaluation["balanced_accuracy"])
         called, silent = called + ("chance" in codes), silent + ("refers_everything" in codes)
     print(
@@ -94,7 +93,7 @@ def shuffles(cohort):
             for name, span in spans.items()
         }
         assessment = Assessment.of_training(replace(cohort, metadata=columns), trained)
-        for code in {worry.code for worry in find_worries(assessment)} & set(alarms):
+        for code in {warning.code for warning in find_warnings(assessment)} & set(alarms):
             alarms[code] += 1
     print(f"{NOISE_TRIALS} draws of four random metadata columns raise: {alarms}")
 

@@ -7,7 +7,7 @@ import click
 
 from models.io.console import printable
 from models.io.readers.options import ReadOptions, read_options
-from training.commands._judging import Delivery, delivery_options
+from training.commands._outputs import Outputs, output_options
 
 
 @click.command()
@@ -31,32 +31,35 @@ from training.commands._judging import Delivery, delivery_options
     "--theta", type=click.FloatRange(0, 4, min_open=True), help="Spectrum, --paper: θ.  [default: 1.5]"
 )
 @click.option("--bond-dim", type=click.IntRange(1, 64), help="Spectrum: χ.")
-@delivery_options
+@output_options
 @click.option("--sweep", is_flag=True, help="Spectrum: add accuracy against χ, d and θ to the report. Slow.")
 @click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
 @read_options
 def command(
-    cohort_path: Path, out: Path, delivery: Delivery, dask: str | None, reading: ReadOptions, **settings: Any
+    cohort_path: Path, out: Path, outputs: Outputs, dask: str | None, reading: ReadOptions, **settings: Any
 ) -> None:
     """Fit a model to a cohort, validate it by subject and write its bundle."""
     from models.io.files import write_atomically
+    from training.data.cohort import read_cohort
     from training.evaluate.assessment import Assessment
-    from training.evaluate.fingerprints import fingerprint_path, write_fingerprints
+    from training.evaluate.overlap import fingerprint_path, write_fingerprints
     from training.fit.train import train
     from training.fit.trainer import TrainOptions
     from training.workers import cluster
 
     writes = {"--out": out, "the fingerprint file": fingerprint_path(out)}
-    cohort = delivery.read_cohort(cohort_path, reading, writes=writes, reads=[], for_training=True)
+    outputs.check([cohort_path], writes)
+    cohort = read_cohort(cohort_path, reading)
+    outputs.check_cohort(cohort, writes)
     with cluster(dask):
         trained = train(cohort, TrainOptions(**settings))
         write_atomically(out, trained.data)
         bundle = trained.model.bundle
         healthy = f" The healthy class is {bundle.healthy}." if bundle.healthy else ""
-        delivery.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).{healthy}")
+        outputs.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).{healthy}")
         try:
             write_fingerprints(out, bundle.id, cohort)
-            delivery.deliver(Assessment.of_training(cohort, trained))
+            outputs.write(Assessment.of_training(cohort, trained))
         except BrokenPipeError:
             raise
         except (
@@ -68,4 +71,4 @@ def command(
                 )
             ) from error
     for limit in bundle.card["limits"]:
-        delivery.say(limit)
+        outputs.say(limit)

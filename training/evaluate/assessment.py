@@ -10,7 +10,8 @@ import numpy as np
 from training.data.cohort import Cohort
 from training.evaluate.cases import Cases
 from training.evaluate.confounding import Confounding, check_confounding
-from training.evaluate.fingerprints import Overlap
+from training.evaluate.overlap import Overlap
+from training.evaluate.statistics import Estimate
 from training.fit.thresholds import guess_evenly
 from training.fit.train import Trained
 from training.metrics.confidence import beats_chance
@@ -42,6 +43,15 @@ class Assessment:
             **headline_figures(cases.records, cases.bundle.classes, cases.labels, cases.groups),
         }
         return cls(whole, overlap, cases, figures, None)
+
+    @cached_property
+    def accuracy(self) -> Estimate | None:
+        """Of the likeliest class of every valid test."""
+        return self.cases.share(self.cases.right, self.cases.valid)
+
+    @cached_property
+    def result_accuracy(self) -> Estimate | None:
+        return self.cases.share(self.cases.right, self.cases.answered)
 
     @cached_property
     def confounding(self) -> Confounding | None:

@@ -1,7 +1,7 @@
 """Tests whose true labels are known, with what the device's path made of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -19,7 +19,8 @@ from training.data.cohort import Cohort
 from training.data.extraction import extract_cohort
 from training.data.folds import subject_folds
 from training.evaluate.factors import Factor, read_factors
-from training.evaluate.fingerprints import has_no_subjects
+from training.evaluate.overlap import has_no_subjects
+from training.evaluate.statistics import Estimate, share
 from training.fit.train import Trained
 
 Item = TypeVar("Item")
@@ -43,16 +44,12 @@ class Cases:
 
     @classmethod
     def held_out(cls, cohort: Cohort, trained: Trained) -> "Cases":
-        return cls(
-            trained.model.bundle,
-            cohort,
+        places, judged = (
             np.arange(len(cohort.entries)),
-            cohort.classes,
-            cohort.labels,
-            trained.extracted,
-            trained.held_out,
-            trained.log_probabilities,
-            trained.folds,
+            (trained.held_out, trained.log_probabilities, trained.folds),
+        )
+        return cls(
+            trained.model.bundle, cohort, places, cohort.classes, cohort.labels, trained.extracted, *judged
         )
 
     @classmethod
@@ -82,17 +79,16 @@ class Cases:
 
     def take(self, keep: Bools) -> "Cases":
         kept = np.flatnonzero(keep)
-        return Cases(
-            self.bundle,
-            self.cohort,
-            self.places[kept],
-            self.names,
-            self.labels[kept],
-            _pick(self.extracted, kept),
-            _pick(self.records, kept),
-            self.log_probabilities[kept],
-            self.folds[kept],
+        arrays = {
+            name: getattr(self, name)[kept] for name in ("places", "labels", "log_probabilities", "folds")
+        }
+        return replace(
+            self, extracted=_pick(self.extracted, kept), records=_pick(self.records, kept), **arrays
         )
+
+    @cached_property
+    def only_valid(self) -> "Cases":
+        return self.take(self.valid)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -111,8 +107,13 @@ class Cases:
         return {name: _pick(cells, self.places) for name, cells in self.cohort.metadata.items()}
 
     @cached_property
-    def factors(self) -> list[Factor]:
+    def columns(self) -> list[Factor]:
         return read_factors(self.metadata, self.groups)
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        """The metadata columns that could tell subjects apart."""
+        return [factor for factor in self.columns if factor.kind not in ("identifier", "constant")]
 
     @cached_property
     def valid(self) -> Bools:
@@ -136,6 +137,15 @@ class Cases:
         return np.asarray(self.guesses == self.labels)
 
     @cached_property
+    def wrong(self) -> Bools:
+        """Got a result that is not the true label."""
+        return self.answered & ~self.right
+
+    @cached_property
+    def referred(self) -> Bools:
+        return self.valid & ~self.answered
+
+    @cached_property
     def known(self) -> Bools:
         """Whether the true label is one of the model's classes."""
         return self.labels < len(self.bundle.classes)
@@ -152,6 +162,9 @@ class Cases:
     def simulated(self) -> bool:
         return self.bundle.simulated or self.cohort.simulated
 
+    def share(self, hits: Bools, among: Bools | None = None) -> Estimate | None:
+        return share(hits, np.ones(len(self), bool) if among is None else among, self.groups)
+
     def count_subjects(self, among: Bools) -> int:
         return len(set(_pick(self.subjects, np.flatnonzero(among))))
 
@@ -161,6 +174,7 @@ class Cases:
         assert isinstance(item, Features)
         return item
 
+    @cached_property
     def mean_rows(self) -> Floats:
         """(tests, width), with each test's acquisitions averaged. Every test must be valid."""
         return np.array([self.features(at).rows.mean(axis=0) for at in range(len(self))])

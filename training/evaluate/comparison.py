@@ -19,7 +19,6 @@ Method = Callable[[Floats, Ints, Ints, Floats], Ints]
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    cases: Cases  # the valid tests
     guesses: list[Ints | None]  # by method; None if it cannot be fitted to so few tests
     thinned: bool  # some fold had more tests than were fitted
 
@@ -45,13 +44,13 @@ def compare_baselines(cases: Cases) -> Comparison:
     """In the order of BASELINES."""
     seed = cases.bundle.card["options"]["seed"]
     methods = [partial(tune_and_predict, baseline, seed=seed) for baseline in BASELINES.values()]
-    return cross_validate(cases.take(cases.valid), methods, MAX_BASELINE_TESTS, "Fitting the baselines")
+    return cross_validate(cases.only_valid, methods, MAX_BASELINE_TESTS, "Fitting the baselines")
 
 
 def cross_validate(cases: Cases, methods: Sequence[Method], limit: int, title: str) -> Comparison:
     """`cases` are all valid. Each method is fitted to at most `limit` tests of the other folds."""
     # A filter has thousands of features, on which single precision halves the time.
-    rows, labels, groups = cases.mean_rows().astype(np.float32), cases.labels, cases.groups
+    rows, labels, groups = cases.mean_rows.astype(np.float32), cases.labels, cases.groups
     folds = [cases.folds == fold for fold in np.unique(cases.folds)]
     parts = []
     for held in folds:
@@ -64,7 +63,7 @@ def cross_validate(cases: Cases, methods: Sequence[Method], limit: int, title: s
         for held in folds:
             whole[held] = next(done)
         guesses.append(None if (whole == NONE).any() else whole)
-    return Comparison(cases, guesses, any((~held).sum() > limit for held in folds))
+    return Comparison(guesses, any((~held).sum() > limit for held in folds))
 
 
 def _predict(job: tuple[Method, Floats, Ints, Ints, Floats]) -> Ints:

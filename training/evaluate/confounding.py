@@ -34,7 +34,7 @@ class Confounding:
 def check_confounding(cases: Cases) -> Confounding | None:
     """None if there is no column to try, or fewer than two classes to tell apart."""
     keep = cases.valid & cases.known
-    factors = [factor for factor in cases.factors if factor.is_informative]
+    factors = cases.factors
     present, labels = np.unique(cases.labels[keep], return_inverse=True)
     if not factors or len(present) < 2:
         return None

@@ -42,10 +42,6 @@ class Factor:
     def is_ordered(self) -> bool:
         return self.kind in ("number", "date")
 
-    @property
-    def is_informative(self) -> bool:
-        return self.kind not in ("identifier", "constant")
-
     def levels(self) -> tuple[list[str], Ints]:
         """At most MAX_LEVELS names, and each test's index into them: quartiles, or the commonest values."""
         if len(self.values) <= MAX_LEVELS:

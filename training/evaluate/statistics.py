@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from models.records.record import Finding
 from models.records.samples import Bools, Floats, Ints
 from training.metrics.confidence import RESAMPLES, share_interval
 
@@ -23,8 +24,7 @@ class Detection:
 
     sensitivity: Estimate | None  # these two are among the tests that got a call either way
     specificity: Estimate | None
-    positive_value: Estimate | None  # predictive values, at the prevalence asked for
-    negative_value: Estimate | None
+    predictive_values: dict[Finding, Estimate | None]  # at the prevalence asked for
 
 
 def share(hits: Bools, among: Bools, groups: Ints) -> Estimate | None:
@@ -80,12 +80,11 @@ def detection(has: Bools, positive: Bools, negative: Bools, groups: Ints, preval
 
         return combine(bayes, [true, false])
 
-    return Detection(
-        share(positive, has & called, groups),
-        share(negative, ~has & called, groups),
-        predictive_value(positive, has, prevalence),
-        predictive_value(negative, ~has, 1 - prevalence),
-    )
+    values: dict[Finding, Estimate | None] = {
+        "positive": predictive_value(positive, has, prevalence),
+        "negative": predictive_value(negative, ~has, 1 - prevalence),
+    }
+    return Detection(share(positive, has & called, groups), share(negative, ~has & called, groups), values)
 
 
 def paired_difference(first: Bools, second: Bools, groups: Ints) -> Estimate:

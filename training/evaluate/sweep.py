@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from models.assays.spectrum.recipe import unit_range
 from models.records.samples import Floats, Ints
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import Method, cross_validate, thin
-from training.evaluate.statistics import Estimate, share
+from training.evaluate.statistics import Estimate
 from training.fit.spectrum import gtnc, ridge
 
 MAX_FITTED = 150  # tests in a fold: the sweep is some sixty fits
@@ -46,29 +46,24 @@ def sweep(cases: Cases) -> list[Point]:
     """The default model has no d or θ to set, so it is swept in χ alone, beside the paper's model."""
     card = cases.bundle.card
     centre = Setting.from_card(card)
-    plan: list[tuple[str, str, float, object]] = []
-    methods: dict[object, Method] = {}
+    varied: dict[tuple[str, str, float], Method] = {}
+    fitters = cache(
+        lambda setting: partial(_gtnc, setting)
+    )  # the centre is on every line, and is fitted once
     for (symbol, values), field in zip(GRID.items(), ("bond_dim", "site_dim", "theta"), strict=True):
         for value in sorted({*values, getattr(centre, field)}):
-            setting = replace(centre, **{field: value})
-            plan.append(("GTNC", symbol, value, setting))
-            methods[setting] = partial(_gtnc, setting)
+            varied["GTNC", symbol, value] = fitters(replace(centre, **{field: value}))
     if not card["options"]["paper"]:
         tuned = ridge.Setting(*(card["tuned"][name] for name in ridge.Setting._fields))
         for bond_dim in sorted({*GRID["χ"], card["tuned"]["chi"]}):
-            plan.append((cases.bundle.method, "χ", bond_dim, bond_dim))
-            methods[bond_dim] = partial(_ridge, tuned, bond_dim)
-    cases = thin(cases.take(cases.valid), MAX_JUDGED)
-    found = cross_validate(cases, list(methods.values()), MAX_FITTED, "Sweeping χ, d and θ")
-    accuracies = {
-        key: share(guesses == cases.labels, cases.valid, cases.groups)
-        for key, guesses in zip(methods, found.guesses, strict=True)
-        if guesses is not None
-    }
+            varied[cases.bundle.method, "χ", bond_dim] = partial(_ridge, tuned, bond_dim)
+    cases, methods = thin(cases.only_valid, MAX_JUDGED), list(dict.fromkeys(varied.values()))
+    found = cross_validate(cases, methods, MAX_FITTED, "Sweeping χ, d and θ").guesses
     return [
-        Point(method, symbol, value, accuracy)
-        for method, symbol, value, key in plan
-        if (accuracy := accuracies.get(key))
+        Point(*key, accuracy)
+        for key, method in varied.items()
+        if (guesses := found[methods.index(method)]) is not None
+        and (accuracy := cases.share(guesses == cases.labels))
     ]
 
 

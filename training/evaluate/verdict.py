@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from training.evaluate.assessment import Assessment
-from training.evaluate.conditions import screened_for
-from training.evaluate.statistics import Estimate
-from training.evaluate.warnings import Worry, find_worries
+from training.evaluate.cases import Cases
+from training.evaluate.conditions import Condition, screened_for
+from training.evaluate.statistics import Detection
+from training.evaluate.warnings import ModelWarning, find_warnings
 from training.evaluate.wording import counted, exact_percent, listed, percent, with_interval
 
 # The first of these that applies is the headline, since no figure means much beside it.
@@ -20,19 +21,25 @@ _OVERRIDING = {
 @dataclass(frozen=True)
 class Verdict:
     headline: str
-    findings: list[str]
-    worries: list[Worry]
-    json: dict[str, Any]
+    summary: list[str]
+    warnings: list[ModelWarning]
+    prevalence: float | None
 
     def lines(self) -> list[str]:
-        worries = ["Worries:", *(f"  ! {worry.message}" for worry in self.worries)] if self.worries else []
-        return [self.headline, *(f"  {finding}" for finding in self.findings), *worries]
+        warnings = (
+            ["Warnings:", *(f"  ! {warning.message}" for warning in self.warnings)] if self.warnings else []
+        )
+        return [self.headline, *(f"  {sentence}" for sentence in self.summary), *warnings]
 
 
 def judge(assessment: Assessment, prevalence: float | None = None) -> Verdict:
     """With a `prevalence`, the verdict includes predictive values."""
-    worries = find_worries(assessment)
-    findings = _findings(assessment)
+    warnings = find_warnings(assessment)
+    summary = _summary(assessment) + (_predictive_values(assessment.cases, prevalence) if prevalence else [])
+    return Verdict(_headline(assessment, warnings), summary, warnings, prevalence)
+
+
+def verdict_json(assessment: Assessment, verdict: Verdict) -> dict[str, Any]:
     bundle, whole, overlap = assessment.cases.bundle, assessment.whole_cohort, assessment.overlap
     json = {
         "model": bundle.id,
@@ -48,29 +55,28 @@ def judge(assessment: Assessment, prevalence: float | None = None) -> Verdict:
             "samples": int(overlap.sample.sum()),
             "left_out": len(whole) - len(assessment.cases),
         },
-        "worries": [worry._asdict() for worry in worries],
+        "worries": [warning._asdict() for warning in verdict.warnings],
     }
-    if prevalence is not None:
-        sentences, json["predictive_values"] = _predictive_values(assessment, prevalence)
-        findings += sentences
-    return Verdict(_headline(assessment, worries), findings, worries, json)
+    if verdict.prevalence:
+        conditions = {
+            condition.name: {
+                side: value and value._asdict() for side, value in found.predictive_values.items()
+            }
+            for condition, found in _detections(assessment.cases, verdict.prevalence).items()
+        }
+        json["predictive_values"] = {"prevalence": verdict.prevalence, "conditions": conditions}
+    return json
 
 
-def estimate(assessment: Assessment, name: str) -> Estimate | None:
-    """One of the figures that have an interval."""
-    figures = assessment.figures
-    return None if figures[name] is None else Estimate(figures[name], *figures[f"{name}_interval"])
-
-
-def _headline(assessment: Assessment, worries: list[Worry]) -> str:
-    figures, codes = assessment.figures, {worry.code for worry in worries}
+def _headline(assessment: Assessment, warnings: list[ModelWarning]) -> str:
+    figures, codes = assessment.figures, {warning.code for warning in warnings}
     if figures["accuracy"] is None:
         return "No sample is valid, so the model could not be judged."
     if assessment.overlap.seen.all():
         return "This is no test of the model: it was trained on these subjects."
     if overriding := [sentence for code, sentence in _OVERRIDING.items() if code in codes]:
         return overriding[0]
-    if not (accepted := estimate(assessment, "accepted_accuracy")):
+    if not (accepted := assessment.result_accuracy):
         return "No sample got a result."
     short = f", short of the {exact_percent(figures['target_accuracy'])} target" * ("missed_target" in codes)
     results = "On simulated data, results" if assessment.cases.cohort.simulated else "Results"
@@ -81,48 +87,49 @@ def _headline(assessment: Assessment, worries: list[Worry]) -> str:
     )
 
 
-def _findings(assessment: Assessment) -> list[str]:
+def _summary(assessment: Assessment) -> list[str]:
     cases, figures = assessment.cases, assessment.figures
     unseen = " that fitting, tuning and the thresholds never saw" if assessment.is_held_out else ""
     classes = listed(
         f"{cases.count_subjects(cases.labels == label):,} {cases.names[label]}" for label in cases.present
     )
-    findings = [
+    summary = [
         f"Judged on {counted(figures['samples'], 'sample')} from {counted(figures['subjects'], 'subject')}"
         f"{unseen} ({classes}).",
         f"{percent(figures['coverage'])} get a result, {percent(figures['referred'])} are referred and "
         f"{percent(figures['invalid'])} are invalid.",
     ]
-    if accepted := estimate(assessment, "accepted_accuracy"):
-        wrong = int((cases.answered & ~cases.right).sum())
-        findings.append(
+    if accepted := assessment.result_accuracy:
+        wrong = int(cases.wrong.sum())
+        summary.append(
             f"Of {counted(int(cases.answered.sum()), 'result')}, {with_interval(accepted)} are right "
             f"and {wrong:,} wrong. The target is {exact_percent(figures['target_accuracy'])}."
         )
-    if accuracy := estimate(assessment, "accuracy"):
-        findings.append(f"If no valid sample were referred, {with_interval(accuracy)} would be right.")
+    if accuracy := assessment.accuracy:
+        summary.append(f"If no valid sample were referred, {with_interval(accuracy)} would be right.")
     ill = cases.known & (cases.labels != cases.healthy)
     if accepted and cases.healthy is not None and ill.any():
         healthy = cases.bundle.healthy
-        findings.append(
+        summary.append(
             f"Of {counted(int(ill.sum()), 'sample')} that are not {healthy}, "
             f"{int((cases.results[ill] == cases.healthy).sum()):,} got the result {healthy}."
         )
-    return findings
+    return summary
 
 
-def _predictive_values(assessment: Assessment, prevalence: float) -> tuple[list[str], dict[str, Any]]:
-    cases = assessment.cases
-    sentences, values = [], {}
-    for at, condition in enumerate(screened_for(cases)):
-        found = condition.detect(cases, cases.results, prevalence)
-        both = {"positive": found.positive_value, "negative": found.negative_value}
-        values[condition.name] = {side: value and value._asdict() for side, value in both.items()}
-        parts = [
-            f"{with_interval(value)} of {side} results are right" for side, value in both.items() if value
-        ]
-        if parts and at < (3 if cases.healthy is None else 1):  # the report and the JSON have the rest
+def _detections(cases: Cases, prevalence: float) -> dict[Condition, Detection]:
+    return {item: item.detect(cases, cases.results, prevalence) for item in screened_for(cases)}
+
+
+def _predictive_values(cases: Cases, prevalence: float) -> list[str]:
+    sentences = []
+    widest = list(_detections(cases, prevalence).items())[: 3 if cases.healthy is None else 1]
+    for condition, found in widest:  # the report and the JSON have the rest
+        values = found.predictive_values.items()
+        if parts := [
+            f"{with_interval(value)} of {side} results are right" for side, value in values if value
+        ]:
             sentences.append(
                 f"Where {exact_percent(prevalence)} of those tested are {condition.name}, {' and '.join(parts)}."
             )
-    return sentences, {"prevalence": prevalence, "conditions": values}
+    return sentences

@@ -28,6 +28,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def only_first(limit: int, total: int, things: str) -> str:
+    """A sentence to add to a note if `limit` left some out."""
+    return f" Only the first {limit} of {total:,} {things} are shown." if total > limit else ""
+
+
+def some_drawn(drawn: int, total: int) -> str:
+    return f" {drawn:,} of the {total:,} valid samples are drawn, spread over the subjects." * (drawn < total)
+
+
 def listed(items: Iterable[str], conjunction: str = "and") -> str:
     words = list(items)
     if len(words) > _MAX_LISTED:

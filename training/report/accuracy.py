@@ -10,8 +10,7 @@ from models.records.samples import Ints
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.conditions import each_class, screened_for
-from training.evaluate.statistics import balanced_estimate, confusion, share
-from training.evaluate.verdict import estimate
+from training.evaluate.statistics import balanced_estimate, confusion
 from training.evaluate.wording import exact_percent
 from training.report.blocks import Block, Cell, Count, Table
 
@@ -20,33 +19,22 @@ MAX_MATRIX_CLASSES = 20
 
 def outcomes(assessment: Assessment) -> Iterator[Block]:
     cases = assessment.cases
-    valid, everyone = cases.valid, np.ones(len(cases), bool)
-    balanced = balanced_estimate(cases.labels[valid], cases.guesses[valid], cases.groups[valid])
+    valid = cases.only_valid
+    balanced = balanced_estimate(valid.labels, valid.guesses, valid.groups)
     rows: list[list[Cell]] = [
-        ["Accuracy of results", estimate(assessment, "accepted_accuracy"), "How often a result is right"],
-        [
-            "Accuracy",
-            estimate(assessment, "accuracy"),
-            "How often the likeliest class of a valid sample is right",
-        ],
+        ["Accuracy of results", assessment.result_accuracy, "How often a result is right"],
+        ["Accuracy", assessment.accuracy, "How often the likeliest class of a valid sample is right"],
         ["Balanced accuracy", balanced, "The same, with every class counting equally"],
-        ["Coverage", share(cases.answered, everyone, cases.groups), "Samples that get a result"],
-        [
-            "Referred",
-            share(valid & ~cases.answered, everyone, cases.groups),
-            "Samples that a person must judge",
-        ],
-        ["Invalid", share(~valid, everyone, cases.groups), "Samples that must be repeated"],
+        ["Coverage", cases.share(cases.answered), "Samples that get a result"],
+        ["Referred", cases.share(cases.referred), "Samples that a person must judge"],
+        ["Invalid", cases.share(~cases.valid), "Samples that must be repeated"],
     ]
     yield Table("Main figures", [], rows, prose=True)
     size = len(cases.bundle.classes)
-    given = np.where(cases.answered, cases.guesses, np.where(valid, size, size + 1))
+    given = np.where(cases.answered, cases.guesses, np.where(cases.valid, size, size + 1))
     yield _matrix(cases, given, ["Referred", "Invalid"], "Confusion matrix: what the device would give")
-    if valid.any():
-        judged = cases.take(valid)
-        yield _matrix(
-            judged, judged.guesses, [], "Confusion matrix: the likeliest class of each valid sample"
-        )
+    if len(valid):
+        yield _matrix(valid, valid.guesses, [], "Confusion matrix: the likeliest class of each valid sample")
     if codes := Counter((record.outcome, record.code) for record in cases.records if record.code):
         titles = INVALID | REFER
         rows = [
@@ -71,7 +59,7 @@ def diagnosis(cases: Cases, prevalence: float) -> Iterator[Block]:
         [
             [
                 condition.name,
-                share(cases.answered, np.isin(cases.labels, condition.labels), cases.groups),
+                cases.share(cases.answered, np.isin(cases.labels, condition.labels)),
                 *(figure for way in both for figure in (way.sensitivity, way.specificity)),
             ]
             for condition, both in found.items()
@@ -85,10 +73,7 @@ def diagnosis(cases: Cases, prevalence: float) -> Iterator[Block]:
         f"Predictive values at a prevalence of {exact_percent(prevalence)}",
         ["Condition", "PPV of results", "NPV of results", "PPV, none referred", "NPV, none referred"],
         [
-            [
-                item.name,
-                *(figure for way in found[item] for figure in (way.positive_value, way.negative_value)),
-            ]
+            [item.name, *(value for way in found[item] for value in way.predictive_values.values())]
             for item in screened
         ],
         f"How often a positive (PPV) or negative (NPV) answer would be right if {exact_percent(prevalence)} of those "
@@ -108,7 +93,7 @@ def folds(assessment: Assessment) -> Iterator[Block]:
     testing = [int((fold & cases.valid & ~cases.right).sum()) for fold in held]
     subjects = [cases.count_subjects(fold) for fold in held]
     given = [int((fold & cases.answered).sum()) for fold in held]
-    wrong = [int((fold & cases.answered & ~cases.right).sum()) for fold in held]
+    wrong = [int((fold & cases.wrong).sum()) for fold in held]
 
     def errors(name: str, counts: list[int], out_of: list[int]) -> list[Cell]:
         return [name, *counts, sum(counts), f"{1 - sum(counts) / sum(out_of):.1%}" if sum(out_of) else None]
@@ -145,9 +130,7 @@ def _matrix(cases: Cases, calls: Ints, extra: list[str], title: str) -> Table:
         return Table(
             title, ["True label", "Right", "Wrong", *extra], rows, "Summed: there are too many classes."
         )
-    if len(classes) > 6 or (
-        len(classes) > 3 and max(map(len, classes)) > 14
-    ):  # the names would not fit across
+    if len(classes) > (6 if max(map(len, classes)) <= 14 else 3):  # the names would not fit across
         columns = [str(at) for at in range(1, len(classes) + 1)]
         names[: len(classes)] = [f"{at}. {name}" for at, name in zip(columns, classes, strict=True)]
     rows = []

@@ -7,7 +7,7 @@ from training.evaluate.assessment import Assessment
 from training.evaluate.baselines import BASELINES
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import MAX_BASELINE_TESTS, compare_baselines
-from training.evaluate.statistics import balanced_estimate, paired_difference, share
+from training.evaluate.statistics import balanced_estimate, paired_difference
 from training.report.blocks import Block, Cell, Table
 from training.report.plotting import colour, error_bars, key, marker, new_figure, percent_axes, picture
 
@@ -17,7 +17,7 @@ def baselines(assessment: Assessment) -> Iterator[Block]:
         yield "Other methods would need this model's training data: they are in the report of train --report."
         return
     found = compare_baselines(assessment.cases)
-    cases = found.cases
+    cases = assessment.cases.only_valid
     rows: list[list[Cell]] = []
     methods = ["This model", *BASELINES]
     for name, guesses in zip(methods, [cases.guesses, *found.guesses], strict=True):
@@ -29,7 +29,7 @@ def baselines(assessment: Assessment) -> Iterator[Block]:
         rows.append(
             [
                 name,
-                share(right, cases.valid, cases.groups),
+                cases.share(right, cases.valid),
                 balanced_estimate(cases.labels, guesses, cases.groups),
                 f"{lead:+} ({low:+} to {high:+})".replace("-", "−") if rows else "",
             ]

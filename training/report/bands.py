@@ -7,7 +7,7 @@ import numpy as np
 
 from models.assays.spectrum.recipe import SpectrumRecipe
 from training.evaluate.cases import Cases
-from training.evaluate.wording import percent
+from training.evaluate.wording import only_first, percent
 from training.report.blocks import Block, Cell, Table
 from training.report.plotting import GREY, colour, new_figure, picture, short_names
 
@@ -42,7 +42,7 @@ def leading_bands(cases: Cases, label: int) -> list[Band]:
 
 
 def mean_spectra(cases: Cases) -> Iterator[Block]:
-    shift_cm1, rows = cast(SpectrumRecipe, cases.bundle.recipe).centres_cm1, cases.mean_rows()
+    shift_cm1, rows = cast(SpectrumRecipe, cases.bundle.recipe).centres_cm1, cases.mean_rows
     shown, names = cases.present[:MAX_CLASSES], short_names(cases.names, 40)
     keys = short_names(cases.names)
     weights = 1 / np.bincount(cases.groups)[cases.groups]
@@ -82,8 +82,7 @@ def mean_spectra(cases: Cases) -> Iterator[Block]:
         "Mean spectra by class",
         "Each subject counts once in a mean. The pale envelope is one standard deviation of the class's samples, and "
         "grey stripes are the bands that matter to the model."
-        + f" Only the first {MAX_CLASSES} classes are shown."
-        * (len(cases.present) > MAX_CLASSES),
+        + only_first(MAX_CLASSES, len(cases.present), "classes"),
     )
     if table:
         yield Table(

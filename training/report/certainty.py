@@ -8,8 +8,7 @@ from models.analysis.decision import Belief
 from models.records.samples import Bools
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
-from training.evaluate.statistics import brier_score, coverage_curve, reliability, share
-from training.evaluate.verdict import estimate
+from training.evaluate.statistics import brier_score, coverage_curve, reliability
 from training.evaluate.wording import exact_percent, percent
 from training.report.blocks import Block, Cell, Table
 from training.report.plotting import BLUE, GREY, VERMILION, error_bars, new_figure, percent_axes, picture
@@ -21,7 +20,7 @@ _CURVE_POINTS = 400
 
 def referral(assessment: Assessment) -> Iterator[Block]:
     cases = assessment.cases
-    valid = cases.take(cases.valid)
+    valid = cases.only_valid
     belief = Belief.from_logits(valid.log_probabilities)
     figure = new_figure(3.7)
     left, right = figure.subplots(1, 2)
@@ -34,13 +33,11 @@ def referral(assessment: Assessment) -> Iterator[Block]:
     )
     target = assessment.figures["target_accuracy"]
     left.axhline(target, color=GREY, linestyle="--", linewidth=1, label=f"Target, {exact_percent(target)}")
-    if accepted := estimate(assessment, "accepted_accuracy"):
+    if accepted := assessment.result_accuracy:
         coverage = assessment.figures["coverage"]
         error_bars(left, [coverage], [accepted], color=VERMILION, fmt="D", label="The device's results")
     left.set(
-        title="Accuracy against coverage",
-        xlabel="Share of all samples answered",
-        ylabel="Answers that are right",
+        title="Accuracy against coverage", xlabel="Share of all samples answered", ylabel="Right answers"
     )
     left.set(xlim=(-0.02, 1.02), ylim=(min(left.get_ylim()[0], 0.85), 1.01))
 
@@ -50,9 +47,7 @@ def referral(assessment: Assessment) -> Iterator[Block]:
     means, observed, sizes = zip(*bins, strict=True)
     error_bars(right, means, observed, color=BLUE, fmt="o", label="Samples, in bins of about equal size")
     right.set(
-        title="Calibration",
-        xlabel="Stated probability of the likeliest class",
-        ylabel="How often it is right",
+        title="Calibration", xlabel="Probability of the likeliest class", ylabel="How often it is right"
     )
     right.set(xlim=(0, 1.02), ylim=(-0.02, 1.02))
     for axes in (left, right):
@@ -76,9 +71,7 @@ def referral(assessment: Assessment) -> Iterator[Block]:
 
 
 def least_certain(cases: Cases) -> Iterator[Block]:
-    certainty = np.array(
-        [np.nan if record.certainty is None else record.certainty for record in cases.records]
-    )
+    certainty = np.array([record.certainty for record in cases.records], float)  # NaN where invalid
     rows: list[list[Cell]] = [
         [
             cases.source(at),
@@ -100,14 +93,8 @@ def least_certain(cases: Cases) -> Iterator[Block]:
     )
 
     def fare(rule: str, answered: Bools) -> list[Cell]:
-        wrong = int((answered & ~cases.right).sum())
-        return [
-            rule,
-            percent(answered.mean()),
-            share(cases.right, answered, cases.groups),
-            int(answered.sum()),
-            wrong,
-        ]
+        counts = int(answered.sum()), int((answered & ~cases.right).sum())
+        return [rule, percent(answered.mean()), cases.share(cases.right, answered), *counts]
 
     yield Table(
         f"How the paper's {PAPER_THRESHOLD} rule would fare",

@@ -7,7 +7,7 @@ import numpy as np
 from models.records.samples import Floats
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects
-from training.evaluate.wording import percent
+from training.evaluate.wording import only_first, percent, some_drawn
 from training.report.blocks import Block
 from training.report.groups import shown_factors
 from training.report.plotting import colour, key, marker, new_figure, picture, shades, short_names
@@ -29,10 +29,9 @@ def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Bloc
     scores, shares = project(rows)
     shown = spread_over_subjects(cases.labels, cases.groups, MAX_POINTS)
     factors, more = shown_factors(cases)
-    thinned = f"{len(shown):,} of the {len(cases):,} valid samples are drawn. " * (len(shown) < len(cases))
     yield (
         f"The main ways in which the {what} vary, found without the labels. A factor whose colours separate leaves "
-        f"a mark on the samples. {thinned}{more}"
+        f"a mark on the samples.{some_drawn(len(shown), len(cases))}{more}"
     )
     colourings = [("label", False, list(cases.names), cases.labels)]
     colourings += [(factor.name, factor.is_ordered, *factor.levels()) for factor in factors]
@@ -54,8 +53,4 @@ def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Bloc
         figure.legend(
             handles=[key(at, labels[at], inks[at]) for at in levels[:_MAX_KEYS]], loc="outside right center"
         )
-        yield picture(
-            figure,
-            f"Coloured by {title}",
-            f"The key lists the first {_MAX_KEYS}." * (len(levels) > _MAX_KEYS),
-        )
+        yield picture(figure, f"Coloured by {title}", only_first(_MAX_KEYS, len(levels), "keys"))

@@ -14,6 +14,7 @@ from training.evaluate.cases import Cases
 from training.evaluate.comparison import thin
 from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.sweep import Setting
+from training.evaluate.wording import only_first, some_drawn
 from training.fit.spectrum.states import overlaps
 from training.report.blocks import Block
 from training.report.plotting import GREY, colour, key, marker, new_figure, picture, short_names
@@ -42,7 +43,7 @@ def embeddings(cases: Cases) -> Iterator[Block]:
         return
     cases = thin(cases, MAX_EMBEDDED)
     setting = Setting.from_card(cases.bundle.card)
-    tables = distances(_raw_spectra(cases), cases.mean_rows(), np.exp(cases.log_probabilities), setting)
+    tables = distances(_raw_spectra(cases), cases.mean_rows, np.exp(cases.log_probabilities), setting)
     # t-SNE squares what it is given, and NLF and EQP are sums of squares already.
     jobs = [table if title.startswith("Euclidean") else np.sqrt(table) for title, table in tables.items()]
     maps = run_jobs(_embed, jobs, "Mapping the spectra", light=True)
@@ -55,7 +56,7 @@ def embeddings(cases: Cases) -> Iterator[Block]:
                 axes.plot(
                     x, y, marker(label), color=colour(label), mfc=fill, markersize=4, markeredgewidth=0.7
                 )
-        axes.plot(*points[cases.answered & ~cases.right].T, "o", color="black", mfc="none", markersize=9)
+        axes.plot(*points[cases.wrong].T, "o", color="black", mfc="none", markersize=9)
         axes.set(title=title, xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="#bbbbbb")
     outcomes = [
@@ -74,9 +75,8 @@ def embeddings(cases: Cases) -> Iterator[Block]:
         "As Figure 4 of the tensor-network paper. Neighbours are alike; the axes, and gaps between clusters, mean "
         f"nothing, and one subject's samples often form a cluster of their own. NLF uses d = {setting.site_dim} and "
         f"θ = {setting.theta:g}; EQP uses the probabilities behind this report's figures."
-        + f" The key lists the first {MAX_LEVELS} classes." * (len(shown) < len(cases.present))
-        + f" {len(cases):,} of the {total:,} valid samples are drawn, spread over the subjects."
-        * (len(cases) < total),
+        + only_first(MAX_LEVELS, len(cases.present), "keys")
+        + some_drawn(len(cases), total),
     )
 
 
@@ -93,11 +93,6 @@ def _raw_spectra(cases: Cases) -> Floats:
 
 
 def _embed(table: Floats) -> Floats:
-    mapper = TSNE(
-        perplexity=min(30, (len(table) - 1) / 3),
-        metric="precomputed",
-        init="random",
-        max_iter=500,
-        random_state=0,
-    )
+    perplexity = min(30, (len(table) - 1) / 3)
+    mapper = TSNE(perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0)
     return np.asarray(mapper.fit_transform(table / (table.max() or 1)))

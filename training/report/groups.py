@@ -7,8 +7,7 @@ import numpy as np
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.factors import Factor
-from training.evaluate.statistics import share
-from training.evaluate.wording import counted, listed, percent
+from training.evaluate.wording import counted, listed, only_first, percent
 from training.report.blocks import Block, Cell, Table
 
 MAX_FACTORS = 8
@@ -23,9 +22,7 @@ _STANDINGS = {
 
 def shown_factors(cases: Cases) -> tuple[list[Factor], str]:
     """The columns that there is room for, and a sentence if that is not all."""
-    factors = [factor for factor in cases.factors if factor.is_informative]
-    more = f"Only the first {MAX_FACTORS} of {len(factors)} metadata columns are shown."
-    return factors[:MAX_FACTORS], more if len(factors) > MAX_FACTORS else ""
+    return cases.factors[:MAX_FACTORS], only_first(MAX_FACTORS, len(cases.factors), "metadata columns")
 
 
 def confounding(assessment: Assessment) -> Iterator[Block]:
@@ -42,19 +39,15 @@ def confounding(assessment: Assessment) -> Iterator[Block]:
         ]
         yield Table(
             "Predicting the label from metadata alone",
-            ["Predictor", "Balanced accuracy", "Finding"],
+            ["Predictor", "Balanced accuracy", "Conclusion"],
             [*rows, ["Guessing", percent(found.chance), ""]],
             "Each column predicts the label of held-out subjects from what it was among the others. If one does as "
             "well as the model, the model may be measuring that column's effect on the sample. A column that is "
             "evenly balanced across the classes can score far under guessing, which is harmless."
-            + (
-                f" Only the best {MAX_PREDICTORS} are shown."
-                if len(found.predictors) > MAX_PREDICTORS
-                else ""
-            ),
+            + only_first(MAX_PREDICTORS, len(found.predictors), "predictors"),
             prose=True,
         )
-    elif any(factor.is_informative for factor in cases.factors):
+    elif cases.factors:
         yield "With only one of the model's classes there is no confounding to check."
     else:
         yield (
@@ -62,14 +55,14 @@ def confounding(assessment: Assessment) -> Iterator[Block]:
             "Add columns such as age, sex, site, device, batch and date."
         )
     for kind, why in (("identifier", "they only name samples or subjects"), ("constant", "they never vary")):
-        if names := [f"“{factor.name}”" for factor in cases.factors if factor.kind == kind]:
+        if names := [f"“{factor.name}”" for factor in cases.columns if factor.kind == kind]:
             yield f"Left out, since {why}: {listed(names)}."
 
 
 def subgroups(cases: Cases) -> Iterator[Block]:
     factors, more = shown_factors(cases)
     if factors:
-        yield f"Subgroups may differ in their mix of classes, and small ones by luck. {more}"
+        yield f"Subgroups may differ in their mix of classes, and small ones by luck.{more}"
     for factor in factors:
         names, codes = factor.levels()
         rows: list[list[Cell]] = []
@@ -80,8 +73,8 @@ def subgroups(cases: Cases) -> Iterator[Block]:
                     names[code],
                     cases.count_subjects(among),
                     int(among.sum()),
-                    share(cases.right, among & cases.valid, cases.groups),
-                    share(cases.right, among & cases.answered, cases.groups),
+                    cases.share(cases.right, among & cases.valid),
+                    cases.share(cases.right, among & cases.answered),
                     percent(cases.answered[among].mean()),
                     percent(1 - cases.valid[among].mean()),
                 ]
@@ -92,14 +85,8 @@ def subgroups(cases: Cases) -> Iterator[Block]:
 
 def by_subject(cases: Cases) -> Iterator[Block]:
     subjects, subject_of = np.unique(cases.subjects, return_inverse=True)
-    flags = (
-        np.ones(len(cases)),
-        cases.right,
-        cases.answered & cases.right,
-        cases.answered & ~cases.right,
-        cases.valid & ~cases.answered,
-        ~cases.valid,
-    )
+    right_results = cases.answered & cases.right
+    flags = (np.ones(len(cases)), cases.right, right_results, cases.wrong, cases.referred, ~cases.valid)
     counts = np.column_stack([np.bincount(subject_of, flag) for flag in flags]).astype(int)
     samples, right, _, wrong, _, invalid = counts.T
     valid = samples - invalid
@@ -116,7 +103,7 @@ def by_subject(cases: Cases) -> Iterator[Block]:
             "Subject",
             "Label",
             "Samples",
-            "Likeliest class right",
+            "Likeliest right",
             "Right results",
             "Wrong results",
             "Referred",
@@ -130,6 +117,5 @@ def by_subject(cases: Cases) -> Iterator[Block]:
             ]
             for at in worst
         ],
-        f"The worst {MAX_SUBJECTS} are shown; the predictions file has everyone."
-        * (len(subjects) > MAX_SUBJECTS),
+        only_first(MAX_SUBJECTS, len(subjects), "subjects"),
     )

@@ -20,7 +20,7 @@ from models.records.samples import Floats, Photo
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects
 from training.evaluate.factors import MAX_LEVELS
-from training.evaluate.wording import counted, percent
+from training.evaluate.wording import counted, only_first, percent, some_drawn
 from training.report.blocks import Block, Picture, Strip, data_uri
 from training.report.groups import shown_factors
 from training.report.plotting import colour, new_figure, picture, short, short_names
@@ -61,19 +61,14 @@ def distance_matrix(cases: Cases) -> Iterator[Block]:
         axes.set_ylim(len(order) - 0.5, -0.5)
     figure.colorbar(image, scale, orientation="horizontal", label="Distance, as a share of the largest")
     names = short_names(cases.names)
-    figure.legend(
-        handles=[Patch(color=colour(at), label=names[at]) for at in present],
-        loc="outside upper center",
-        ncols=4,
-    )
+    keys = [Patch(color=colour(at), label=names[at]) for at in present]
+    figure.legend(handles=keys, loc="outside upper center", ncols=4)
     yield picture(
         figure,
         "Distances between samples, clustered",
         f"Euclidean distances between the {what}, ordered by average linkage, with the dendrogram on the right. Dark "
         "blocks are groups of similar filters. The strip gives each sample's true label, and a black dash beside it "
-        "marks a misclassified one."
-        + f" {len(shown):,} of the {len(cases):,} valid samples are drawn."
-        * (len(shown) < len(cases)),
+        "marks a misclassified one." + some_drawn(len(shown), len(cases)),
     )
 
 
@@ -91,9 +86,7 @@ def misclassified(cases: Cases) -> Iterator[Block]:
     yield (
         f"The likeliest class was wrong for {counted(len(wrong), 'sample')}, and {cases.answered[wrong].sum():,} of "
         f"those were given as results. Those come first, then the surest. Beside each are its nearest neighbours "
-        f"among other subjects, by the {what}. {shows}"
-        + f" Only the first {MAX_MISCLASSIFIED} are shown."
-        * (len(wrong) > len(shown))
+        f"among other subjects, by the {what}. {shows}" + only_first(MAX_MISCLASSIFIED, len(wrong), "samples")
     )
     names = short_names(cases.names, 40)
     for at in shown.tolist():

@@ -1,13 +1,13 @@
 """Putting the sections in order, and into the template."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from models.io.console import printable
 from training.evaluate.assessment import Assessment
+from training.evaluate.cases import Cases
 from training.evaluate.conditions import USUAL_PREVALENCE
 from training.evaluate.verdict import Verdict
 from training.evaluate.wording import percent
@@ -18,20 +18,14 @@ from training.report.embeddings import embeddings
 from training.report.plotting import plot_style, short
 from training.report.region import region_of_interest
 
+Region = tuple[int, int] | None
+Sections = dict[str, Iterable[Block]]  # by title; each is a generator, so nothing is drawn until it is read
 
-def render_report(
-    assessment: Assessment,
-    verdict: Verdict,
-    prevalence: float | None,
-    region: tuple[int, int] | None,
-    sweep: bool,
-) -> bytes:
+
+def render_report(assessment: Assessment, verdict: Verdict, region: Region, sweep: bool) -> bytes:
     with plot_style():
-        sections = [
-            (title, blocks)
-            for title, build in _plan(assessment, prevalence or USUAL_PREVALENCE, region, sweep).items()
-            if (blocks := list(build()))
-        ]
+        planned = _plan(assessment, verdict.prevalence or USUAL_PREVALENCE, region, sweep)
+        sections = [(title, blocks) for title, section in planned.items() if (blocks := list(section))]
     environment = Environment(
         loader=PackageLoader("training.report", ""),
         autoescape=True,
@@ -54,39 +48,41 @@ def render_report(
     return page.encode()
 
 
-def _plan(
-    assessment: Assessment, prevalence: float, region: tuple[int, int] | None, sweep: bool
-) -> dict[str, Callable[[], Iterable[Block]]]:
+def _plan(assessment: Assessment, prevalence: float, region: Region, sweep: bool) -> Sections:
     cases = assessment.cases
-    valid = cases.take(cases.valid)
-    plan: dict[str, Callable[[], Iterable[Block]]] = {"Outcomes": partial(accuracy.outcomes, assessment)}
-    if len(valid):
+    plan: Sections = {"Outcomes": accuracy.outcomes(assessment)}
+    if cases.valid.any():
         plan |= {
-            "Sensitivity, specificity and predictive values": partial(accuracy.diagnosis, cases, prevalence),
-            "Confounding": partial(groups.confounding, assessment),
-            "Subgroups": partial(groups.subgroups, cases),
-            "Referral and calibration": partial(certainty.referral, assessment),
-            "The least certain samples": partial(certainty.least_certain, cases),
-            "Results by subject": partial(groups.by_subject, cases),
-            "Folds": partial(accuracy.folds, assessment),
-            "Standard methods": partial(alternatives.baselines, assessment),
+            "Sensitivity, specificity and predictive values": accuracy.diagnosis(cases, prevalence),
+            "Confounding": groups.confounding(assessment),
+            "Subgroups": groups.subgroups(cases),
+            "Referral and calibration": certainty.referral(assessment),
+            "The least certain samples": certainty.least_certain(cases),
+            "Results by subject": groups.by_subject(cases),
+            "Folds": accuracy.folds(assessment),
+            "Standard methods": alternatives.baselines(assessment),
+            "Accuracy against χ, d and θ": alternatives.settings(cases) if sweep else (),
+            **_ASSAY_SECTIONS[cases.bundle.assay](cases.only_valid, region),
         }
-    if sweep:
-        plan["Accuracy against χ, d and θ"] = partial(alternatives.settings, cases)
-    if len(valid) and cases.bundle.assay == "spectrum":
-        plan |= {
-            "Spectra and bands": partial(bands.mean_spectra, valid),
-            "Principal components": lambda: principal_components(
-                valid, valid.mean_rows(), "preprocessed spectra"
-            ),
-            "Maps of similarity (t-SNE)": partial(embeddings, valid),
-        }
-    elif len(valid):
-        plan |= {
-            "Ratio maps": partial(tiles.ratio_maps, valid),
-            "Principal components": lambda: principal_components(valid, *tiles.tile_table(valid)),
-            "Region of interest": partial(region_of_interest, valid, region),
-            "Distance matrix": partial(neighbours.distance_matrix, valid),
-            "Misclassified samples": partial(neighbours.misclassified, valid),
-        }
-    return plan | {"Model card": partial(card.model_card, cases), "Data": partial(card.data, assessment)}
+    return plan | {"Model card": card.model_card(cases), "Data": card.data(assessment)}
+
+
+def _spectrum_sections(valid: Cases, _region: Region) -> Sections:
+    return {
+        "Spectra and bands": bands.mean_spectra(valid),
+        "Principal components": principal_components(valid, valid.mean_rows, "preprocessed spectra"),
+        "Maps of similarity (t-SNE)": embeddings(valid),
+    }
+
+
+def _filter_sections(valid: Cases, region: Region) -> Sections:
+    return {
+        "Ratio maps": tiles.ratio_maps(valid),
+        "Principal components": principal_components(valid, *tiles.tile_table(valid)),
+        "Region of interest": region_of_interest(valid, region),
+        "Distance matrix": neighbours.distance_matrix(valid),
+        "Misclassified samples": neighbours.misclassified(valid),
+    }
+
+
+_ASSAY_SECTIONS = {"spectrum": _spectrum_sections, "filter": _filter_sections}

@@ -29,7 +29,7 @@ def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator
         f"Row {row + 1}, column {column + 1} ({region_name(row, column, PAPER_GRID)}) of the {what}. "
         + ("" if region else f"It is {why}--region names one in advance. ")
         + "A subject counts once at each level, by its mean. Where subjects appear at several levels of a factor, "
-        f"the test ignores that pairing and is cautious. {more}"
+        f"the test ignores that pairing and is cautious.{more}"
     )
     studies = [("label", list(cases.names), cases.labels), *((item.name, *item.levels()) for item in factors)]
     by_level = [
@@ -95,11 +95,8 @@ def _box_plots(studies: list[tuple[str, list[str], dict[int, Floats]]], what: st
         axes.locator_params("x", nbins=4)
         axes.tick_params(labelbottom=True)
     figure.supxlabel(f"One of the {what}", fontsize=8.5)
-    return picture(
-        figure,
-        "The region by each factor",
-        "Medians, quartiles and outliers; subjects are counted in brackets.",
-    )
+    note = "Medians, quartiles and outliers; subjects are counted in brackets."
+    return picture(figure, "The region by each factor", note)
 
 
 def _p(value: float) -> str:

@@ -11,6 +11,7 @@ from models.assays.filter.recipe import FilterRecipe
 from models.records.samples import Floats
 from training.evaluate.cases import Cases
 from training.evaluate.factors import MAX_LEVELS
+from training.evaluate.wording import only_first
 from training.report.blocks import Block
 from training.report.plotting import new_figure, picture, short_names
 
@@ -46,16 +47,8 @@ def ratio_maps(cases: Cases) -> Iterator[Block]:
         )
         for row, column in np.argwhere(~np.isnan(ratios)):
             ink = "white" if abs(ratios[row, column] - 1) > 0.6 * reach else "black"
-            size = 7 if columns == 2 else 6
-            axes.text(
-                column + 1,
-                row + 1,
-                f"{ratios[row, column]:.{3 if reach < 0.1 and columns == 2 else 2}f}",
-                color=ink,
-                size=size,
-                ha="center",
-                va="center",
-            )
+            text = f"{ratios[row, column]:.{3 if reach < 0.1 and columns == 2 else 2}f}"
+            axes.text(column + 1, row + 1, text, color=ink, size=9 - columns, ha="center", va="center")
         axes.set(xticks=range(1, 7), yticks=range(1, 7), ylim=(6.5, 0.5))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
@@ -66,8 +59,7 @@ def ratio_maps(cases: Cases) -> Iterator[Block]:
         f"As a ratio to the mean of {cases.bundle.healthy if has_healthy else 'all samples'} in this cohort, after "
         "allowing for the dose. Under 1 (blue), the deposit fills the tile less. Row 1 is at the index mark. Blank "
         "tiles are corners, or empty in the reference."
-        + f" Only the first {MAX_LEVELS} classes are shown."
-        * (len(cases.present) > MAX_LEVELS),
+        + only_first(MAX_LEVELS, len(cases.present), "classes"),
     )
 
 

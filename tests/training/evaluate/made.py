@@ -16,7 +16,7 @@ from training.cli import main
 from training.data.folds import subject_folds
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
-from training.evaluate.fingerprints import Overlap
+from training.evaluate.overlap import Overlap
 
 SHIFT_CM1 = np.linspace(400, 1000, 201)
 

@@ -28,20 +28,20 @@ def evaluate(trained, tmp_path):
         figures = json.loads(
             run("evaluate", bundle, write_table(tmp_path / "new.csv", rows), "--json", *options).stdout
         )
-        return figures, {worry["code"]: worry["message"] for worry in figures["worries"]}
+        return figures, {warning["code"]: warning["message"] for warning in figures["worries"]}
 
     return call
 
 
 def test_evaluate_has_the_keys_of_train_and_the_outcomes_of_analyze(trained, evaluate, breathprint, tmp_path):
-    figures, worries = evaluate(FRESH, "--predictions", tmp_path / "p.csv")
+    figures, warnings = evaluate(FRESH, "--predictions", tmp_path / "p.csv")
     assert list(figures) == list(trained[1])
     assert (figures["model"], figures["samples"], figures["subjects"]) == (trained[1]["model"], 48, 24)
     assert (figures["overlap"], figures["beats_chance"]) == (
         {"subjects": 0, "samples": 0, "left_out": 0},
         True,
     )
-    assert "few_subjects" in worries
+    assert "few_subjects" in warnings
     lines = breathprint("analyze", "--model", trained[0], "--json", tmp_path / "new.csv").stdout.splitlines()
     records, rows = list(map(json.loads, lines)), read_table(tmp_path / "p.csv")
     assert [(row["outcome"], row["label"] or None) for row in rows] == [
@@ -65,10 +65,10 @@ def test_the_predictions_of_training_are_held_out_by_subject(trained):
 
 
 def test_the_terminal_gets_the_same_worries(trained, evaluate, tmp_path):
-    _, worries = evaluate(TRAINING[:10] + FRESH)
+    _, warnings = evaluate(TRAINING[:10] + FRESH)
     said = run("evaluate", trained[0], tmp_path / "new.csv", "--prevalence", "2%").stdout
-    assert "overlap" in worries
-    assert all(message in said for message in worries.values())
+    assert "overlap" in warnings
+    assert all(message in said for message in warnings.values())
     assert "Where 2% of those tested are any class but healthy" in said
 
 
@@ -78,19 +78,19 @@ def test_labels_match_whatever_their_case_or_spacing(evaluate):
 
 
 def test_a_cohort_of_some_classes_is_judged_on_those(evaluate):
-    figures, worries = evaluate([row for row in FRESH if row["label"] != "Early stage"])
+    figures, warnings = evaluate([row for row in FRESH if row["label"] != "Early stage"])
     assert (figures["accuracy"] > 0.9, figures["beats_chance"]) == (True, True)
-    assert "no subject of Early stage" in worries["missing_classes"]
-    figures, worries = evaluate([row for row in FRESH if row["label"] == "late"], "--prevalence", 0.1)
+    assert "no subject of Early stage" in warnings["missing_classes"]
+    figures, warnings = evaluate([row for row in FRESH if row["label"] == "late"], "--prevalence", 0.1)
     assert (figures["accuracy"] > 0.9, figures["beats_chance"]) == (True, None)
-    assert "chance" not in worries
+    assert "chance" not in warnings
     assert figures["predictive_values"]["conditions"]["late"] == {"positive": None, "negative": None}
 
 
 def test_a_label_that_the_model_lacks_counts_as_wrong(evaluate, trained, tmp_path):
-    figures, worries = evaluate([row | {"label": row["label"].replace("late", "asthma")} for row in FRESH])
+    figures, warnings = evaluate([row | {"label": row["label"].replace("late", "asthma")} for row in FRESH])
     assert figures["accuracy"] == pytest.approx(2 / 3, abs=0.06)
-    assert "no class for asthma (16 samples)" in worries["unknown_labels"]
+    assert "no class for asthma (16 samples)" in warnings["unknown_labels"]
     strangers = write_table(tmp_path / "other.csv", [row | {"label": "asthma"} for row in FRESH])
     assert "none of its labels" in run("evaluate", trained[0], strangers, status=2).stderr
     many = write_table(tmp_path / "many.csv", FRESH + [row | {"label": row["subject"]} for row in TRAINING])
@@ -102,9 +102,9 @@ def test_subjects_that_training_saw_are_left_out(evaluate, tmp_path):
     returning = FRESH[0] | {"subject": " s000"}
     copied, their_other = TRAINING[50] | {"subject": "renamed"}, FRESH[20] | {"subject": "renamed"}
     rest = [row for at, row in enumerate(FRESH) if at not in (0, 20)]
-    figures, worries = evaluate([returning, copied, their_other, *rest], "--predictions", tmp_path / "p.csv")
+    figures, warnings = evaluate([returning, copied, their_other, *rest], "--predictions", tmp_path / "p.csv")
     assert figures["overlap"] == {"subjects": 1, "samples": 1, "left_out": 3}
-    assert "1 subject code and 1 identical sample" in worries["overlap"]
+    assert "1 subject code and 1 identical sample" in warnings["overlap"]
     assert [row["in_training"] for row in read_table(tmp_path / "p.csv")] == ["true"] * 3 + ["false"] * 46
     alone, _ = evaluate(rest)
     assert all(figures[key] == alone[key] for key in ("samples", "accuracy", "accuracy_interval", "coverage"))
@@ -140,9 +140,11 @@ def test_rows_that_stand_for_subjects_are_not_taken_for_those_of_training(evalua
         tmp_path / "new.csv", anonymous(TRAINING)
     )  # the same path, so the same made-up codes
     run("train", cohort, "--out", tmp_path / "m", "--rows-are-subjects")
-    figures, worries = evaluate(anonymous(FRESH + TRAINING[:2]), "--rows-are-subjects", bundle=tmp_path / "m")
+    figures, warnings = evaluate(
+        anonymous(FRESH + TRAINING[:2]), "--rows-are-subjects", bundle=tmp_path / "m"
+    )
     assert figures["overlap"] == {"subjects": 0, "samples": 1, "left_out": 1}
-    assert "rows_as_subjects" in worries
+    assert "rows_as_subjects" in warnings
     for label, rows in (
         ("healthy", FRESH[:2]),
         ("late", FRESH[-2:]),
@@ -186,10 +188,10 @@ def test_without_its_own_fingerprints_overlap_is_unchecked(trained, evaluate, tm
         )
     if change is not None:
         (tmp_path / "m.fingerprints").write_text(change)
-    figures, worries = evaluate(TRAINING, bundle=bundle)
+    figures, warnings = evaluate(TRAINING, bundle=bundle)
     assert figures["overlap"] is None
-    assert "could not be checked" in worries["overlap_unchecked"]
-    assert reason in worries["overlap_unchecked"]
+    assert "could not be checked" in warnings["overlap_unchecked"]
+    assert reason in warnings["overlap_unchecked"]
 
 
 def test_bad_outputs_are_refused_before_any_work(trained, tmp_path, monkeypatch):
@@ -230,7 +232,7 @@ def test_a_report_that_fails_loses_neither_the_bundle_nor_the_verdict(tmp_path, 
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr("training.report.render_report", fail)
+    monkeypatch.setattr("training.report.page.render_report", fail)
     cohort = write_cohort(tmp_path / "cohort", simulate_cohort(0, (5, 5, 5, 5)))
     done = run("train", cohort, "--out", tmp_path / "m", "--report", tmp_path / "r.html", "--json", status=1)
     figures = json.loads(done.stdout)

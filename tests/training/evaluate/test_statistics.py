@@ -39,7 +39,12 @@ def test_each_condition_matches_scikit_learn_at_the_cohorts_own_prevalence(examp
             has, called
         )
         found = condition.detect(cases, cases.results, has.mean())
-        ours = [found.sensitivity, found.specificity, found.positive_value, found.negative_value]
+        ours = [
+            found.sensitivity,
+            found.specificity,
+            found.predictive_values["positive"],
+            found.predictive_values["negative"],
+        ]
         assert [figure.value for figure in ours] == pytest.approx(
             [sensitivity, specificity, positive, negative]
         )
@@ -51,15 +56,15 @@ def test_predictive_values_on_a_worked_example_with_referrals():
     found = statistics.detection(np.arange(200) < 100, calls == 1, calls == 0, np.arange(200), 0.01)
     assert (found.sensitivity.value, found.specificity.value) == pytest.approx((0.9, 0.9))
     # Among 10,000 people, 100 are ill: 45 true and 891 false positives, 5 false and 8,019 true negatives.
-    assert found.positive_value.value == pytest.approx(45 / (45 + 891))
-    assert found.negative_value.value == pytest.approx(8019 / (8019 + 5))
+    assert found.predictive_values["positive"].value == pytest.approx(45 / (45 + 891))
+    assert found.predictive_values["negative"].value == pytest.approx(8019 / (8019 + 5))
 
 
 def test_figures_that_no_sample_bears_on_are_absent():
     has, never = np.arange(20) < 10, np.zeros(20, bool)
-    assert statistics.detection(has, never, ~never, np.arange(20), 0.1).positive_value is None
+    assert statistics.detection(has, never, ~never, np.arange(20), 0.1).predictive_values["positive"] is None
     nobody_ill = statistics.detection(never, has, ~has, np.arange(20), 0.1)
-    assert (nobody_ill.sensitivity, nobody_ill.negative_value) == (None, None)
+    assert (nobody_ill.sensitivity, nobody_ill.predictive_values["negative"]) == (None, None)
 
 
 def test_an_interval_is_wilsons_for_one_sample_each_and_no_narrower_for_copies():
@@ -91,7 +96,9 @@ def test_intervals_cover_the_truth_when_subjects_differ():
         positive = rng.random(250) < chances[groups]
         found = {
             "balanced": statistics.balanced_estimate(has.astype(int), positive.astype(int), groups),
-            "positive": statistics.detection(has, positive, ~positive, groups, 0.05).positive_value,
+            "positive": statistics.detection(has, positive, ~positive, groups, 0.05).predictive_values[
+                "positive"
+            ],
         }
         for name, truth in truths.items():
             covered[name].append(found[name].low <= truth <= found[name].high)

@@ -66,7 +66,7 @@ def test_other_methods_never_see_the_subjects_that_judge_them(cases):
     def cannot_fit(*_):
         raise ValueError
 
-    subject_of = dict(zip((row.tobytes() for row in cases.mean_rows()), cases.groups.tolist(), strict=True))
+    subject_of = dict(zip((row.tobytes() for row in cases.mean_rows), cases.groups.tolist(), strict=True))
     methods = [partial(count_strangers, subject_of), cannot_fit]
     whole, thinned = (cross_validate(cases, methods, limit, "") for limit in (100, 21))
     assert (whole.guesses[0] == len(cases) - np.bincount(cases.folds)[cases.folds]).all()

@@ -94,7 +94,9 @@ def test_a_spectrum_report_has_every_part_and_the_figures_of_the_json(awkward, o
         *("Mean spectra", "bands that matter", "four distances", "Model card"),
     ):
         assert part in titles(page)
-    assert page.locator(".worries li").all_inner_texts() == [worry["message"] for worry in figures["worries"]]
+    assert page.locator(".warnings li").all_inner_texts() == [
+        worry["message"] for worry in figures["worries"]
+    ]
     assert table(page, "Main figures")[1][1].startswith(f"{figures['accuracy']:.0%}")
     assert len(table(page, "The same samples, features and folds")) == 6
     rows = read_table(folder / "p.csv")
@@ -194,7 +196,7 @@ def test_a_report_on_tile_dimensions_finds_the_tile_that_differs(quick_baselines
     assert any(re.fullmatch(r"0\.9[23]\d", text) for text in drawn)  # the ratio map's 1.4 ÷ 1.5
     errors = int(table(page, "Misclassified samples in each fold")[3][-2])
     assert (page.locator(".strip").count(), errors > 20) == (20, True)
-    assert "Only the first 20 are shown" in page.inner_text("body")
+    assert "Only the first 20 of" in page.inner_text("body")
 
 
 def test_skin_diabetes_is_called_no_better_than_chance(real_data, quick_baselines, open_report, tmp_path):

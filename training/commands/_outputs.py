@@ -1,7 +1,8 @@
-"""What `train` and `evaluate` share: the options for the verdict and the report, and delivering them."""
+"""What `train` and `evaluate` share: the options for the verdict and the report, and writing those."""
 
 import functools
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ import click
 
 from models.errors import InputError
 from models.io.console import json_option, print_json, printable
-from models.io.readers.options import ReadOptions
+from training.commands._writable import check_outputs
 
 if TYPE_CHECKING:
     from training.data.cohort import Cohort
@@ -20,7 +21,7 @@ Command = Callable[..., Any]
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Outputs:
     report: Path | None
     predictions: Path | None
     prevalence: float | None
@@ -28,55 +29,45 @@ class Delivery:
     as_json: bool
     sweep: bool = False
 
-    def read_cohort(
-        self,
-        path: Path,
-        reading: ReadOptions,
-        *,
-        writes: dict[str, Path],
-        reads: list[Path],
-        for_training: bool,
-    ) -> "Cohort":
-        """The cohort, once it is sure that every output can be written and would overwrite no input."""
-        from training.data.cohort import read_cohort
-        from training.evaluate.outputs import check_outputs
-
+    def check(self, reads: Iterable[Path], writes: Mapping[str, Path]) -> None:
+        """Raises InputError unless these outputs, and the command's own `writes`, can be written."""
         for name, given in (("--sweep", self.sweep), ("--region", self.region)):
             if given and not self.report:
                 raise InputError(f"{name} is for the report, so it needs --report")
-        outputs = {**writes, "--report": self.report, "--predictions": self.predictions}
-        check_outputs(outputs, [path, *reads])
-        cohort = read_cohort(path, reading, for_training=for_training)
-        check_outputs(outputs, cohort.files)
+        check_outputs({**writes, "--report": self.report, "--predictions": self.predictions}, reads)
+
+    def check_cohort(self, cohort: "Cohort", writes: Mapping[str, Path]) -> None:
+        """The checks that must wait until the cohort is read. Prints its notes."""
+        self.check(cohort.files, writes)
         for name, given, assay in (("--sweep", self.sweep, "spectrum"), ("--region", self.region, "filter")):
             if given and cohort.assay != assay:
-                raise InputError(f"{name} is for the {assay} assay, and {path} holds {cohort.assay} samples")
+                raise InputError(
+                    f"{name} is for the {assay} assay, and {cohort.path} holds {cohort.assay} samples"
+                )
         for note in cohort.notes:
             click.echo(printable(note), err=True)
-        return cohort
 
     def say(self, line: str) -> None:
         click.echo(printable(line), err=self.as_json)
 
-    def deliver(self, assessment: "Assessment") -> None:
+    def write(self, assessment: "Assessment") -> None:
         """The verdict is printed first, so that it survives a report that fails."""
         from models.io.files import write_atomically
         from training.evaluate.predictions import predictions_csv
-        from training.evaluate.verdict import judge
+        from training.evaluate.verdict import judge, verdict_json
 
         verdict = judge(assessment, self.prevalence)
         if self.as_json:
-            print_json(verdict.json)
+            print_json(verdict_json(assessment, verdict))
         for line in verdict.lines():
             self.say(line)
         if self.predictions:
             write_atomically(self.predictions, predictions_csv(assessment))
             self.say(f"Wrote {self.predictions}.")
         if self.report:
-            from training.report import render_report
+            from training.report.page import render_report
 
-            page = render_report(assessment, verdict, self.prevalence, self.region, self.sweep)
-            write_atomically(self.report, page)
+            write_atomically(self.report, render_report(assessment, verdict, self.region, self.sweep))
             self.say(f"Wrote {self.report}.")
 
 
@@ -95,26 +86,16 @@ def _prevalence(_context: click.Context, _option: click.Parameter, text: str | N
 def _region(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
-    tiles = {
-        f"{row + 1},{column + 1}": (row, column)
-        for row in range(6)
-        for column in range(6)
-        if row % 5 or column % 5
-    }
-    if (tile := tiles.get(text.replace(" ", ""))) is None:
+    match = re.fullmatch("([1-6]),([1-6])", text.replace(" ", ""))
+    if not match or {*match.groups()} <= {"1", "6"}:
         raise click.BadParameter("give a row and a column from 1 to 6, such as 1,4; the corners are not used")
-    return tile
+    return int(match[1]) - 1, int(match[2]) - 1
 
 
 _OPTIONS = [
     click.option("--report", metavar="FILE", type=Path, help="Write the report, as one HTML file."),
     click.option("--predictions", metavar="FILE", type=Path, help="Write each sample's outcome, as CSV."),
-    click.option(
-        "--prevalence",
-        metavar="SHARE",
-        callback=_prevalence,
-        help="Give predictive values at this prevalence.",
-    ),
+    click.option("--prevalence", metavar="SHARE", callback=_prevalence, help="Give predictive values at it."),
     click.option(
         "--region", metavar="ROW,COLUMN", callback=_region, help="Filter: the tile for the report's ANOVA."
     ),
@@ -122,12 +103,12 @@ _OPTIONS = [
 ]
 
 
-def delivery_options(command: Command) -> Command:
-    """Passes them to the command as `delivery`, with `sweep` if the command has that option."""
+def output_options(command: Command) -> Command:
+    """Passes them to the command as `outputs`, with `sweep` if the command has that option."""
 
     @functools.wraps(command)
     def gather(*args: Any, **given: Any) -> Any:
-        chosen = {name: given.pop(name) for name in Delivery.__dataclass_fields__ if name in given}
-        return command(*args, delivery=Delivery(**chosen), **given)
+        chosen = {name: given.pop(name) for name in Outputs.__dataclass_fields__ if name in given}
+        return command(*args, outputs=Outputs(**chosen), **given)
 
     return functools.reduce(lambda wrapped, option: option(wrapped), reversed(_OPTIONS), gather)

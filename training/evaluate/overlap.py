@@ -1,12 +1,13 @@
 """Salted digests of a model's training subjects and samples. They stay on the host, beside the bundle."""
 
 import hashlib
-import json
 import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from models.errors import InputError
@@ -18,6 +19,17 @@ from training.data.cohort import Cohort
 FORMAT = 1
 MAX_FILE_BYTES = 64 << 20
 _SALT_BYTES = 16
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Fingerprints(_Version):
+    model: str
+    salt: Annotated[str, msgspec.Meta(pattern=f"^[0-9a-f]{{{2 * _SALT_BYTES}}}$")]
+    subjects: list[str]
+    samples: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +53,11 @@ def fingerprint_path(bundle: Path) -> Path:
 
 def write_fingerprints(bundle: Path, model_id: str, cohort: Cohort) -> None:
     salt = secrets.token_bytes(_SALT_BYTES)
-    content = {
-        "format": FORMAT,
-        "model": model_id,
-        "salt": salt.hex(),
-        "subjects": sorted(set(_subject_digests(cohort, salt)) - {""}),
-        "samples": sorted({_digest(part, salt) for parts in cohort.parts for part in parts}),
-    }
+    subjects = sorted(set(_subject_digests(cohort, salt)) - {""})
+    samples = sorted({_digest(part, salt) for parts in cohort.parts for part in parts})
+    content = _Fingerprints(FORMAT, model_id, salt.hex(), subjects, samples)
     # Subject codes are short enough to guess, so the file is its owner's alone.
-    write_atomically(fingerprint_path(bundle), json.dumps(content).encode(), 0o600)
+    write_atomically(fingerprint_path(bundle), msgspec.json.encode(content), 0o600)
 
 
 def find_overlap(bundle: Path, model_id: str, cohort: Cohort) -> Overlap:
@@ -63,24 +71,20 @@ def find_overlap(bundle: Path, model_id: str, cohort: Cohort) -> Overlap:
 
 
 def _read(path: Path, model_id: str) -> tuple[bytes, set[str], set[str]]:
+    if not path.exists():
+        raise InputError(f"{path.name} is not beside the bundle")
     try:
-        content = json.loads(read_bytes(path, MAX_FILE_BYTES))
-        if content["format"] > FORMAT:
-            reason = "has a newer format; upgrade Breathprint"
-        elif content["model"] != model_id:
-            reason = "belongs to another model"
-        elif len(salt := bytes.fromhex(content["salt"])) != _SALT_BYTES:
-            reason = "is damaged"
-        else:
-            return salt, set(content["subjects"]), set(content["samples"])
+        content = read_bytes(path, MAX_FILE_BYTES)
+        if msgspec.json.decode(content, type=_Version).format > FORMAT:
+            raise InputError("it has a newer format; upgrade Breathprint")
+        stored = msgspec.json.decode(content, type=_Fingerprints)
     except InputError as error:
-        missing = isinstance(error.__cause__, FileNotFoundError)
-        reason = (
-            "is not beside the bundle" if missing else f"is unreadable ({str(error).rpartition(': ')[2]})"
-        )
-    except (KeyError, TypeError, ValueError, RecursionError):
-        reason = "is damaged"
-    raise InputError(f"{path.name} {reason}")
+        raise InputError(f"{path.name} is unreadable ({str(error).rpartition(': ')[2]})") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is damaged") from error
+    if stored.model != model_id:
+        raise InputError(f"{path.name} belongs to another model")
+    return bytes.fromhex(stored.salt), set(stored.subjects), set(stored.samples)
 
 
 def _subject_digests(cohort: Cohort, salt: bytes) -> list[str]:
