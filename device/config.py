@@ -8,7 +8,10 @@ from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
+from hw.display import DISPLAYS
+from hw.lasers.table import LASERS
 from hw.settings import (
+    NOT_FITTED,
     Between,
     ButtonSettings,
     CameraSettings,
@@ -17,6 +20,7 @@ from hw.settings import (
     ScannerSettings,
     SpectrometerSettings,
 )
+from hw.spectrometers.table import SPECTROMETERS
 from models.errors import InputError
 from models.io.files import read_bytes
 
@@ -25,6 +29,11 @@ DEFAULT_PATH = Path("/etc/breathprint/config.toml")
 MAX_FILE_BYTES = 1 << 20
 Standard = Literal["polystyrene", "paracetamol", "cyclohexane"]
 T = TypeVar("T")
+_MODELS = {
+    "spectrometer.model": (*SPECTROMETERS, NOT_FITTED),
+    "laser.model": tuple(LASERS),
+    "display.model": tuple(DISPLAYS),
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class Config:
             "filter": self.camera.model,
             "spectrum": self.spectrometer.model,
         }
-        return tuple(assay for assay, model in sensors.items() if model != "none")
+        return tuple(assay for assay, model in sensors.items() if model != NOT_FITTED)
 
 
 def load_config(path: Path | None = None, *, emulate: bool = False) -> Config:
@@ -96,12 +105,12 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _emulated_defaults(table: dict[str, Any]) -> Config:
     """Short waits, and no way to switch off the computer that the emulator runs on."""
-    spectrometer = table.get("spectrometer")
-    is_btc100 = isinstance(spectrometer, dict) and spectrometer.get("model") == "btc100"
+    chosen = _fill(SpectrometerSettings(), table.get("spectrometer", {}), "spectrometer.")
+    model = SPECTROMETERS.get(chosen.model)
     return Config(
         emulate=True,
         shutdown_command=(),
-        spectrometer=SpectrometerSettings(integration_ms=50 if is_btc100 else 8),
+        spectrometer=SpectrometerSettings(integration_ms=int(model.integration_ms.low) if model else 1),
         laser=LaserSettings(settle_s=1.0),
         camera=CameraSettings(timeout_s=5.0),
         controls=ControlSettings(required=False),
@@ -146,6 +155,8 @@ def _suggestion(name: str) -> str:
 
 def _convert(kind: Any, value: Any, name: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
+    if name in _MODELS:
+        origin, arguments = Literal, _MODELS[name]
     if origin is Annotated:
         number, (low, high) = _convert(arguments[0], value, name), arguments[1]
         if low <= number <= high:
@@ -185,15 +196,17 @@ def _check_together(config: Config) -> None:
         )
     if spectrometer.usable_pixels[0] >= spectrometer.usable_pixels[1]:
         raise InputError("spectrometer.usable_pixels must be [first, last], in that order")
-    if spectrometer.model == "btc100":
-        if spectrometer.integration_ms < 50:
-            raise InputError("spectrometer.integration_ms must be at least 50 for a BTC100")
-        if len(spectrometer.wavelength_nm) < 2 and not config.emulate:
-            raise InputError("spectrometer.wavelength_nm is needed, since a BTC100 stores no calibration")
-    if "spectrum" in config.assays and laser.model == "cobolt" and laser.port == spectrometer.port:
-        raise InputError("laser.port and spectrometer.port are the same")
-    if config.display.model in ("ssd1306", "sh1106") and config.display.rotation % 180:
-        raise InputError("display.rotation must be 0 or 180 for a 128×64 display")
+    if model := SPECTROMETERS.get(spectrometer.model):
+        low, high = model.integration_ms
+        if not low <= spectrometer.integration_ms <= high:
+            raise InputError(f"spectrometer.integration_ms must be from {low} to {high} for a {model.title}")
+        if not (model.stores_wavelengths or len(spectrometer.wavelength_nm) > 1 or config.emulate):
+            raise InputError(f"spectrometer.wavelength_nm is needed, since a {model.title} stores none")
+        if LASERS[laser.model].is_serial and laser.port == spectrometer.port:
+            raise InputError("laser.port and spectrometer.port are the same")
+    width, height = DISPLAYS[config.display.model].size
+    if width != height and config.display.rotation % 180:
+        raise InputError(f"display.rotation must be 0 or 180 for a {width}×{height} display")
     owners: dict[int, str] = {}
     for name, number in _pins_in_use(config):
         if owners.setdefault(number, name) != name:
@@ -202,18 +215,14 @@ def _check_together(config: Config) -> None:
 
 def _pins_in_use(config: Config) -> list[tuple[str, int]]:
     pins = [(f"buttons.{name}", number) for name, number in asdict(config.buttons).items()]
-    if config.display.model == "st7789":
-        pins += [("the display's SPI bus", number) for number in (8, 10, 11)]
-        pins += [
-            (f"display.{key}", pin) for key, pin in asdict(config.display).items() if key.endswith("_pin")
-        ]
-    elif config.display.model != "none":
-        pins += [("the display's I²C bus", number) for number in (2, 3)]
-    if "filter" in config.assays:
+    display = DISPLAYS[config.display.model]
+    pins += [(f"the display's {display.bus} bus", number) for number in display.bus_pins]
+    pins += [(f"display.{key}", getattr(config.display, key)) for key in display.pin_settings]
+    if config.camera.model != NOT_FITTED:
         pins.append(("camera.lamp_pin", config.camera.lamp_pin))
-    if "spectrum" in config.assays:
+    if config.spectrometer.model != NOT_FITTED:
         pins.append(("laser.lid_pin", config.laser.lid_pin))
-        if config.laser.model == "gpio":
+        if not LASERS[config.laser.model].is_serial:
             pins.append(("laser.pin", config.laser.pin))
     return pins
 

@@ -2,42 +2,66 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
-
-from PIL import Image
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from hw.faults import Fault
-from hw.settings import DisplaySettings
+from hw.settings import NOT_FITTED, DisplaySettings
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 _SPI_HZ = 40_000_000
-_OLEDS = ("ssd1306", "sh1106")
 
 
-def open_panel(settings: DisplaySettings) -> Any:
-    from luma.core.interface.serial import i2c, spi
+def _open_lcd(settings: DisplaySettings) -> Any:
+    from luma.core.interface.serial import spi
+    from luma.lcd.device import st7789
 
-    turns = settings.rotation // 90
-    if settings.model == "st7789":
-        from luma.lcd.device import st7789
+    bus = spi(bus_speed_hz=_SPI_HZ, gpio_DC=settings.dc_pin, gpio_RST=settings.reset_pin)
+    return st7789(bus, rotate=settings.rotation // 90, gpio_LIGHT=settings.backlight_pin)
 
-        bus = spi(bus_speed_hz=_SPI_HZ, gpio_DC=settings.dc_pin, gpio_RST=settings.reset_pin)
-        return st7789(bus, rotate=turns, gpio_LIGHT=settings.backlight_pin)
-    import luma.oled.device
 
-    return getattr(luma.oled.device, settings.model)(i2c(address=settings.i2c_address), rotate=turns)
+def _open_oled(settings: DisplaySettings) -> Any:
+    from luma.core.interface.serial import i2c
+    from luma.oled import device
+
+    return getattr(device, settings.model)(i2c(address=settings.i2c_address), rotate=settings.rotation // 90)
+
+
+@dataclass(frozen=True)
+class DisplayModel:
+    size: tuple[int, int]
+    mode: str  # Pillow's
+    open: Callable[[DisplaySettings], Any]
+    bus: str
+    bus_pins: tuple[int, ...]
+    pin_settings: tuple[str, ...] = ()
+
+
+_OLED = DisplayModel((128, 64), "1", _open_oled, "I²C", (2, 3))
+DISPLAYS = {
+    "st7789": DisplayModel(
+        (240, 240), "RGB", _open_lcd, "SPI", (8, 10, 11), ("dc_pin", "reset_pin", "backlight_pin")
+    ),
+    "ssd1306": _OLED,
+    "sh1106": _OLED,
+    NOT_FITTED: DisplayModel((240, 240), "RGB", lambda _: None, "", ()),
+}
 
 
 class Display:
     def __init__(
-        self, settings: DisplaySettings, opener: Callable[[DisplaySettings], Any] = open_panel
+        self, settings: DisplaySettings, opener: Callable[[DisplaySettings], Any] | None = None
     ) -> None:
-        self.size, self.mode = ((128, 64), "1") if settings.model in _OLEDS else ((240, 240), "RGB")
-        self._settings, self._opener = settings, opener
+        model = DISPLAYS[settings.model]
+        self.size, self.mode = model.size, model.mode
+        self._settings, self._opener = settings, opener or model.open
         self._panel: Any = None
 
-    def show(self, image: Image.Image) -> None:
+    def show(self, image: "Image.Image") -> None:
         """Raises Fault."""
-        if self._settings.model == "none":
+        if self._settings.model == NOT_FITTED:
             return
         try:
             self._panel = self._panel or self._opener(self._settings)

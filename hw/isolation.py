@@ -8,10 +8,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar
 
 from hw.faults import Fault
+from hw.sensors import Sensors
 
+T = TypeVar("T")
 _START_S = 60.0  # importing numpy from a cold SD card
 _WAKE_S = 0.05
 
@@ -25,9 +27,9 @@ class SensorProcess:
         self._start()
 
     def call(
-        self, name: str, *arguments: Any, timeout_s: float, late: str, waiting: Callable[[], None]
-    ) -> Any:
-        """Calls a method of `hw.sensor_child.Sensors`. Raises Fault, with the code `late` after `timeout_s`.
+        self, method: Callable[[Sensors], T], timeout_s: float, late: str, waiting: Callable[[], None]
+    ) -> T:
+        """Runs a method of `Sensors` in the child. Raises Fault, with the code `late` after `timeout_s`.
 
         `waiting` is called several times a second and may raise. After any failure, call `restart`.
         """
@@ -37,8 +39,8 @@ class SensorProcess:
             if not self._is_ready:
                 self._receive(_START_S, "sensor_crashed", waiting)
                 self._is_ready = True
-            self._connection.send((name, arguments))
-            reply = self._receive(timeout_s, late, waiting)
+            self._connection.send(method)
+            reply: T | Fault = self._receive(timeout_s, late, waiting)
         except (EOFError, OSError) as error:
             raise Fault("sensor_crashed", "the sensor process ended") from error
         if isinstance(reply, Fault):

@@ -11,15 +11,16 @@ class Between(NamedTuple):
     high: float
 
 
+NOT_FITTED = "none"  # as a part's model
 Pin = Annotated[int, Between(2, 27)]  # BCM numbers; 0 and 1 belong to the HAT's EEPROM
 Seconds = Annotated[float, Between(0.05, 600)]
 
 
 @dataclass(frozen=True)
 class SpectrometerSettings:
-    model: Literal["qepro", "btc100", "none"] = "qepro"
+    model: str = "qepro"
     port: str = "/dev/breathprint-spectrometer"
-    integration_ms: Annotated[int, Between(8, 65_000)] = 1000
+    integration_ms: Annotated[int, Between(1, 65_000)] = 1000
     acquisitions: Annotated[int, Between(1, 100)] = 5  # when the model names no number
     wavelength_nm: tuple[float, ...] = ()  # polynomial in the pixel number; empty: ask the instrument
     usable_pixels: tuple[Annotated[int, Between(0, 2047)], Annotated[int, Between(0, 2047)]] = (0, 2047)
@@ -30,7 +31,7 @@ class SpectrometerSettings:
 
 @dataclass(frozen=True)
 class LaserSettings:
-    model: Literal["cobolt", "gpio"] = "cobolt"
+    model: str = "cobolt"
     port: str = "/dev/breathprint-laser"
     pin: Pin = 22
     lid_pin: Pin = 17
@@ -54,7 +55,7 @@ class CameraSettings:
 
 @dataclass(frozen=True)
 class DisplaySettings:
-    model: Literal["st7789", "ssd1306", "sh1106", "none"] = "st7789"
+    model: str = "st7789"
     rotation: Literal[0, 90, 180, 270] = 0
     i2c_address: Annotated[int, Between(0x03, 0x77)] = 0x3C
     dc_pin: Pin = 25

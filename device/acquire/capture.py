@@ -7,19 +7,28 @@ from dataclasses import dataclass
 from typing import Any
 
 from hw.faults import Fault
-from models.records.samples import Photo, Spectrum
+from models.records.quality import Calibration
+from models.records.samples import Photo, Sample, Spectrum
+from models.records.stored import CaptureDetails
 
 Progress = Callable[[float], None]
 _REPORT_S = 0.2
 
 
+class Details(CaptureDetails, frozen=True, kw_only=True):
+    """Until device/quality is typed."""
+
+    def __getitem__(self, name: str) -> Any:
+        return self.to_json()[name]
+
+
 @dataclass(frozen=True, eq=False)
 class Capture:
     sample: Spectrum | Photo  # calibrated
-    details: dict[str, Any]  # JSON: the instrument, its settings as read back, and the calibration applied
+    details: Details
 
 
-class Job:
+class Tracker:
     def __init__(self, progress: Progress | None, cancel: threading.Event | None) -> None:
         self._progress, self._cancel = progress, cancel
         self._reported_at = time.monotonic()
@@ -39,3 +48,12 @@ class Job:
             self._reported_at = now
             start, end, began, expected_s = self._stage
             self._progress(start + (end - start) * min((now - began) / expected_s, 1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    tracker: Tracker
+    acquisitions: int | None
+    flow_l_min: float | None
+    calibration: Calibration | None
+    emulated_sample: Sample | None

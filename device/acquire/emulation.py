@@ -1,30 +1,33 @@
-"""The emulated bench: which sample is in the holder, which fault strikes next, and the front panel."""
+"""Emulated hardware: which sample is in the holder, which fault strikes next, and the front panel."""
 
 import math
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, cast
+from pkgutil import resolve_name
+from typing import ClassVar, cast
 
 import numpy as np
 from PIL import Image
 
-from device.acquire.capture import Capture
+from device.acquire.capture import Capture, Request
+from device.acquire.hardware import TakePhoto, TakeSpectrum
 from device.config import Config
 from hw.display import Display
-from hw.emulators.beam import Beam
-from hw.emulators.btc100 import Btc100Emulator
-from hw.emulators.cobolt import CoboltEmulator
-from hw.emulators.panel import Screen, key_events, open_mock_pins, watch_output
+from hw.emulators.beam import Beam, LaserEmulator
+from hw.emulators.panel import Screen, key_events, open_mock_pins
 from hw.emulators.picamera import Picamera2StandIn
-from hw.emulators.qepro import QEProEmulator
+from hw.emulators.spectrometer import SpectrometerEmulator
 from hw.faults import Fault
+from hw.lasers.table import LASERS
 from hw.pins import Pins
 from hw.scanner import MAX_CHARACTERS, KeyDecoder
-from hw.settings import CameraSettings, SpectrometerSettings
+from hw.settings import SpectrometerSettings
+from hw.spectrometers.table import SPECTROMETERS
 from models.assays.filter.holder import as_bytes
 from models.demo import demo_samples
 from models.errors import InputError
@@ -69,24 +72,22 @@ class Emulation:
         self._config = config
         self._lock = threading.Lock()
         self._entries: dict[Assay, Sequence[Entry]] = {}
-        self._next: dict[Assay, int] = {"filter": 0, "spectrum": 0}
+        self._next: dict[Assay, int] = defaultdict(int)
         self._pending: dict[Assay, str] = {}
-        self.on_scan: Callable[[str], None] = lambda code: None
+        self._on_scan: Callable[[str], None] = lambda code: None
         self._beam = cleanup.enter_context(closing(Beam(folder / LASER_LOG)))
-        self._cobolt = cleanup.enter_context(
-            closing(CoboltEmulator(self._beam, config.laser.power_mw / 1000))
-        )
-        self.laser_port = self._cobolt.port
-        kind = Btc100Emulator if config.spectrometer.model == "btc100" else QEProEmulator
-        self._spectrometer = cleanup.enter_context(closing(kind(self._beam, config.laser.wavelength_nm)))
         self.pins = Pins(open_mock_pins)
         self.display = Display(config.display, lambda _: self._screen)
         self._screen: Screen = Screen(self.display.size, self.display.mode)
-        if "spectrum" in config.assays:
+        laser = resolve_name(LASERS[config.laser.model].emulator)
+        self._laser: LaserEmulator = cleanup.enter_context(
+            closing(laser(self._beam, config.laser, self.pins))
+        )
+        self.laser_settings = replace(config.laser, port=self._laser.port)
+        if model := SPECTROMETERS.get(config.spectrometer.model):
+            spectrometer = resolve_name(model.emulator)(self._beam, config.laser.wavelength_nm)
+            self._spectrometer: SpectrometerEmulator = cleanup.enter_context(closing(spectrometer))
             self._set_lid(is_open=False)
-            if config.laser.model == "gpio":
-                enable = self.pins.output(config.laser.pin).pin
-                watch_output(enable, lambda high: self._beam.record("high" if high else "low", float(high)))
 
     def replay(self, assay: Assay, entries: Sequence[Entry]) -> None:
         """Captures see these samples in order, and then start over."""
@@ -112,8 +113,8 @@ class Emulation:
             self._screen.fails_once = True
         else:
             self._pending["filter" if name in _PHOTO_FAULTS else "spectrum"] = name
-        if name == "laser_reset" and self._config.laser.model == "cobolt":
-            self._cobolt.set_fault(name)  # a replug does not wait for a test
+        if name == "laser_reset":
+            self._laser.set_fault(name)  # a replug does not wait for a test
 
     def press(self, button: str) -> None:
         if button not in vars(self._config.buttons):
@@ -124,16 +125,19 @@ class Emulation:
             pin.drive_high()
             pin.clear_states()
 
+    def listen_to_scanner(self, on_scan: Callable[[str], None]) -> None:
+        self._on_scan = on_scan
+
     def scan(self, text: str) -> None:
         codes = list(KeyDecoder().feed(key_events(text)))
         if not codes:
             raise InputError(f"a scanner types 1 to {MAX_CHARACTERS} characters of a US keyboard")
-        self.on_scan(codes[0])
+        self._on_scan(codes[0])
 
     def screen(self) -> Image.Image | None:
         return self._screen.image
 
-    def next_sample(self, assay: Assay) -> Sample:
+    def _next_sample(self, assay: Assay) -> Sample:
         """Raises Fault."""
         try:
             entries = self._entries_of(assay)
@@ -144,11 +148,12 @@ class Emulation:
         except InputError as error:
             raise Fault("bad_replay", str(error)) from error
 
-    def replay_spectrum(self, sample: Sample, capture: Callable[[SpectrometerSettings], Capture]) -> Capture:
-        """Calls `capture` with the settings that bring this sample back on its own axis, in its own units.
+    def spectrum(self, request: Request, take: TakeSpectrum) -> Capture:
+        """Calls `take` with the settings that bring the sample back on its own axis, in its own units.
 
         A spectrum with more points than the detector has pixels is taken in parts, as by turning a grating.
         """
+        sample = request.emulated_sample or self._next_sample("spectrum")
         if not (
             isinstance(sample, Spectrum) and sample.counts.shape[1] > 1 and np.isfinite(sample.counts).all()
         ):
@@ -169,7 +174,7 @@ class Emulation:
                 self._spectrometer.load(
                     shift_cm1[points], values[:, points], bool(sample.saturated or flat_topped)
                 )
-                captures.append(capture(self.spectrometer_settings()))
+                captures.append(take(self.spectrometer_settings()))
         finally:
             self._strike(None)
         parts = [cast(Spectrum, each.sample) for each in captures]
@@ -182,18 +187,20 @@ class Emulation:
 
     def spectrometer_settings(self) -> SpectrometerSettings:
         settings, scene = self._config.spectrometer, self._spectrometer.scene
+        stored = SPECTROMETERS[settings.model].stores_wavelengths
         return replace(
             settings,
             port=self._spectrometer.port,
             acquisitions=len(scene.light),
-            wavelength_nm=scene.wavelength_coefficients if settings.model == "btc100" else (),
+            wavelength_nm=() if stored else scene.wavelength_coefficients,
             usable_pixels=(0, scene.used_pixels - 1),
             wavelength_table_nm=scene.wavelength_table_nm,
             intensity_scale=1 / scene.gain,
         )
 
-    def holding_photo(self, sample: Sample) -> tuple[CameraSettings, Callable[[], Any]]:
-        """The settings of a camera whose frame this sample fills, and how to open it."""
+    def photo(self, request: Request, take: TakePhoto) -> Capture:
+        """The sample fills the camera's frame, and keeps its flow unless another is given."""
+        sample = request.emulated_sample or self._next_sample("filter")
         if not isinstance(sample, Photo):
             raise Fault("bad_replay", "the camera can only see a photo")
         settings = self._config.camera
@@ -201,7 +208,9 @@ class Emulation:
         lamp.pin.clear_states()
         scene = as_bytes(sample.pixels) if lamp.is_active else np.zeros(sample.pixels.shape, np.uint8)
         camera = partial(Picamera2StandIn, scene, settings.exposure_us, self._pending.pop("filter", None))
-        return replace(settings, size=(scene.shape[1], scene.shape[0])), camera
+        taken = take(replace(settings, size=(scene.shape[1], scene.shape[0])), camera)
+        photo = Photo(cast(Photo, taken.sample).pixels, request.flow_l_min or sample.flow_l_min)
+        return Capture(photo, taken.details)
 
     def _entries_of(self, assay: Assay) -> Sequence[Entry]:
         if not self._entries.get(assay):
@@ -212,7 +221,7 @@ class Emulation:
 
     def _strike(self, fault: str | None) -> None:
         self._spectrometer.set_fault(fault)
-        self._cobolt.set_fault(fault)
+        self._laser.set_fault(fault)
         self._set_lid(is_open=fault == "lid_open")
         self._beam.on_light = (lambda: self._set_lid(is_open=True)) if fault == "lid_opens" else lambda: None
 

@@ -1,31 +1,25 @@
 """Every part of one analyzer, opened from its configuration."""
 
 import logging
-import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from device.acquire.capture import Capture, Job, Progress
-from device.acquire.photo import capture_photo
-from device.acquire.spectrum import capture_spectrum, describe_spectrometer
+from device.acquire.capture import Capture, Progress, Request, Tracker
+from device.acquire.hardware import Hardware, RealHardware
+from device.acquire.photo import PhotoSensor
+from device.acquire.spectrum import SpectrumSensor
 from device.config import Config
 from hw.buttons import listen_to_buttons
-from hw.camera import open_picamera2
-from hw.display import Display
 from hw.faults import Fault
 from hw.isolation import SensorProcess
-from hw.lasers import open_head
-from hw.lasers.guard import Laser
-from hw.pins import Pins, open_lgpio
-from hw.scanner import Scanner
-from hw.settings import SpectrometerSettings
-from hw.spectrometers.interface import Description
-from models.records.samples import Assay, Photo, Sample
+from hw.lasers.guard import Laser, open_head
+from models.records.message import Json
+from models.records.quality import Calibration
+from models.records.samples import Assay, Sample
 
 if TYPE_CHECKING:
     from device.acquire.emulation import Emulation
@@ -37,39 +31,40 @@ log = logging.getLogger(__name__)
 def open_instruments(config: Config, folder: Path) -> Iterator["Instruments"]:
     """Turns the laser off before anything else. A missing part is a Fault when it is used, not here."""
     with ExitStack() as cleanup:
-        yield Instruments(config, folder, cleanup)
+        emulation = None
+        if config.emulate:
+            from device.acquire.emulation import Emulation
+
+            emulation = Emulation(config, folder, cleanup)
+        yield Instruments(config, emulation or RealHardware(config, folder, cleanup), emulation, cleanup)
 
 
 class Instruments:
-    def __init__(self, config: Config, folder: Path, cleanup: ExitStack) -> None:
-        self.config = config
-        self.simulated = config.emulate
-        self.emulation: Emulation | None = None
-        laser = config.laser
-        if config.emulate:
-            from device.acquire import emulation
-
-            self.emulation = emulation.Emulation(config, folder, cleanup)
-            laser = replace(laser, port=self.emulation.laser_port)
-        self._cleanup = cleanup
-        self.pins = self.emulation.pins if self.emulation else Pins(partial(open_lgpio, folder))
-        cleanup.callback(self.pins.close)
-        self.laser = Laser(open_head(laser, self.pins), self.pins, laser)
+    def __init__(
+        self, config: Config, hardware: Hardware, emulation: "Emulation | None", cleanup: ExitStack
+    ) -> None:
+        self.config, self.simulated, self.emulation = config, config.emulate, emulation
+        self._hardware = hardware
+        self.pins = cleanup.enter_context(closing(hardware.pins))
+        self.display = cleanup.enter_context(closing(hardware.display))
+        self._process = cleanup.enter_context(closing(SensorProcess()))
+        self.laser = Laser(open_head(hardware.laser_settings, self.pins), self.pins, hardware.laser_settings)
+        self.spectrometer = SpectrumSensor(hardware, self._process, self.laser)
+        sensors: dict[Assay, SpectrumSensor | PhotoSensor] = {
+            "spectrum": self.spectrometer,
+            "filter": PhotoSensor(hardware, self._process, config.camera.lamp_pin),
+        }
+        self._fitted = {assay: sensor for assay, sensor in sensors.items() if assay in config.assays}
         self.make_safe()
-        self._sensors = cleanup.enter_context(closing(SensorProcess()))
-        self.display = cleanup.enter_context(
-            closing(self.emulation.display if self.emulation else Display(config.display))
-        )
         cleanup.callback(self.make_safe)
 
     def make_safe(self) -> None:
         """Laser and lamp off. Safe to repeat and from any thread; one failure does not stop the rest."""
-        for assay, switch_off in (("spectrum", self.laser.off), ("filter", lambda: self._lamp().off())):
-            if assay in self.config.assays:
-                try:
-                    switch_off()
-                except Fault as fault:
-                    log.warning("%s", fault)
+        for sensor in self._fitted.values():
+            try:
+                sensor.light_off()
+            except Fault as fault:
+                log.warning("%s", fault)
 
     def keep_dark(self) -> None:
         """For between captures. A Cobolt lights by itself when it gets power, as after a replug."""
@@ -83,12 +78,10 @@ class Instruments:
             listen_to_buttons(self.pins, self.config.buttons, on_button)
         except Fault as fault:
             faults.append(fault)
-        if self.emulation:
-            self.emulation.on_scan = on_scan
-        elif device := self.config.scanner.device:
-            self._cleanup.enter_context(closing(Scanner(device, on_scan)))
-            if not os.access(device, os.R_OK):
-                faults.append(Fault("scanner", f"{device} cannot be read"))
+        try:
+            self._hardware.listen_to_scanner(on_scan)
+        except Fault as fault:
+            faults.append(fault)
         return faults
 
     def capture(
@@ -97,7 +90,7 @@ class Instruments:
         *,
         acquisitions: int | None = None,
         flow_l_min: float | None = None,
-        calibration: Mapping[str, Any] | None = None,
+        calibration: Calibration | Json | None = None,
         progress: Progress | None = None,
         cancel: threading.Event | None = None,
         emulated_sample: Sample | None = None,
@@ -106,54 +99,15 @@ class Instruments:
 
         An emulator sees `emulated_sample`, if given, in place of the next one that it replays.
         """
-        if assay not in self.config.assays:
+        if assay not in self._fitted:
             raise Fault("not_fitted", f"this device has no sensor for the {assay} assay")
-        job = Job(progress, cancel)
-        held = emulated_sample or (self.emulation.next_sample(assay) if self.emulation else None)
+        if isinstance(calibration, dict):
+            calibration = Calibration.from_json(calibration)
+        request = Request(Tracker(progress, cancel), acquisitions, flow_l_min, calibration, emulated_sample)
         try:
-            if assay == "spectrum":
-                capture = self._capture_spectrum(held, acquisitions, calibration, job)
-            else:
-                capture = self._capture_photo(held, calibration, job)
-            job.waiting()
+            capture = self._fitted[assay].capture(request)
+            request.tracker.waiting()
         except BaseException:
-            self._sensors.restart()
+            self._process.restart()
             raise
-        sample = replace(capture.sample, simulated=self.simulated)
-        if isinstance(sample, Photo):
-            replayed_flow = held.flow_l_min if self.emulation and isinstance(held, Photo) else None
-            sample = replace(sample, flow_l_min=replayed_flow if flow_l_min is None else flow_l_min)
-        return Capture(sample, capture.details | {"calibration": calibration["id"] if calibration else None})
-
-    def probe_spectrometer(self) -> Description:
-        """Reads the instrument's settings back, without any light. Raises Fault."""
-        settings = self.emulation.spectrometer_settings() if self.emulation else self.config.spectrometer
-        try:
-            return describe_spectrometer(self._sensors, settings, Job(None, None))
-        finally:
-            self._sensors.restart()
-
-    def _capture_spectrum(
-        self, held: Sample | None, acquisitions: int | None, calibration: Mapping[str, Any] | None, job: Job
-    ) -> Capture:
-        def capture(settings: SpectrometerSettings) -> Capture:
-            laser_nm = self.config.laser.wavelength_nm
-            return capture_spectrum(self._sensors, self.laser, settings, laser_nm, calibration, job)
-
-        if self.emulation and held:
-            return self.emulation.replay_spectrum(held, capture)
-        fitted = self.config.spectrometer
-        return capture(replace(fitted, acquisitions=acquisitions or fitted.acquisitions))
-
-    def _capture_photo(self, held: Sample | None, calibration: Mapping[str, Any] | None, job: Job) -> Capture:
-        lamp = self._lamp()
-        lamp.on()
-        try:
-            real = (self.config.camera, open_picamera2)
-            settings, open_camera = self.emulation.holding_photo(held) if self.emulation and held else real
-            return capture_photo(self._sensors, settings, open_camera, calibration, job)
-        finally:
-            lamp.off()
-
-    def _lamp(self) -> Any:
-        return self.pins.output(self.config.camera.lamp_pin)
+        return Capture(replace(capture.sample, simulated=self.simulated), capture.details)

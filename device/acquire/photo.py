@@ -1,45 +1,51 @@
 """Taking a photo of the filter, under the lamp."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from device.acquire.capture import Capture, Job
+from device.acquire.capture import Capture, Details, Request
 from device.acquire.flat_field import flatten
-from hw.camera import Still
+from device.acquire.hardware import Hardware
 from hw.faults import Fault
 from hw.isolation import SensorProcess
+from hw.sensors import Sensors
 from hw.settings import CameraSettings
+from models.records.quality import Instrument
 from models.records.samples import Photo
 
 _EXPECTED_S = 2.0
 
 
-def capture_photo(
-    sensors: SensorProcess,
-    settings: CameraSettings,
-    open_camera: Callable[[], Any],
-    calibration: Mapping[str, Any] | None,
-    job: Job,
-) -> Capture:
-    """The lamp must already be on."""
-    job.stage(0.0, 1.0, _EXPECTED_S)
-    still: Still = sensors.call(
-        "photograph",
-        settings,
-        open_camera,
-        timeout_s=settings.timeout_s,
-        late="camera_timeout",
-        waiting=job.waiting,
-    )
-    height, width = still.pixels.shape
-    instrument = {"model": still.sensor, "aspect": round(width / height, 2)}
-    if calibration and calibration["instrument"] != instrument:
-        raise Fault("calibration_mismatch", "it was made with another camera or shape of frame")
-    flat_field = calibration["flat_field"] if calibration else None
-    details = {
-        "instrument": instrument,
-        "exposure_us": still.exposure_us,
-        "gain": still.gain,
-        "flat_field": flat_field,
-    }
-    return Capture(Photo(flatten(still.pixels, flat_field) if flat_field else still.pixels), details)
+@dataclass(frozen=True)
+class PhotoSensor:
+    hardware: Hardware
+    process: SensorProcess
+    lamp_pin: int
+
+    def light_off(self) -> None:
+        self.hardware.pins.output(self.lamp_pin).off()
+
+    def capture(self, request: Request) -> Capture:
+        self.hardware.pins.output(self.lamp_pin).on()
+        try:
+            return self.hardware.photo(request, partial(self._take, request))
+        finally:
+            self.light_off()
+
+    def _take(self, request: Request, settings: CameraSettings, open_camera: Callable[[], Any]) -> Capture:
+        request.tracker.stage(0.0, 1.0, _EXPECTED_S)
+        photograph = partial(Sensors.photograph, settings=settings, open_camera=open_camera)
+        still = self.process.call(photograph, settings.timeout_s, "camera_timeout", request.tracker.waiting)
+        height, width = still.pixels.shape
+        instrument = Instrument(model=still.sensor, aspect=round(width / height, 2))
+        calibration = request.calibration
+        if calibration and calibration.instrument != instrument:
+            raise Fault("calibration_mismatch", "it was made with another camera or shape of frame")
+        flat_field = (calibration and calibration.flat_field) or None
+        details = Details(
+            instrument=instrument, exposure_us=still.exposure_us, gain=still.gain, flat_field=flat_field
+        )
+        pixels = flatten(still.pixels, flat_field) if flat_field else still.pixels
+        return Capture(Photo(pixels, request.flow_l_min), details)

@@ -23,13 +23,13 @@ def command(state: StateFolder, config_path: Path | None, emulate: bool, as_json
     if config.emulate and not as_json:
         click.echo("The hardware is emulated, so every reading here is simulated.")
     is_faulty = False
-    for finding in examine(state, config, status):
-        is_faulty |= finding.verdict == "fault"
+    for check in examine(state, config, status):
+        is_faulty |= check.verdict == "fault"
         if as_json:
-            print_json(asdict(finding) | {"simulated": config.emulate})
+            print_json(asdict(check) | {"simulated": config.emulate})
         else:
-            click.echo(printable(f"{finding.verdict:<8}{finding.part:<18}{finding.message}"))
-            if finding.fix:
-                click.echo(printable(f"{'':<26}Fix: {finding.fix}"))
+            click.echo(printable(f"{check.verdict:<8}{check.part:<18}{check.message}"))
+            if check.fix:
+                click.echo(printable(f"{'':<26}Fix: {check.fix}"))
     if is_faulty:
         raise SystemExit(1)

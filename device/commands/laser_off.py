@@ -44,7 +44,7 @@ def _switch_off(config: Config, state: StateFolder) -> None:
         return
 
     # Nothing else is opened or imported: this must be quick, and work when the rest is broken.
-    from hw.lasers import open_head
+    from hw.lasers.guard import open_head
     from hw.pins import Pins, open_lgpio
 
     with closing(Pins(partial(open_lgpio, state.path))) as pins:

@@ -86,11 +86,12 @@ class Bench:
         if code := blocking_code(store, self.config, job.assay):
             return self._keep(store, self._fault(job, model, code), details)
         try:
+            calibration = current_calibration(store, self.config, job.assay)
             capture = self.rig.capture(
                 job.assay,
                 acquisitions=model.bundle.capture.get("acquisitions") if model else None,
                 flow_l_min=job.flow_l_min,
-                calibration=current_calibration(store, self.config, job.assay),
+                calibration=calibration,
                 progress=progress,
                 cancel=cancel,
             )
@@ -101,7 +102,9 @@ class Bench:
         details |= {
             "flow_l_min": getattr(sample, "flow_l_min", None),
             "sample": keep_sample(self.state, encode_sample(sample, level)),
-            "capture": capture.details,
+            "capture": replace(
+                capture.details, calibration=calibration["id"] if calibration else None
+            ).to_json(),
         }
         return self._keep(store, self._analyze(store, job, model, sample), details)
 

@@ -5,23 +5,23 @@ from typing import Any
 
 from device.acquire import open_instruments
 from device.config import Config
-from device.doctor.check import Finding
+from device.doctor.check import Check
 from device.doctor.parts import check_parts
 from device.doctor.software import check_software
 from device.state_folder import StateFolder
 
 
-def examine(state: StateFolder, config: Config, status: dict[str, Any] | None) -> Iterator[Finding]:
+def examine(state: StateFolder, config: Config, status: dict[str, Any] | None) -> Iterator[Check]:
     """`status` is that of the running daemon, if there is one."""
     if status is None:
         with state.lock(), open_instruments(config, state.path) as rig:
             yield from check_parts(rig)
     else:
-        yield Finding(
+        yield Check(
             "daemon", "ok" if status["ready"] else "fault", "ready" if status["ready"] else "not ready"
         )
         for problem in status["problems"]:
-            yield Finding("daemon", "fault", problem)
+            yield Check("daemon", "fault", problem)
         fix = "To probe each one, stop the daemon (`sudo systemctl stop breathprint`) and run this again."
-        yield Finding("parts", "warning", "not probed, since the daemon holds them", fix)
+        yield Check("parts", "warning", "not probed, since the daemon holds them", fix)
     yield from check_software(state, config, status)

@@ -5,8 +5,11 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Check:
     part: str
     verdict: Literal["ok", "warning", "fault"]
     message: str
     fix: str = ""
+
+
+Finding = Check  # until software.py uses the new name

@@ -1,7 +1,7 @@
 """Probing the hardware, without laser light."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import cast
@@ -9,9 +9,12 @@ from typing import cast
 from PIL import Image, ImageDraw
 
 from device.acquire import Instruments
-from device.doctor.check import Finding
+from device.doctor.check import Check
 from hw.faults import Fault
+from hw.lasers.table import LASERS
 from hw.scanner import open_scanner
+from hw.settings import NOT_FITTED
+from models.records.quality import Instrument
 from models.records.samples import Photo
 
 _AS_SERVICE = "Run this as the service does: `sudo -u breathprint breathprint doctor`."
@@ -29,81 +32,83 @@ _FIXES = {
 }
 
 
-def check_parts(rig: Instruments) -> Iterator[Finding]:
-    probes: dict[str, Callable[[Instruments], Finding]] = {}
-    if "spectrum" in rig.config.assays:
-        probes |= {"laser": _laser, "lid": _lid, "spectrometer": _spectrometer}
-    if "filter" in rig.config.assays:
-        probes["camera"] = _camera
-    if rig.config.display.model != "none":
-        probes["display"] = _display
-    probes["buttons"] = _buttons
-    if rig.config.scanner.device and not rig.simulated:
-        probes["scanner"] = _scanner
-    for part, probe in probes.items():
+def check_parts(rig: Instruments) -> Iterator[Check]:
+    config = rig.config
+    has_spectrometer = config.spectrometer.model != NOT_FITTED
+    probes = [
+        ("laser", _laser, has_spectrometer),
+        ("lid", _lid, has_spectrometer),
+        ("spectrometer", _spectrometer, has_spectrometer),
+        ("camera", _camera, config.camera.model != NOT_FITTED),
+        ("display", _display, config.display.model != NOT_FITTED),
+        ("buttons", _buttons, True),
+        ("scanner", _scanner, bool(config.scanner.device) and not rig.simulated),
+    ]
+    for part, probe, is_fitted in probes:
         try:
-            yield probe(rig)
+            if is_fitted:
+                yield probe(rig)
         except Fault as fault:
             ports = ", ".join(map(str, sorted(Path("/dev/serial/by-id").glob("*")))) or "none"
             fix = _FIXES.get(fault.code, fault.next_step).format(ports=ports)
-            yield Finding(part, "fault", f"{fault.code}: {fault.detail or fault.title}", fix)
+            yield Check(part, "fault", f"{fault.code}: {fault.detail or fault.title}", fix)
 
 
-def _laser(rig: Instruments) -> Finding:
+def _laser(rig: Instruments) -> Check:
     rig.laser.off()
-    is_cobolt = rig.config.laser.model == "cobolt"
-    return Finding("laser", "ok", "answers, and is off" if is_cobolt else "its enable pin is held low")
+    is_serial = LASERS[rig.config.laser.model].is_serial
+    return Check("laser", "ok", "answers, and is off" if is_serial else "its enable pin is held low")
 
 
-def _lid(rig: Instruments) -> Finding:
+def _lid(rig: Instruments) -> Check:
     if rig.laser.lid_is_closed():
-        return Finding("lid", "ok", "closed")
+        return Check("lid", "ok", "closed")
     fix = f"Close it. If it is closed, check the switch between GPIO {rig.config.laser.lid_pin} and ground."
-    return Finding("lid", "warning", "open", fix)
+    return Check("lid", "warning", "open", fix)
 
 
-def _spectrometer(rig: Instruments) -> Finding:
-    found, settings = rig.probe_spectrometer(), rig.config.spectrometer
-    seen = f"{found.model} {found.serial}".strip() + f", {found.scan_s:.2f} s an acquisition"
+def _spectrometer(rig: Instruments) -> Check:
+    found, settings = rig.spectrometer.probe(), rig.config.spectrometer
+    seen = f"{settings.model} {found.serial}".strip() + f", {found.scan_s:.2f} s an acquisition"
     light_s = settings.acquisitions * found.scan_s + settings.margin_s + 1
     if light_s > rig.config.laser.max_exposure_s:
         fix = "Lower spectrometer.integration_ms or acquisitions, or raise laser.max_exposure_s."
-        return Finding("spectrometer", "fault", f"{seen}: a test needs {light_s:.0f} s of light", fix)
+        return Check("spectrometer", "fault", f"{seen}: a test needs {light_s:.0f} s of light", fix)
     if found.wavelength_nm.max() < rig.config.laser.wavelength_nm:
         fix = "Check laser.wavelength_nm and spectrometer.wavelength_nm."
-        return Finding("spectrometer", "fault", f"{seen}: it sees no wavelength above the laser's", fix)
-    return Finding("spectrometer", "ok", seen)
+        return Check("spectrometer", "fault", f"{seen}: it sees no wavelength above the laser's", fix)
+    return Check("spectrometer", "ok", seen)
 
 
-def _camera(rig: Instruments) -> Finding:
+def _camera(rig: Instruments) -> Check:
     capture = rig.capture("filter")
     pixels = cast(Photo, capture.sample).pixels
-    seen = f"{capture.details['instrument']['model']}, {pixels.shape[1]}×{pixels.shape[0]}"
+    seen = f"{cast(Instrument, capture.details.instrument).model}, {pixels.shape[1]}×{pixels.shape[0]}"
     if (pixels > 60).mean() < 0.01:
         fix = (
             f"Put a filter in the holder. If one is in, check the lamp on GPIO {rig.config.camera.lamp_pin}."
         )
-        return Finding("camera", "warning", f"{seen}, but the photo is dark", fix)
-    return Finding("camera", "ok", f"{seen}, exposure locked at {capture.details['exposure_us']} µs")
+        return Check("camera", "warning", f"{seen}, but the photo is dark", fix)
+    return Check("camera", "ok", f"{seen}, exposure locked at {capture.details.exposure_us} µs")
 
 
-def _display(rig: Instruments) -> Finding:
+def _display(rig: Instruments) -> Check:
     pattern = Image.new(rig.display.mode, rig.display.size)
     pen = ImageDraw.Draw(pattern)
     pen.rectangle((0, 0, pattern.width - 1, pattern.height - 1), outline="white")
     pen.text((8, 8), "Display test", fill="white")
     rig.display.show(pattern)
-    return Finding("display", "ok", f"{rig.config.display.model} took a frame")
+    return Check("display", "ok", f"{rig.config.display.model} took a frame")
 
 
-def _buttons(rig: Instruments) -> Finding:
+def _buttons(rig: Instruments) -> Check:
     held = [name for name, number in asdict(rig.config.buttons).items() if rig.pins.switch(number).is_active]
     if held:
         fix = "Each button must short its pin to ground only while it is pressed."
-        return Finding("buttons", "fault", f"held down: {', '.join(held)}", fix)
-    return Finding("buttons", "ok", "all three are released")
+        return Check("buttons", "fault", f"held down: {', '.join(held)}", fix)
+    return Check("buttons", "ok", "all three are released")
 
 
-def _scanner(rig: Instruments) -> Finding:
+def _scanner(rig: Instruments) -> Check:
     os.close(open_scanner(rig.config.scanner.device))
-    return Finding("scanner", "ok", rig.config.scanner.device)
+    return Check("scanner", "ok", rig.config.scanner.device)

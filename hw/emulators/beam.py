@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 
 class Beam:
@@ -32,6 +33,16 @@ class Beam:
 
     def close(self) -> None:
         os.close(self._log)
+
+
+class LaserEmulator(Protocol):
+    """Made from a `Beam`, a `LaserSettings` and `Pins`."""
+
+    port: str
+
+    def set_fault(self, fault: str | None) -> None: ...
+
+    def close(self) -> None: ...
 
 
 def read_history(log: Path) -> list[tuple[str, bool]]:

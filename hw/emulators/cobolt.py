@@ -5,12 +5,14 @@ import re
 from hw.emulators.beam import Beam
 from hw.emulators.terminal import Terminal
 from hw.lasers.cobolt import BAUD
+from hw.pins import Pins
+from hw.settings import LaserSettings
 
 
 class CoboltEmulator(Terminal):
-    def __init__(self, beam: Beam, nominal_w: float) -> None:
-        self._beam, self._nominal_w = beam, nominal_w
-        self._set_w = nominal_w
+    def __init__(self, beam: Beam, settings: LaserSettings, pins: Pins) -> None:
+        self._beam = beam
+        self._set_w = self._nominal_w = settings.power_mw / 1000
         self._is_on = bool(beam.level)
         self._is_stuck = self._interlock_is_open = False
         self._fault_number = 0

@@ -1,7 +1,6 @@
 """The emulated front panel: luma's dummy display, gpiozero's mock pins and a scanner's key events."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
 from gpiozero.pins.mock import MockFactory
@@ -9,6 +8,9 @@ from luma.core.device import dummy
 from PIL import Image
 
 from hw import scanner
+from hw.emulators.beam import Beam
+from hw.pins import Pins
+from hw.settings import LaserSettings
 
 _KEYS = {character: keys for keys, character in reversed(scanner.CHARACTERS.items())}
 
@@ -37,22 +39,30 @@ class Screen:
 
 def open_mock_pins() -> Any:
     factory = MockFactory()
-    factory.pins, factory._reservations = (
-        {},
-        type(factory._reservations)(list),
-    )  # gpiozero shares them by class
+    # gpiozero shares these by class.
+    factory.pins, factory._reservations = {}, type(factory._reservations)(list)
     return factory
 
 
-def watch_output(pin: Any, on_write: Callable[[bool], None]) -> None:
-    """Reports every write to a mock pin."""
-    write = pin._set_state
+class GpioLaserEmulator:
+    """Lights the beam while a mock pin is high."""
 
-    def reporting(state: bool) -> None:
-        write(state)
-        on_write(bool(state))
+    port = ""
 
-    pin._set_state = reporting
+    def __init__(self, beam: Beam, settings: LaserSettings, pins: Pins) -> None:
+        pin = pins.output(settings.pin).pin
+        write = pin._set_state
+
+        def reporting(state: bool) -> None:
+            write(state)
+            beam.record("high" if state else "low", float(state))
+
+        pin._set_state = reporting
+
+    def set_fault(self, fault: str | None) -> None:
+        """A pin has none."""
+
+    def close(self) -> None: ...
 
 
 def key_events(text: str) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from hw.faults import Fault
+from hw.pins import Pins
 from hw.serial_line import Line
 from hw.settings import LaserSettings
 
@@ -33,7 +34,7 @@ def decode_number(reply: str) -> float:
 
 
 class Cobolt:
-    def __init__(self, settings: LaserSettings) -> None:
+    def __init__(self, settings: LaserSettings, pins: Pins) -> None:
         self._settings = settings
         self._talking = threading.Lock()
 

@@ -1,11 +1,12 @@
 """A laser module whose enable input is wired to a GPIO pin."""
 
 from hw.pins import Pins
+from hw.settings import LaserSettings
 
 
 class GpioLaser:
-    def __init__(self, pins: Pins, number: int) -> None:
-        self._pins, self._number = pins, number
+    def __init__(self, settings: LaserSettings, pins: Pins) -> None:
+        self._pins, self._number = pins, settings.pin
 
     def start(self) -> None:
         self._pins.output(self._number).on()

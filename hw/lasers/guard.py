@@ -4,9 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pkgutil import resolve_name
 from typing import Protocol
 
 from hw.faults import Fault
+from hw.lasers.table import LASERS
 from hw.pins import Pins
 from hw.settings import LaserSettings
 
@@ -15,7 +17,7 @@ _START_S = 10.0  # for the exchanges that come before the light
 
 
 class Head(Protocol):
-    """Each method raises Fault."""
+    """Made from a `LaserSettings` and `Pins`. Each method raises Fault."""
 
     def start(self) -> None: ...
 
@@ -23,6 +25,11 @@ class Head(Protocol):
 
     def power_mw(self) -> float | None:
         """The measured output, if the head can measure it."""
+
+
+def open_head(settings: LaserSettings, pins: Pins) -> Head:
+    head: Head = resolve_name(LASERS[settings.model].driver)(settings, pins)
+    return head
 
 
 class Laser:

@@ -6,18 +6,17 @@ import time
 import numpy as np
 
 from hw.faults import Fault
-from hw.serial_line import Line
 from hw.settings import SpectrometerSettings
 from hw.spectrometers import btc100_ascii as codec
-from hw.spectrometers.interface import BAUDS, Description, Scans, require_fresh
+from hw.spectrometers.interface import BAUDS, Description, Scans, open_line, require_fresh
 
 SATURATION = 65_000
 _PROBE_S = 0.3
 
 
 class Btc100:
-    def __init__(self, line: Line, settings: SpectrometerSettings) -> None:
-        self._line = line
+    def __init__(self, settings: SpectrometerSettings) -> None:
+        self._line = line = open_line(settings.port)
         self._margin_s = settings.margin_s
         self._exposure_s = settings.integration_ms / 1000
         self._previous: list[int] = []
@@ -30,7 +29,6 @@ class Btc100:
         self._command("A1")
         self._command(f"I{settings.integration_ms}")
         self.description = Description(
-            model="btc100",
             serial="",  # no command is known to read it, nor a calibration
             wavelength_coefficients=settings.wavelength_nm,
             nonlinearity_coefficients=(),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hw.faults import Fault
+from hw.serial_line import Line
 
 BAUDS = (115_200, 9600)  # in the order tried
 _CLOCK_TOLERANCE = 0.9
@@ -16,7 +17,6 @@ _CLOCK_TOLERANCE = 0.9
 class Description:
     """What was read back from the instrument as it was opened."""
 
-    model: str
     serial: str
     wavelength_coefficients: tuple[float, ...]
     nonlinearity_coefficients: tuple[float, ...]
@@ -31,12 +31,18 @@ class Scans:
 
 
 class Spectrometer(Protocol):
+    """Made from a `SpectrometerSettings`, which opens the instrument."""
+
     description: Description
 
     def scan(self, acquisitions: int) -> Scans:
         """Exposures that all begin after this call. Raises Fault."""
 
     def close(self) -> None: ...
+
+
+def open_line(port: str) -> Line:
+    return Line(port, BAUDS[0], missing="spectrometer_missing", silent="spectrometer_timeout")
 
 
 def require_fresh(elapsed_s: float, exposure_s: float) -> None:

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hw.faults import Fault
-from hw.serial_line import Line
 from hw.settings import SpectrometerSettings
 from hw.spectrometers import obp
-from hw.spectrometers.interface import BAUDS, Description, Scans, require_fresh
+from hw.spectrometers.interface import BAUDS, Description, Scans, open_line, require_fresh
 from hw.spectrometers.obp import Flag, Kind
 
 PIXELS = 1044
@@ -28,8 +27,8 @@ _FREE_RUNNING = b"\0"
 
 
 class QEPro:
-    def __init__(self, line: Line, settings: SpectrometerSettings) -> None:
-        self._line = line
+    def __init__(self, settings: SpectrometerSettings) -> None:
+        self._line = line = open_line(settings.port)
         self._margin_s = settings.margin_s
         self._integration_us = settings.integration_ms * 1000
         self._last_count = self._last_tick_us = -1
@@ -43,7 +42,6 @@ class QEPro:
             Kind.WAVELENGTH_COUNT, Kind.WAVELENGTH_COEFFICIENT
         )
         self.description = Description(
-            model="qepro",
             serial=self._ask(Kind.SERIAL_NUMBER).rstrip(b"\0").decode("ascii", "replace"),
             wavelength_coefficients=wavelength,
             nonlinearity_coefficients=self._coefficients(

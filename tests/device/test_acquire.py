@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from device.acquire import instruments, open_instruments
+from device.acquire import hardware, open_instruments
 from device.acquire.emulation import LASER_LOG
 from device.config import Config, load_config
 from hw.emulators.beam import Beam, read_history
@@ -178,7 +178,7 @@ def test_a_device_with_one_sensor_touches_nothing_of_the_other(tmp_path):
 
 
 def test_missing_hardware_is_a_fault_and_never_emulated(tmp_path, monkeypatch):
-    monkeypatch.setattr(instruments, "open_lgpio", lambda _: open_mock_pins())
+    monkeypatch.setattr(hardware, "open_lgpio", lambda _: open_mock_pins())
     config = Config(
         spectrometer=SpectrometerSettings(port=str(tmp_path / "absent")), laser=LaserSettings("gpio")
     )
@@ -195,10 +195,10 @@ def test_the_path_that_real_hardware_takes(tmp_path, monkeypatch):
         "def Picamera2(): return Picamera2StandIn(numpy.full((999, 999), 90, 'uint8'), 10_000)"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setattr(instruments, "open_lgpio", lambda _: open_mock_pins())
+    monkeypatch.setattr(hardware, "open_lgpio", lambda _: open_mock_pins())
     with (
         closing(Beam(tmp_path / LASER_LOG)) as beam,
-        closing(CoboltEmulator(beam, 0.02)) as cobolt,
+        closing(CoboltEmulator(beam, LaserSettings(), None)) as cobolt,
         closing(QEProEmulator(beam, 785.0)) as qepro,
     ):
         qepro.load(SPECTRUM.shift_cm1, SPECTRUM.counts)
@@ -213,7 +213,7 @@ def test_the_path_that_real_hardware_takes(tmp_path, monkeypatch):
     counts = SPECTRUM.counts[:, 100:] * qepro.scene.gain
     assert_same_spectrum(capture.sample, Spectrum(SPECTRUM.shift_cm1[100:], counts))
     assert not capture.sample.simulated
-    assert json.loads(json.dumps(capture.details))["laser_mw"] == 20
+    assert json.loads(capture.details.to_text())["laser_mw"] == 20
     assert (photo.pixels.shape, photo.pixels.max(), photo.simulated) == ((240, 320), 90, False)
 
 
@@ -221,7 +221,7 @@ def test_the_stop_hook_puts_out_a_laser_left_lit(tmp_path, breathprint):
     settings = tmp_path / "config.toml"
     with closing(Beam(tmp_path / "real.log")) as beam:
         beam.record("@cob1", 1.0)
-        with closing(CoboltEmulator(beam, 0.02)) as cobolt:
+        with closing(CoboltEmulator(beam, LaserSettings(), None)) as cobolt:
             settings.write_text(f'[laser]\nport = "{cobolt.port}"')
             breathprint("laser-off", "--state", tmp_path, "--config", settings)
     assert read_history(tmp_path / "real.log")[2:] == [("l0", False), ("l?", False)]

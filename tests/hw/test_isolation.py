@@ -10,13 +10,15 @@ from functools import partial
 import numpy as np
 from hw.emulators.picamera import Picamera2StandIn
 from hw.isolation import SensorProcess
+from hw.sensors import Sensors
 from hw.settings import CameraSettings
 
 sensors = SensorProcess()
 for fault in (None, "camera_hang"):
     camera = partial(Picamera2StandIn, np.zeros((64, 64), np.uint8), 10_000, fault)
     waiting = lambda: fault and print("hung", flush=True)
-    sensors.call("photograph", CameraSettings(), camera, timeout_s=600, late="camera_timeout", waiting=waiting)
+    photograph = partial(Sensors.photograph, settings=CameraSettings(), open_camera=camera)
+    sensors.call(photograph, 600, "camera_timeout", waiting)
 """
 
 

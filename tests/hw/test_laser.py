@@ -6,17 +6,16 @@ import serial
 
 from hw.emulators.beam import Beam, read_history
 from hw.emulators.cobolt import CoboltEmulator
-from hw.emulators.panel import watch_output
+from hw.emulators.panel import GpioLaserEmulator
 from hw.faults import Fault
-from hw.lasers import open_head
-from hw.lasers.guard import Laser
+from hw.lasers.guard import Laser, open_head
 from hw.settings import LaserSettings
 from tests.device.running import wait_for
 
 
 @pytest.fixture
 def cobolt(beam):
-    with closing(CoboltEmulator(beam, 0.02)) as emulator:
+    with closing(CoboltEmulator(beam, LaserSettings(), None)) as emulator:
         yield emulator
 
 
@@ -30,7 +29,7 @@ def lid(pins):
 @pytest.fixture(params=["cobolt", "gpio"])
 def laser(request, cobolt, pins, lid, beam):
     settings = LaserSettings(request.param, cobolt.port, settle_s=0.3)
-    watch_output(pins.output(settings.pin).pin, lambda high: beam.record("pin", float(high)))
+    GpioLaserEmulator(beam, settings, pins)
     return Laser(open_head(settings, pins), pins, settings)
 
 

@@ -9,7 +9,7 @@ import serial
 from hw.emulators.btc100 import Btc100Emulator
 from hw.emulators.qepro import QEProEmulator
 from hw.faults import Fault
-from hw.sensor_child import Sensors
+from hw.sensors import Sensors
 from hw.settings import SpectrometerSettings
 from hw.spectrometers import obp
 from hw.spectrometers.obp import Flag, Kind
