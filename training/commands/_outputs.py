@@ -41,9 +41,7 @@ class Outputs:
         self.check(cohort.files, writes)
         for name, given, assay in (("--sweep", self.sweep, "spectrum"), ("--region", self.region, "filter")):
             if given and cohort.assay != assay:
-                raise InputError(
-                    f"{name} is for the {assay} assay, and {cohort.path} holds {cohort.assay} samples"
-                )
+                raise InputError(f"{name} is for the {assay} assay, not for {cohort.assay} samples")
         for note in cohort.notes:
             click.echo(printable(note), err=True)
 
@@ -95,10 +93,8 @@ def _region(_context: click.Context, _option: click.Parameter, text: str | None)
 _OPTIONS = [
     click.option("--report", metavar="FILE", type=Path, help="Write the report, as one HTML file."),
     click.option("--predictions", metavar="FILE", type=Path, help="Write each sample's outcome, as CSV."),
-    click.option("--prevalence", metavar="SHARE", callback=_prevalence, help="Give predictive values at it."),
-    click.option(
-        "--region", metavar="ROW,COLUMN", callback=_region, help="Filter: the tile for the report's ANOVA."
-    ),
+    click.option("--prevalence", metavar="SHARE", callback=_prevalence, help="How common the disease is."),
+    click.option("--region", metavar="ROW,COLUMN", callback=_region, help="Filter: the tile for the ANOVA."),
     json_option,
 ]
 

@@ -51,15 +51,9 @@ def analyze_variance(means: dict[int, Floats], tried: int = 1) -> Anova | None:
         return None
     overall, tukey = stats.f_oneway(*usable.values()), stats.tukey_hsd(*usable.values())
     limits = tukey.confidence_interval(1 - 0.05 / tried)
-    p_values = np.minimum(tukey.pvalue * tried, 1)
-    pairs = [
-        Pair(
-            first,
-            second,
-            *(float(table[j, i]) for table in (tukey.statistic, limits.low, limits.high, p_values)),
-        )
-        for (i, first), (j, second) in combinations(enumerate(usable), 2)
-    ]
+    tables = np.stack([tukey.statistic, limits.low, limits.high, np.minimum(tukey.pvalue * tried, 1)], axis=2)
+    levels = combinations(enumerate(usable), 2)
+    pairs = [Pair(first, second, *tables[j, i].tolist()) for (i, first), (j, second) in levels]
     freedom = (len(usable) - 1, sum(map(len, usable.values())) - len(usable))
     return Anova(float(overall.statistic), freedom, min(float(overall.pvalue) * tried, 1), pairs)
 

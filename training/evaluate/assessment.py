@@ -65,17 +65,17 @@ class Assessment:
 
 def _beats_chance(cases: Cases) -> bool | None:
     """At telling apart those of its classes that the cohort has; None if that is fewer than two."""
-    keep = cases.valid & cases.known
-    present, labels = np.unique(cases.labels[keep], return_inverse=True)
+    cases = cases.take(cases.valid & cases.known)
+    present, labels = np.unique(cases.labels, return_inverse=True)
     if len(present) < 2:
         return None
     bundle = cases.bundle
     sizes = [bundle.card["subjects_by_class"][bundle.classes[label]] for label in present]
     trained_on = np.repeat(np.arange(len(present)), sizes)
     guesses = guess_evenly(
-        cases.log_probabilities[keep][:, present],
+        cases.log_probabilities[:, present],
         trained_on,
         np.arange(len(trained_on)),
         "full" if any(bundle.policy.offsets) else "none",  # only offsets carry the training cohort's shares
     )
-    return beats_chance(labels, guesses, cases.groups[keep], out_of_fold=False)
+    return beats_chance(labels, guesses, cases.groups, out_of_fold=False)

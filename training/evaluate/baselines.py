@@ -75,16 +75,12 @@ def tune_and_predict(
     folds = subject_folds(labels, groups, seed, INNER_FOLDS)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # some settings of any grid converge slowly or meet collinear columns
-        right = sum(
-            np.array(
-                [
-                    (predict() == labels[held]).sum()
-                    for predict in _settings(baseline, rows[~held], labels[~held], rows[held])
-                ]
-            )
-            for held in (folds == fold for fold in np.unique(folds))
-        )
-        return next(islice(_settings(baseline, rows, labels, unseen), int(np.argmax(right)), None))()
+        right = []
+        for held in (folds == fold for fold in np.unique(folds)):
+            settings = _settings(baseline, rows[~held], labels[~held], rows[held])
+            right.append([(predict() == labels[held]).sum() for predict in settings])
+        best = int(np.sum(right, axis=0).argmax())
+        return next(islice(_settings(baseline, rows, labels, unseen), best, None))()
 
 
 def _settings(baseline: Baseline, rows: Floats, labels: Ints, unseen: Floats) -> Iterator[Callable[[], Ints]]:

@@ -26,6 +26,7 @@ from training.fit.train import Trained
 Item = TypeVar("Item")
 NONE = -1  # in place of a class
 MAX_UNKNOWN_LABELS = 50
+_ARRAYS = ("places", "labels", "log_probabilities", "folds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,8 @@ class Cases:
 
     @classmethod
     def held_out(cls, cohort: Cohort, trained: Trained) -> "Cases":
-        places, judged = (
-            np.arange(len(cohort.entries)),
-            (trained.held_out, trained.log_probabilities, trained.folds),
-        )
-        return cls(
-            trained.model.bundle, cohort, places, cohort.classes, cohort.labels, trained.extracted, *judged
-        )
+        tests = (cohort, np.arange(len(cohort.entries)), cohort.classes, cohort.labels, trained.extracted)
+        return cls(trained.model.bundle, *tests, trained.held_out, trained.log_probabilities, trained.folds)
 
     @classmethod
     def analyzed(cls, cohort: Cohort, model: Model) -> "Cases":
@@ -79,12 +75,9 @@ class Cases:
 
     def take(self, keep: Bools) -> "Cases":
         kept = np.flatnonzero(keep)
-        arrays = {
-            name: getattr(self, name)[kept] for name in ("places", "labels", "log_probabilities", "folds")
-        }
-        return replace(
-            self, extracted=_pick(self.extracted, kept), records=_pick(self.records, kept), **arrays
-        )
+        arrays = {name: getattr(self, name)[kept] for name in _ARRAYS}
+        extracted, records = _pick(self.extracted, kept), _pick(self.records, kept)
+        return replace(self, extracted=extracted, records=records, **arrays)
 
     @cached_property
     def only_valid(self) -> "Cases":

@@ -57,12 +57,9 @@ def cross_validate(cases: Cases, methods: Sequence[Method], limit: int, title: s
         seen = np.flatnonzero(~held)[spread_over_subjects(labels[~held], groups[~held], limit)]
         parts.append((rows[seen], labels[seen], groups[seen], rows[held]))
     done = iter(run_jobs(_predict, [(method, *part) for method in methods for part in parts], title))
-    guesses: list[Ints | None] = []
-    for _ in methods:
-        whole = np.empty_like(labels)
-        for held in folds:
-            whole[held] = next(done)
-        guesses.append(None if (whole == NONE).any() else whole)
+    order = np.argsort(np.argsort(cases.folds, kind="stable"))  # from the folds' order back to the tests'
+    joined = (np.concatenate([next(done) for _ in folds])[order] for _ in methods)
+    guesses = [None if (whole == NONE).any() else whole for whole in joined]
     return Comparison(guesses, any((~held).sum() > limit for held in folds))
 
 

@@ -15,13 +15,15 @@ FALSE_ALARMS = 0.01  # nominal, over all of a cohort's columns
 RIVAL_SHARE = 0.75  # of the model's lead over chance, from which a column does about as well
 _STEPS = 40  # the quantiles that a number is smoothed over
 
+# A "rival" does about as well as the model or better; one that is "linked" beats chance but trails the model.
+Standing = Literal["rival", "linked", "unrelated"]
+
 
 @dataclass(frozen=True)
 class Predictor:
     column: str | None  # None for all columns together
     balanced_accuracy: float
-    # A "rival" does about as well as the model or better; one that is "linked" beats chance but trails the model.
-    standing: Literal["rival", "linked", "unrelated"]
+    standing: Standing
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,8 @@ class Confounding:
 def check_confounding(cases: Cases) -> Confounding | None:
     """None if there is no column to try, or fewer than two classes to tell apart."""
     keep = cases.valid & cases.known
-    factors = cases.factors
     present, labels = np.unique(cases.labels[keep], return_inverse=True)
-    if not factors or len(present) < 2:
+    if not cases.factors or len(present) < 2:
         return None
     groups, folds = cases.groups[keep], cases.folds[keep]
     model, chance = balanced_accuracy(cases.labels[keep], cases.guesses[keep]), 1 / len(present)
@@ -48,7 +49,7 @@ def check_confounding(cases: Cases) -> Confounding | None:
 
     evidence: dict[str | None, Floats] = {}
     trials = 0
-    for factor in factors:
+    for factor in cases.factors:
         readings = [
             _out_of_fold(codes[keep], blur, labels, groups, folds) for codes, blur in _readings(factor)
         ]
@@ -65,9 +66,8 @@ def check_confounding(cases: Cases) -> Confounding | None:
         accuracy = score(logits)
         real = beats_chance(labels, (logits + tie_breaks).argmax(axis=1), groups, shrink)
         rivals = accuracy - chance >= RIVAL_SHARE * (model - chance)
-        predictors.append(
-            Predictor(column, accuracy, ("rival" if rivals else "linked") if real else "unrelated")
-        )
+        standing: Standing = ("rival" if rivals else "linked") if real else "unrelated"
+        predictors.append(Predictor(column, accuracy, standing))
     return Confounding(model, chance, sorted(predictors, key=lambda item: -item.balanced_accuracy))
 
 

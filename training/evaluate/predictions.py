@@ -26,10 +26,7 @@ def _rows(assessment: Assessment) -> Iterator[list[object]]:
     yield [*own, *(f"cohort_{name}" if name in own else name for name in cases.metadata)]
     for at, record in enumerate(cases.records):
         valid = cases.valid[at]
-        if assessment.trained:
-            origin: object = int(cases.folds[at]) + 1 or None
-        else:
-            origin = None if overlap.unchecked else _flag(overlap.seen[at])
+        in_training = None if overlap.unchecked else _flag(overlap.seen[at])
         yield [
             cases.source(at),
             cases.subjects[at],
@@ -41,7 +38,7 @@ def _rows(assessment: Assessment) -> Iterator[list[object]]:
             _flag(cases.right[at]) if valid else None,
             record.certainty,
             *((record.probabilities or {}).get(name) for name in classes),
-            origin,
+            (int(cases.folds[at]) + 1 or None) if assessment.trained else in_training,
             record.model or cases.bundle.id,
             _flag(record.simulated),
             *(cells[at] for cells in cases.metadata.values()),

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.records.record import Finding
 from models.records.samples import Bools, Floats, Ints
-from training.metrics.confidence import RESAMPLES, share_interval
+from training.metrics.confidence import resampled_means, share_interval
 
 
 class Estimate(NamedTuple):
@@ -89,11 +89,7 @@ def detection(has: Bools, positive: Bools, negative: Bools, groups: Ints, preval
 
 def paired_difference(first: Bools, second: Bools, groups: Ints) -> Estimate:
     """How much more often `first` holds than `second` on the same tests, by resampling subjects."""
-    _, group_of = np.unique(groups, return_inverse=True)
-    by_subject = np.column_stack([np.bincount(group_of, first.astype(int) - second), np.bincount(group_of)])
-    kinds, counts = np.unique(by_subject, axis=0, return_counts=True)
-    drawn = np.random.default_rng(0).multinomial(len(by_subject), counts / counts.sum(), RESAMPLES) @ kinds
-    low, high = np.quantile(drawn[:, 0] / drawn[:, 1], [0.025, 0.975])
+    low, high = np.quantile(resampled_means(first.astype(int) - second, groups), [0.025, 0.975])
     return Estimate(float(first.mean() - second.mean()), float(low), float(high))
 
 

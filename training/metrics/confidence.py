@@ -25,21 +25,26 @@ def effective_subjects(groups: Ints) -> float:
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
-def share_interval(hits: Bools, groups: Ints, seed: int = 0) -> tuple[float, float]:
+def resampled_means(values: Bools | Ints, groups: Ints) -> Floats:
+    """The mean of `values` in each of many resamples of the subjects."""
+    _, group_of = np.unique(groups, return_inverse=True)
+    tallies = np.column_stack([np.bincount(group_of), np.bincount(group_of, values)])
+    # Subjects with the same tally are interchangeable, so it is enough to draw how many of each kind.
+    kinds, counts = np.unique(tallies, axis=0, return_counts=True)
+    drawn = np.random.default_rng(0).multinomial(len(tallies), counts / len(tallies), RESAMPLES) @ kinds
+    return np.asarray(drawn[:, 1] / drawn[:, 0])
+
+
+def share_interval(hits: Bools, groups: Ints) -> tuple[float, float]:
     """A 95% interval for the share of tests that are hits.
 
     Resampling subjects gives the share's variance, and so the number of independent trials it is worth.
     Wilson's interval on that number stays honest near 0 and 1, where percentiles of the resamples collapse.
     """
-    _, group_of = np.unique(groups, return_inverse=True)
-    sizes, totals = np.bincount(group_of), np.bincount(group_of, hits)
-    # Subjects with the same tally are interchangeable, so it is enough to draw how many of each kind.
-    kinds, counts = np.unique(np.column_stack([sizes, totals]), axis=0, return_counts=True)
-    drawn = np.random.default_rng(seed).multinomial(len(sizes), counts / len(sizes), RESAMPLES) @ kinds
-    variance = float(np.var(drawn[:, 1] / drawn[:, 0]))
+    variance = float(resampled_means(hits, groups).var())
     share = float(hits.mean())
     trials = (
-        min(share * (1 - share) / variance, len(hits)) if variance > 1e-12 else effective_subjects(group_of)
+        min(share * (1 - share) / variance, len(hits)) if variance > 1e-12 else effective_subjects(groups)
     )
     return float(wilson_bound(share, trials, 0.025)), float(wilson_bound(share, trials, 0.975))
 

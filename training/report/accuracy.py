@@ -12,7 +12,7 @@ from training.evaluate.cases import Cases
 from training.evaluate.conditions import each_class, screened_for
 from training.evaluate.statistics import balanced_estimate, confusion
 from training.evaluate.wording import exact_percent
-from training.report.blocks import Block, Cell, Count, Table
+from training.report.blocks import Block, Cell, MatrixCell, Table
 
 MAX_MATRIX_CLASSES = 20
 
@@ -138,7 +138,7 @@ def _matrix(cases: Cases, calls: Ints, extra: list[str], title: str) -> Table:
         total = int(counts[label].sum())
         kinds = ["right" if at == label else "wrong" for at in range(len(classes))] + ["neither"] * len(extra)
         cells = [
-            Count(count, count / total, kind)
+            MatrixCell(count, count / total, kind)
             for count, kind in zip(counts[label].tolist(), kinds, strict=True)
         ]
         rows.append([names[label], *cells, total])

@@ -16,18 +16,18 @@ _BANDS_A_CLASS = 3
 _HALF_BAND_CM1 = 12
 
 
-class Band(NamedTuple):
+class CitedBand(NamedTuple):
     shift_cm1: int
     intensity: str
     cited: float  # the share of the class's rightly classified tests whose explanation names it
 
 
-def leading_bands(cases: Cases, label: int) -> list[Band]:
+def leading_bands(cases: Cases, label: int) -> list[CitedBand]:
     """The bands that the device's own explanations give most weight to, where it is right about this class."""
     members = np.flatnonzero(cases.right & (cases.labels == label)).tolist()
     explained = [(at, cases.records[at].explanation) for at in members]
     cited = [(at, band) for at, explanation in explained if explanation for band in explanation.bands or ()]
-    bands: list[Band] = []
+    bands: list[CitedBand] = []
     while cited and len(bands) < _BANDS_A_CLASS:
         shifts = np.array([band.shift_cm1 for _, band in cited])
         places, place_of = np.unique(shifts, return_inverse=True)
@@ -36,7 +36,7 @@ def leading_bands(cases: Cases, label: int) -> list[Band]:
         centre = int(places[(weights * nearby[(nearby @ weights).argmax()]).argmax()])
         near = [(at, band) for at, band in cited if abs(band.shift_cm1 - centre) <= _HALF_BAND_CM1]
         high = sum(band.intensity == "high" for _, band in near) * 2 >= len(near)
-        bands.append(Band(centre, "high" if high else "low", len({at for at, _ in near}) / len(members)))
+        bands.append(CitedBand(centre, "high" if high else "low", len({at for at, _ in near}) / len(members)))
         cited = [(at, band) for at, band in cited if abs(band.shift_cm1 - centre) > _HALF_BAND_CM1]
     return bands
 
@@ -63,11 +63,10 @@ def mean_spectra(cases: Cases) -> Iterator[Block]:
         axes.sharey(panels[0])
         bands = leading_bands(cases, label)
         for rank, band in enumerate(sorted(bands)):
-            axes.axvspan(
-                band.shift_cm1 - _HALF_BAND_CM1, band.shift_cm1 + _HALF_BAND_CM1, color=GREY, alpha=0.25, lw=0
-            )
-            place = (band.shift_cm1 + _HALF_BAND_CM1, (0.85, 0.04, 0.62)[rank])  # neighbours must not collide
-            axes.text(*place, f" {band.shift_cm1}", transform=axes.get_xaxis_transform(), fontsize=7.5)
+            low, high = band.shift_cm1 - _HALF_BAND_CM1, band.shift_cm1 + _HALF_BAND_CM1
+            axes.axvspan(low, high, color=GREY, alpha=0.25, lw=0)
+            height = (0.85, 0.04, 0.62)[rank]  # neighbours must not collide
+            axes.text(high, height, f" {band.shift_cm1}", transform=axes.get_xaxis_transform(), fontsize=7.5)
         table += [
             [cases.names[label], str(band.shift_cm1), band.intensity, percent(band.cited)] for band in bands
         ]

@@ -8,15 +8,15 @@ from training.evaluate.statistics import Estimate
 
 
 @dataclass(frozen=True)
-class Count:
+class MatrixCell:
     """A cell of a confusion matrix, shaded by its share of the row."""
 
     value: int
     share: float
-    kind: str  # "right", "wrong" or "neither"
+    kind: str  # its style: "right", "wrong" or "neither"
 
 
-Cell = str | int | Estimate | Count | None
+Cell = str | int | Estimate | MatrixCell | None
 
 
 @dataclass(frozen=True)

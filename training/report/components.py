@@ -8,6 +8,7 @@ from models.records.samples import Floats
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects
 from training.evaluate.wording import only_first, percent, some_drawn
+from training.fit import principal
 from training.report.blocks import Block
 from training.report.groups import shown_factors
 from training.report.plotting import colour, key, marker, new_figure, picture, shades, short_names
@@ -18,15 +19,15 @@ _MAX_KEYS = 13
 
 def project(rows: Floats) -> tuple[Floats, Floats]:
     """The first three components' scores, and the shares of the variance that they hold."""
-    centred = np.asarray(rows - rows.mean(axis=0), np.float64)
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    return centred @ axes[:, :-4:-1], np.maximum(variances[:-4:-1], 0) / max(variances.sum(), 1e-300)
+    mean, variances, axes = principal.principal_components(rows.astype(np.float64), 3)
+    return (rows - mean) @ axes, np.maximum(variances, 0) / max(float(rows.var(axis=0).sum()), 1e-300)
 
 
 def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Block]:
     if len(cases) < 4:
         return
     scores, shares = project(rows)
+    titles = [f"PC{at} ({percent(share)})" for at, share in enumerate(shares, 1)]
     shown = spread_over_subjects(cases.labels, cases.groups, MAX_POINTS)
     factors, more = shown_factors(cases)
     yield (
@@ -42,15 +43,10 @@ def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Bloc
         for axes, second in zip(figure.subplots(1, 2), (1, 2), strict=True):
             for level in levels:
                 x, y = scores[shown[codes[shown] == level]][:, [0, second]].T
-                axes.plot(
-                    x, y, marker(level), color=inks[level], markersize=3.5, markeredgewidth=0, alpha=0.75
-                )
+                axes.plot(x, y, marker(level), color=inks[level], markersize=3.5, mew=0, alpha=0.75)
             axes.locator_params(nbins=4)
-            axes.set(
-                xlabel=f"PC1 ({percent(shares[0])})", ylabel=f"PC{second + 1} ({percent(shares[second])})"
-            )
+            axes.set(xlabel=titles[0], ylabel=titles[second])
         labels = short_names(names)
-        figure.legend(
-            handles=[key(at, labels[at], inks[at]) for at in levels[:_MAX_KEYS]], loc="outside right center"
-        )
+        keys = [key(at, labels[at], inks[at]) for at in levels[:_MAX_KEYS]]
+        figure.legend(handles=keys, loc="outside right center")
         yield picture(figure, f"Coloured by {title}", only_first(_MAX_KEYS, len(levels), "keys"))

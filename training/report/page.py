@@ -18,11 +18,11 @@ from training.report.embeddings import embeddings
 from training.report.plotting import plot_style, short
 from training.report.region import region_of_interest
 
-Region = tuple[int, int] | None
+Tile = tuple[int, int] | None
 Sections = dict[str, Iterable[Block]]  # by title; each is a generator, so nothing is drawn until it is read
 
 
-def render_report(assessment: Assessment, verdict: Verdict, region: Region, sweep: bool) -> bytes:
+def render_report(assessment: Assessment, verdict: Verdict, region: Tile, sweep: bool) -> bytes:
     with plot_style():
         planned = _plan(assessment, verdict.prevalence or USUAL_PREVALENCE, region, sweep)
         sections = [(title, blocks) for title, section in planned.items() if (blocks := list(section))]
@@ -48,7 +48,7 @@ def render_report(assessment: Assessment, verdict: Verdict, region: Region, swee
     return page.encode()
 
 
-def _plan(assessment: Assessment, prevalence: float, region: Region, sweep: bool) -> Sections:
+def _plan(assessment: Assessment, prevalence: float, region: Tile, sweep: bool) -> Sections:
     cases = assessment.cases
     plan: Sections = {"Outcomes": accuracy.outcomes(assessment)}
     if cases.valid.any():
@@ -67,7 +67,7 @@ def _plan(assessment: Assessment, prevalence: float, region: Region, sweep: bool
     return plan | {"Model card": card.model_card(cases), "Data": card.data(assessment)}
 
 
-def _spectrum_sections(valid: Cases, _region: Region) -> Sections:
+def _spectrum_sections(valid: Cases, _region: Tile) -> Sections:
     return {
         "Spectra and bands": bands.mean_spectra(valid),
         "Principal components": principal_components(valid, valid.mean_rows, "preprocessed spectra"),
@@ -75,7 +75,7 @@ def _spectrum_sections(valid: Cases, _region: Region) -> Sections:
     }
 
 
-def _filter_sections(valid: Cases, region: Region) -> Sections:
+def _filter_sections(valid: Cases, region: Tile) -> Sections:
     return {
         "Ratio maps": tiles.ratio_maps(valid),
         "Principal components": principal_components(valid, *tiles.tile_table(valid)),

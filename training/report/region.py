@@ -1,6 +1,7 @@
 """One tile's dimension against each factor: box plots, ANOVA and Tukey's test. Every test given here is valid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from training.report.blocks import Block, Cell, Picture, Table
 from training.report.groups import shown_factors
 from training.report.plotting import GREY, new_figure, picture, short, short_names
 from training.report.tiles import TILES, tile_table
+
+# A factor, the names of its levels, and the subjects' means at each.
+Study = tuple[str, Sequence[str], dict[int, Floats]]
 
 
 def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator[Block]:
@@ -31,24 +35,23 @@ def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator
         + "A subject counts once at each level, by its mean. Where subjects appear at several levels of a factor, "
         f"the test ignores that pairing and is cautious.{more}"
     )
-    studies = [("label", list(cases.names), cases.labels), *((item.name, *item.levels()) for item in factors)]
-    by_level = [
-        dict(list(subject_means(values, codes, cases.groups).items())[:MAX_LEVELS]) for *_, codes in studies
-    ]
-    yield _box_plots(
-        [(title, names, means) for (title, names, _), means in zip(studies, by_level, strict=True)], what
-    )
+    studies: list[Study] = []
+    for title, names, codes in [
+        ("label", cases.names, cases.labels),
+        *((item.name, *item.levels()) for item in factors),
+    ]:
+        studies.append(
+            (title, names, dict(islice(subject_means(values, codes, cases.groups).items(), MAX_LEVELS)))
+        )
+    yield _box_plots(studies, what)
     summary: list[list[Cell]] = []
     pairs: list[list[Cell]] = []
-    for at, ((title, names, _), means) in enumerate(zip(studies, by_level, strict=True)):
+    for at, (title, names, means) in enumerate(studies):
+        cut = short_names(names)
         if not (found := analyze_variance(means, tried if at == 0 else 1)):
             summary.append([title, None, None, None, "Too few subjects to test"])
             continue
-        differing = [
-            f"{short(names[pair.first])} / {short(names[pair.second])}"
-            for pair in found.pairs
-            if pair.p_value < 0.05
-        ]
+        differing = [f"{cut[pair.first]} / {cut[pair.second]}" for pair in found.pairs if pair.p_value < 0.05]
         freedom = "{}, {}".format(*found.freedom)
         summary.append(
             [title, f"{found.f_ratio:.1f}", freedom, _p(found.p_value), listed(differing or ["None"])]
@@ -56,7 +59,7 @@ def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator
         if at == 0:
             pairs = [
                 [
-                    f"{short(names[pair.second])} less {short(names[pair.first])}",
+                    f"{cut[pair.second]} less {cut[pair.first]}",
                     f"{pair.difference:+.3f}",
                     f"{pair.low:+.3f} to {pair.high:+.3f}",
                     _p(pair.p_value),
@@ -69,7 +72,7 @@ def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator
         yield Table("Tukey's test between classes", ["Pair", "Difference", "95% interval", "p"], pairs)
 
 
-def _box_plots(studies: list[tuple[str, list[str], dict[int, Floats]]], what: str) -> Picture:
+def _box_plots(studies: list[Study], what: str) -> Picture:
     pairs = [studies[at : at + 2] for at in range(0, len(studies), 2)]
     heights = [0.55 + 0.2 * max(len(means) for *_, means in pair) for pair in pairs]
     figure = new_figure(min(sum(heights) + 0.4, 9))
