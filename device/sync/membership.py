@@ -1,31 +1,14 @@
-"""Joining a fleet, and what the device remembers of it between syncs."""
+"""Joining a fleet."""
 
-import json
 import secrets
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 
-from device.state_folder import PRIVATE_FILE, StateFolder, make_private_folder
+from device.state_folder import StateFolder, make_private_folder
 from device.store import Store
+from device.updates.notes import Notes, read_notes, write_notes
 from models.errors import InputError
-from models.io.files import write_atomically
 from models.protocol.enrolment import Enrolment, read_enrolment, write_enrolment
-
-_FORMAT = 1
-
-
-@dataclass
-class Notes:
-    """Nothing here guards anything, and the next sync restores it if it is lost."""
-
-    number: int = 0  # of the last packet; the fleet takes its news only from the highest that it has seen
-    url: str = ""  # where `sync URL` last reached the fleet
-    serial: int = 0  # of the signed repository that the rest comes from
-    expires: float = 0.0
-    wanted: dict[str, str] = field(default_factory=dict)  # assay: the bundle's SHA-256
-    retiring: bool = False  # withdrawn models may still be installed
-    refused: dict[str, str] = field(default_factory=dict)  # SHA-256: the software version that refused it
 
 
 def enrol(state: StateFolder, enrolment: Enrolment, *, leave: bool) -> None:
@@ -48,7 +31,7 @@ def enrol(state: StateFolder, enrolment: Enrolment, *, leave: bool) -> None:
                     "or give --replace if the fleet was restored from a backup"
                 )
         make_private_folder(state.fleet)
-        write_notes(state, replace(Notes(), number=read_notes(state).number))
+        write_notes(state, Notes(number=read_notes(state).number))
         write_enrolment(state.enrolment, replace(enrolment, device_key=secrets.token_hex(32)))
         store.log("enrolled", {"fleet": enrolment.fleet, "name": enrolment.name})
 
@@ -64,20 +47,3 @@ def has_address(state: StateFolder) -> bool:
     with suppress(InputError):
         return bool(read_membership(state).url or read_notes(state).url)
     return False
-
-
-def read_notes(state: StateFolder) -> Notes:
-    with suppress(FileNotFoundError, KeyError, TypeError, ValueError):
-        content = json.loads(_notes_path(state).read_bytes())
-        if content["format"] == _FORMAT:
-            return Notes(**content["notes"])
-    return Notes()
-
-
-def write_notes(state: StateFolder, notes: Notes) -> None:
-    content = json.dumps({"format": _FORMAT, "notes": asdict(notes)})
-    write_atomically(_notes_path(state), content.encode(), PRIVATE_FILE)
-
-
-def _notes_path(state: StateFolder) -> Path:
-    return state.fleet / "notes.json"

@@ -1,6 +1,6 @@
 """What a sync does, whatever carries the packets."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,9 +10,10 @@ from device.state_folder import StateFolder
 from device.store import Event, Store
 from device.store.event import RECORD
 from device.store.records import amend
-from device.sync.membership import read_membership, read_notes, write_notes
+from device.sync.membership import read_membership
 from device.sync.outbox import Batch, batches, describe_device
-from device.updates.fleet_models import Outcome, ReadFile, Updates
+from device.updates.fleet_models import Updates, UpdateSummary
+from device.updates.notes import read_notes, write_notes
 from models.errors import InputError
 from models.protocol.packets import TO_FLEET, Channel
 
@@ -23,7 +24,7 @@ class Summary:
     carried: int = 0  # records on the stick, waiting for that
     unsent: int = 0
     decisions: int = 0
-    update: Outcome = field(default_factory=Outcome)
+    update: UpdateSummary = field(default_factory=UpdateSummary)
     problems: list[str] = field(default_factory=list)
 
 
@@ -71,7 +72,7 @@ class Session:
             if not self.store.find(decision["id"]):
                 self._take_decision(decision)
 
-    def update(self, read_file: ReadFile, now: datetime) -> None:
+    def update(self, read_file: Callable[[str], Iterator[bytes]], now: datetime) -> None:
         self.summary.update = self.updates.take(self.enrolment, read_file, now)
         self.enrolment = read_membership(self.store.state)
         self.summary.problems += self.summary.update.problems

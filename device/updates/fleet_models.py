@@ -1,7 +1,6 @@
 """Bringing the device's models into line with what the fleet has signed, from a server or a stick."""
 
 import hashlib
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,22 +11,22 @@ from typing import TYPE_CHECKING
 from nacl.secret import Aead
 
 from device.store import Store
-from device.sync.membership import Notes
 from device.updates.activation import activate, self_test, slots, tell_daemon
+from device.updates.notes import Notes
+from models.assays.table import ASSAYS
 from models.errors import BundleError, InputError
 from models.io.files import sync_folder
-from models.protocol.assignment import TARGET, Assignment, Delivery, open_assignment
+from models.protocol.assignment import TARGET, AssignedModel, Assignment, open_assignment
 from models.protocol.enrolment import Enrolment, write_enrolment
 
 if TYPE_CHECKING:
-    from device.updates.signed import SignedRepository
+    from device.updates.signed import ReadFile, SignedRepository
 
 MAX_FILE_BYTES = 129 << 20  # the largest bundle, sealed
-ReadFile = Callable[[str], Iterator[bytes]]  # a file of the repository, in pieces; raises FileNotFoundError
 
 
 @dataclass
-class Outcome:
+class UpdateSummary:
     activated: dict[str, str] = field(default_factory=dict)  # assay: model
     removed: list[str] = field(default_factory=list)  # assays whose model was withdrawn and not replaced
     stale: bool = False  # what was offered is older than what the device has seen
@@ -37,6 +36,7 @@ class Outcome:
 class Updates:
     def __init__(self, store: Store, notes: Notes) -> None:
         self._store, self._state, self._notes = store, store.state, notes
+        self._summary = UpdateSummary()
 
     def are_due(self, serial: int) -> bool:
         """Whether a repository with this serial could change anything."""
@@ -47,27 +47,27 @@ class Updates:
             or any(self._lacks(*item) for item in notes.wanted.items())
         )
 
-    def take(self, enrolment: Enrolment, read_file: ReadFile, now: datetime) -> Outcome:
+    def take(self, enrolment: Enrolment, read_file: "ReadFile", now: datetime) -> UpdateSummary:
         """Whatever is refused or cut short leaves the old model working, and is logged for the fleet."""
         from device.updates.signed import Stale, open_repository
 
-        outcome = Outcome()
+        self._summary = UpdateSummary()
         try:
             with open_repository(enrolment, read_file, now, self._remember) as repository:
                 assignment = self._accept(repository)
                 try:
-                    for assay, delivery in assignment.models.items():
-                        self._install(repository, assay, delivery, outcome)
+                    for assay, assigned in assignment.models.items():
+                        self._install(repository, assay, assigned)
                 finally:
-                    self._retire(assignment.retired, outcome)
+                    self._retire(assignment.retired)
                     self._notes.retiring = False
         except Stale:
-            outcome.stale = True
+            self._summary.stale = True
         except InputError as error:
-            self._refuse(error, outcome)
+            self._refuse(error)
         except OSError as error:  # a full disk, say, which must not keep the results from leaving
-            outcome.problems.append(f"the update could not be saved ({error.strerror})")
-        return outcome
+            self._summary.problems.append(f"the update could not be saved ({error.strerror})")
+        return self._summary
 
     def _accept(self, repository: "SignedRepository") -> Assignment:
         """Moves the release counter first, so that an older stick is refused even if the rest never happens."""
@@ -88,29 +88,26 @@ class Updates:
             notes.refused = {}
         notes.retiring = True
         notes.serial, notes.expires = repository.serial, repository.expires.timestamp()
-        notes.wanted = {assay: delivery.sha256 for assay, delivery in assignment.models.items()}
+        notes.wanted = {assay: assigned.sha256 for assay, assigned in assignment.models.items()}
         return assignment
 
-    def _install(
-        self, repository: "SignedRepository", assay: str, delivery: Delivery, outcome: Outcome
-    ) -> None:
-        if self._was_refused(delivery.sha256):
+    def _install(self, repository: "SignedRepository", assay: str, assigned: AssignedModel) -> None:
+        if self._was_refused(assigned.sha256):
             return
+        last = self._store.latest("model_activated", assay=assay)
         try:
-            if self._lacks(assay, delivery.sha256):
-                data = Aead(bytes.fromhex(delivery.key)).decrypt(repository.read(delivery.target))
-            elif (last := self._store.latest("model_activated", assay=assay)) and last.details[
-                "model"
-            ] == delivery.model:
+            if self._lacks(assay, assigned.sha256):
+                data = Aead(bytes.fromhex(assigned.key)).decrypt(repository.read(assigned.target))
+            elif last and last.details["model"] == assigned.model:
                 return
             else:  # the power failed after the switch, and before the trail recorded it
                 data = slots(self._state, assay)[0].read_bytes()
-            outcome.activated[assay] = activate(self._state, data, source="fleet", assay=assay)["model"]
+            self._summary.activated[assay] = activate(self._state, data, source="fleet", assay=assay)["model"]
         except BundleError as error:  # which `activate` has logged
-            self._notes.refused[delivery.sha256] = software_version()
-            outcome.problems.append(f"the new {assay} model was refused: {error}")
+            self._notes.refused[assigned.sha256] = software_version()
+            self._summary.problems.append(f"the new {assay} model was refused: {error}")
         except InputError as error:
-            self._refuse(error, outcome)
+            self._refuse(error)
 
     def _lacks(self, assay: str, sha256: str) -> bool:
         return not self._was_refused(sha256) and _digest(slots(self._state, assay)[0]) != sha256
@@ -119,11 +116,11 @@ class Updates:
         """A refused model is tried again after an upgrade, or when the fleet next signs anything."""
         return self._notes.refused.get(sha256) == software_version()
 
-    def _retire(self, retired: list[str], outcome: Outcome) -> None:
+    def _retire(self, retired: list[str]) -> None:
         if not retired:
             return
         with self._state.lock("activation", wait=True):
-            for assay in ("filter", "spectrum"):
+            for assay in ASSAYS:
                 active, previous = slots(self._state, assay)
                 if _digest(previous) in retired:
                     previous.unlink()
@@ -136,19 +133,19 @@ class Updates:
                     else:
                         active.unlink()
                     self._store.log("model_removed", {"assay": assay, "using": using})
-                    outcome.removed.append(assay)
+                    self._summary.removed.append(assay)
             sync_folder(self._state.models)
-        if outcome.removed:
+        if self._summary.removed:
             tell_daemon(self._state)
 
     def _remember(self, enrolment: Enrolment) -> None:
         write_enrolment(self._state.enrolment, enrolment)
 
-    def _refuse(self, error: InputError, outcome: Outcome) -> None:
+    def _refuse(self, error: InputError) -> None:
         details = {"code": error.code, "message": str(error), "serial": self._notes.serial}
         if not self._store.latest("update_refused", **details):  # once, however often the device polls
             self._store.log("update_refused", details)
-        outcome.problems.append(f"the update was refused: {error}")
+        self._summary.problems.append(f"the update was refused: {error}")
 
 
 @cache

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tuf.api import exceptions
 from tuf.ngclient import FetcherInterface, Updater
@@ -19,8 +18,7 @@ from device.errors import DeviceError
 from models.errors import InputError
 from models.protocol.enrolment import Enrolment
 
-if TYPE_CHECKING:
-    from device.updates.fleet_models import ReadFile
+ReadFile = Callable[[str], Iterator[bytes]]  # a file of the repository, in pieces; raises FileNotFoundError
 
 
 class Stale(Exception):
@@ -45,7 +43,7 @@ class SignedRepository:
 
 @contextmanager
 def open_repository(
-    enrolment: Enrolment, read_file: "ReadFile", now: datetime, remember: Callable[[Enrolment], None]
+    enrolment: Enrolment, read_file: ReadFile, now: datetime, remember: Callable[[Enrolment], None]
 ) -> Iterator[SignedRepository]:
     """Raises Stale or InputError. New signing keys go to `remember` even then, so the old ones stay shut out."""
     with tempfile.TemporaryDirectory() as cache:
@@ -72,7 +70,7 @@ def open_repository(
 
 
 class _Fetcher(FetcherInterface):
-    def __init__(self, read_file: "ReadFile") -> None:
+    def __init__(self, read_file: ReadFile) -> None:
         self._read_file = read_file
 
     def has(self, name: str) -> bool:

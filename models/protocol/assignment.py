@@ -1,11 +1,9 @@
 """What the fleet has signed for one device to run. Only that device can read it, or the models that it names."""
 
-import json
-from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 
+import msgspec
 from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey, PublicKey, SealedBox
 
@@ -16,17 +14,17 @@ FORMAT = 1
 TARGET = "assignments"  # its name in the TUF repository
 
 
-@dataclass(frozen=True)
-class Delivery:
+class AssignedModel(msgspec.Struct, frozen=True):
     model: str
     target: str  # the encrypted bundle's name in the TUF repository
     key: str  # opens this release and no other
     sha256: str  # of the bundle
 
 
-@dataclass(frozen=True, kw_only=True)
-class Assignment:
-    models: Mapping[str, Delivery]  # by assay
+class Assignment(msgspec.Struct, frozen=True, kw_only=True):
+    """Release 0.2.0 fails on a field that it does not know, here or in a model. New things go in another target."""
+
+    models: dict[str, AssignedModel]  # by assay
     retired: list[str]  # the SHA-256 of bundles that must not run, even as a fallback
     fleet_key: str
     fleet_key_number: int
@@ -36,25 +34,22 @@ class Assignment:
 def seal_assignments(assignments: Mapping[str, tuple[bytes, Assignment]]) -> bytes:
     """Takes each device's public key and assignment, by its id. TUF's signature says who wrote them."""
     sealed = {
-        device: b64encode(SealedBox(PublicKey(key)).encrypt(json.dumps(asdict(assignment)).encode())).decode()
+        device: SealedBox(PublicKey(key)).encrypt(msgspec.json.encode(assignment))
         for device, (key, assignment) in assignments.items()
     }
-    return json.dumps({"format": FORMAT, "devices": sealed}).encode()
+    return msgspec.json.encode({"format": FORMAT, "devices": sealed})
 
 
 def open_assignment(data: bytes, enrolment: Enrolment) -> Assignment:
     """`data` has been verified against the fleet's signature. Raises InputError."""
-    content = json.loads(data)
+    content = msgspec.json.decode(data)
     if content["format"] > FORMAT:
         raise InputError("the fleet's updates have a newer format; upgrade Breathprint", "newer_format")
     # What was signed before the fleet heard from the device is sealed to the join key.
     for key in map(bytes.fromhex, (enrolment.device_key, enrolment.join_key)):
         with suppress(KeyError, CryptoError):
-            own = json.loads(
-                SealedBox(PrivateKey(key)).decrypt(b64decode(content["devices"][enrolment.device]))
-            )
-            models = {assay: Delivery(**item) for assay, item in own["models"].items()}
-            return Assignment(**own | {"models": models})
+            sealed = msgspec.convert(content["devices"][enrolment.device], bytes)
+            return msgspec.json.decode(SealedBox(PrivateKey(key)).decrypt(sealed), type=Assignment)
     raise InputError(
         "the fleet has signed nothing for this device: it was revoked, or another has taken its place",
         "revoked",

@@ -1,6 +1,5 @@
 """The TUF repository: static files, written so that a reader always finds a whole version."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -37,15 +36,15 @@ class Signed(NamedTuple):
 
 def current(folder: Path) -> Signed:
     with _reading(folder):
-        timestamp = _signed_part(folder / TIMESTAMP)
-        return Signed(timestamp["version"], datetime.fromisoformat(timestamp["expires"]))
+        timestamp = Metadata[Timestamp].from_bytes((folder / TIMESTAMP).read_bytes()).signed
+        return Signed(timestamp.version, timestamp.expires)
 
 
 def current_files(folder: Path) -> dict[str, bytes]:
     """All that a device may ask for, in an order that is safe to copy in."""
     with _reading(folder):
         timestamp = (folder / TIMESTAMP).read_bytes()
-        serial = json.loads(timestamp)["signed"]["version"]
+        serial = Metadata[Timestamp].from_bytes(timestamp).signed.version
         listing = f"metadata/{serial}.targets.json"
         targets = _listed_in(folder / listing)
     names = [
@@ -83,7 +82,7 @@ def is_trusted(folder: Path, role: str, seed: bytes) -> bool:
 
 def store_target(folder: Path, name: str, data: bytes) -> TargetFile:
     target = TargetFile.from_data(name, data, ["sha256"])
-    _write(folder, _stored_name(name, target.hashes), data)
+    _write(folder, _stored_name(target), data)
     return target
 
 
@@ -110,7 +109,7 @@ def _prune(folder: Path, before: int) -> None:
     for path in [*folder.glob("metadata/*.targets.json"), *folder.glob("metadata/*.snapshot.json")]:
         if int(path.name.partition(".")[0]) < before:
             path.unlink()
-        else:
+        elif path.match("*.targets.json"):
             with _reading(folder):
                 unused -= {folder / name for name in _listed_in(path)}
     for path in unused:
@@ -121,7 +120,7 @@ def _prune(folder: Path, before: int) -> None:
 def _reading(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, KeyError, TypeError, ValueError, DeserializationError) as error:
+    except (FileNotFoundError, AttributeError, KeyError, DeserializationError) as error:
         raise InputError(
             f"{folder}: it is damaged or incomplete; restore it from a backup", "damaged"
         ) from error
@@ -129,17 +128,11 @@ def _reading(folder: Path) -> Iterator[None]:
 
 def _listed_in(path: Path) -> list[str]:
     """The targets that a metadata file names, as they are stored."""
-    listed = _signed_part(path).get("targets", {})
-    return [_stored_name(name, item["hashes"]) for name, item in listed.items()]
+    return list(map(_stored_name, Metadata[Targets].from_bytes(path.read_bytes()).signed.targets.values()))
 
 
-def _stored_name(name: str, hashes: Mapping[str, str]) -> str:
-    return f"targets/{hashes['sha256']}.{name}"
-
-
-def _signed_part(path: Path) -> dict[str, Any]:
-    signed: dict[str, Any] = json.loads(path.read_bytes())["signed"]
-    return signed
+def _stored_name(target: TargetFile) -> str:
+    return f"targets/{target.hashes['sha256']}.{target.path}"
 
 
 def _signer(seed: bytes) -> CryptoSigner:

@@ -1,15 +1,14 @@
 """The changes that need the passphrase. Each ends by signing what every device should now run."""
 
 import hashlib
-import json
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey
 from nacl.secret import Aead
@@ -17,7 +16,7 @@ from sqlalchemy import Connection, Row, select
 from tuf.api.metadata import TargetFile
 
 from models.errors import InputError
-from models.protocol.assignment import TARGET, Assignment, Delivery, seal_assignments
+from models.protocol.assignment import TARGET, AssignedModel, Assignment, seal_assignments
 from models.protocol.enrolment import Enrolment
 from models.records.identity import fold
 from training.fleet.db.database import now_text
@@ -66,7 +65,7 @@ class Signer:
         name, key = checked_name("device", name), PrivateKey.generate()
         key_number, fleet_key = self._fleet.keys.newest_exchange_key()
         with self._change() as connection:
-            values: dict[str, Any] = {
+            values: dict[str, object] = {
                 "join_key": bytes(key.public_key),
                 "public_key": None,
                 "key_number": key_number,
@@ -117,8 +116,8 @@ class Signer:
                 raise InputError(f"no device is in a group named {group}; `fleet group` puts one there")
             name = f"{secrets.token_hex(4)}.model"
             target = repository.store_target(self._fleet.repository, name, Aead(key).encrypt(data))
-            delivery = Delivery(bundle.id, name, key.hex(), hashlib.sha256(data).hexdigest())
-            secret = json.dumps({"delivery": asdict(delivery), "target": target.to_dict()}).encode()
+            assigned = AssignedModel(bundle.id, name, key.hex(), hashlib.sha256(data).hexdigest())
+            secret = msgspec.json.encode({"delivery": assigned, "target": target.to_dict()})
             insert = releases.insert().values(
                 assay=bundle.assay,
                 model=bundle.id,
@@ -177,14 +176,14 @@ class Signer:
         files[TARGET] = repository.store_target(folder, TARGET, seal_assignments(assignments))
         repository.write_version(folder, serial, files, self._secrets)
 
-    def _open(self, release: Row[Any]) -> tuple[Delivery, TargetFile]:
+    def _open(self, release: Row[Any]) -> tuple[AssignedModel, TargetFile]:
         """Someone who can write to the database, but lacks the passphrase, cannot slip a model in to be signed."""
         try:
-            secret = json.loads(self._release_cipher.decrypt(release.sealed, release.model.encode()))
+            secret = msgspec.json.decode(self._release_cipher.decrypt(release.sealed, release.model.encode()))
         except CryptoError:
             raise InputError(f"release {release.number} was not published with this fleet's keys") from None
-        delivery = Delivery(**secret["delivery"])
-        return delivery, TargetFile.from_dict(secret["target"], delivery.target)
+        assigned = msgspec.convert(secret["delivery"], AssignedModel)
+        return assigned, TargetFile.from_dict(secret["target"], assigned.target)
 
 
 def _replace_keys(fleet: Fleet, passphrase: str, former_roots: Secrets, releases_key: bytes) -> None:
