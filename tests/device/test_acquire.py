@@ -194,7 +194,7 @@ def test_the_path_that_real_hardware_takes(tmp_path, monkeypatch):
         "import numpy\nfrom hw.emulators.picamera import Picamera2StandIn\n"
         "def Picamera2(): return Picamera2StandIn(numpy.full((999, 999), 90, 'uint8'), 10_000)"
     )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     monkeypatch.setattr(hardware, "open_lgpio", lambda _: open_mock_pins())
     with (
         closing(Beam(tmp_path / LASER_LOG)) as beam,
