@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import groupby, islice
 from pathlib import Path
 
 from models.analysis.model import Model, load_model
+from models.assays.table import ASSAYS
 from models.demo import demo_bundle
 from models.errors import InputError
 from models.io.readers import read_entries
@@ -12,43 +14,29 @@ from models.io.readers.options import ReadOptions
 from models.records.record import Record
 from models.records.samples import Assay, Sample
 
-SPECTRA_A_BATCH = 256  # spectra gain from being worked on together; photos go singly, to spare memory
-
 Answer = tuple[str, Record] | InputError
+_Loaded = tuple[str, Sample] | InputError
 
 
 def analyze_files(bundle: Path | None, files: Iterable[Path], reading: ReadOptions) -> Iterator[Answer]:
     """Without a bundle, each sample goes to its assay's demo model. A bad bundle raises InputError."""
     chosen = load_model(bundle) if bundle else None
     model_for: Callable[[Assay], Model] = cache(lambda assay: chosen or load_model(demo_bundle(assay)))
-    waiting: list[tuple[str, Sample]] = []
-
-    def flush() -> Iterator[Answer]:
-        if waiting:
-            sources, samples = zip(*waiting, strict=True)
-            waiting.clear()
-            yield from zip(sources, model_for(samples[0].assay).analyze(samples), strict=True)
-
-    for item in _load(files, reading, chosen.bundle.assay if chosen else None):
-        if isinstance(item, InputError):
-            yield from flush()
-            yield item
+    loaded = _load(files, reading, chosen.bundle.assay if chosen else None)
+    for assay, run in groupby(loaded, lambda item: None if isinstance(item, InputError) else item[1].assay):
+        if assay is None:
+            yield from (item for item in run if isinstance(item, InputError))
             continue
-        is_photo = item[1].assay == "filter"
-        if is_photo:
-            yield from flush()
-        waiting.append(item)
-        if is_photo or len(waiting) == SPECTRA_A_BATCH:
+        sound = (item for item in run if not isinstance(item, InputError))
+        while batch := list(islice(sound, ASSAYS[assay].batch_size)):
+            sources, samples = zip(*batch, strict=True)
             try:
-                yield from flush()
+                yield from zip(sources, model_for(assay).analyze(samples), strict=True)
             except InputError as error:
-                yield InputError(f"{item[0]}: {error}", error.code)
-    yield from flush()
+                yield InputError(f"{sources[0]}: {error}", error.code)
 
 
-def _load(
-    files: Iterable[Path], reading: ReadOptions, assay: Assay | None
-) -> Iterator[tuple[str, Sample] | InputError]:
+def _load(files: Iterable[Path], reading: ReadOptions, assay: Assay | None) -> Iterator[_Loaded]:
     for path in files:
         try:
             entries = read_entries(path, reading)

@@ -2,17 +2,15 @@
 
 import io
 import json
-import os
 import tempfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
-from models.io.files import sync_folder, write_atomically
-from models.io.readers import COHORT_FILE
+from models.io.files import replacing, write_atomically
+from models.io.readers.options import COHORT_FILE
 from models.io.spreadsheet import write_rows
 from models.records.raw_sample import decode_sample, encode_sample
 from models.records.samples import Floats, Photo, Sample, Spectrum, TileDimensions
@@ -22,14 +20,11 @@ Columns = Mapping[str, str]
 
 def write_sample(path_without_suffix: Path, sample: Sample) -> Path:
     """A PNG for a photo; for the others, a table of one test."""
-    if isinstance(sample, Photo):
-        suffix, data = ".png", _encode_png(sample)
-    else:
-        table = io.StringIO(newline="")
-        _write_table(table, [_own_columns(sample, 0)], _value_names(sample), [_values(sample)])
-        suffix, data = ".csv", table.getvalue().encode()
-    path = path_without_suffix.with_name(path_without_suffix.name + suffix)
-    write_atomically(path, data)
+    if not isinstance(sample, Photo):
+        path = Path(f"{path_without_suffix}.csv")
+        return _write_table(path, [_own_columns(sample, 0)], _value_names(sample), [_values(sample)])
+    path = Path(f"{path_without_suffix}.png")
+    write_atomically(path, _encode_png(sample))
     return path
 
 
@@ -53,27 +48,10 @@ def write_cohort(folder: Path, tests: Iterable[tuple[Sample, Columns]]) -> Path:
         spool.seek(0)
         waiting = (decode_sample(spool.read(size)) for size in spooled_bytes.values())
         if all_alike:
-            return _replace_table(folder, rows, value_names or [], map(_values, waiting))
+            return _write_table(folder / COHORT_FILE, rows, value_names or [], map(_values, waiting))
         for at, sample in zip(spooled_bytes, waiting, strict=True):
             rows[at]["file"] = _write_beside(folder, at, sample)
-    return _replace_table(folder, rows, [], (np.empty((1, 0)) for _ in rows))
-
-
-def _replace_table(
-    folder: Path, rows: Sequence[Columns], value_names: list[object], values: Iterable[Floats]
-) -> Path:
-    """As write_atomically does, but without holding the table in memory."""
-    staged = folder / f".{COHORT_FILE}.part"
-    try:
-        with staged.open("w", encoding="utf-8", newline="") as table:
-            _write_table(table, rows, value_names, values)
-            table.flush()
-            os.fsync(table.fileno())
-        path = staged.replace(folder / COHORT_FILE)
-    finally:
-        staged.unlink(missing_ok=True)
-    sync_folder(folder)
-    return path
+    return _write_table(folder / COHORT_FILE, rows, [], (np.empty((1, 0)) for _ in rows))
 
 
 def _write_beside(folder: Path, at: int, sample: Sample) -> str:
@@ -101,17 +79,23 @@ def _values(sample: Sample) -> Floats:
 
 
 def _write_table(
-    stream: TextIO, rows: Sequence[Columns], value_names: list[object], values: Iterable[Floats]
-) -> None:
+    path: Path, rows: Sequence[Columns], value_names: list[object], values: Iterable[Floats]
+) -> Path:
     names = list(dict.fromkeys(name for row in rows for name in row))
-    write_rows(stream, [[*names, *value_names]])
-    for row, block in zip(rows, values, strict=True):
-        whole = (np.abs(block) < 2**53).all() and (block == np.rint(block)).all()
-        named = io.StringIO(newline="")
-        write_rows(named, [[row.get(name, "") for name in names]])
-        start = named.getvalue().removesuffix("\r\n")
-        for numbers in (block.astype(np.int64) if whole else block).tolist():  # numbers need no guard
-            stream.write(",".join([start, *map(repr, numbers)]) + "\r\n")
+    with replacing(path) as stream:
+        stream.write(f"{_cells([*names, *value_names])}\r\n".encode())
+        for row, block in zip(rows, values, strict=True):
+            whole = (np.abs(block) < 2**53).all() and (block == np.rint(block)).all()
+            start = _cells(row.get(name, "") for name in names)
+            for numbers in (block.astype(np.int64) if whole else block).tolist():  # numbers need no guard
+                stream.write(",".join([start, *map(repr, numbers)]).encode() + b"\r\n")
+    return path
+
+
+def _cells(cells: Iterable[object]) -> str:
+    line = io.StringIO(newline="")
+    write_rows(line, [cells])
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _encode_png(photo: Photo) -> bytes:

@@ -1,7 +1,10 @@
 """Reading files within a limit, and writing them so that a power cut leaves the old one or the new one."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from models.errors import InputError
 
@@ -25,10 +28,17 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    with replacing(path, mode) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A stream whose content takes the file's place, once it is whole."""
     staged = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with os.fdopen(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as stream:
-            stream.write(data)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         staged.replace(path)

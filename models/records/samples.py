@@ -56,6 +56,5 @@ class Entry:
     source: str  # the file, with the row or spectrum number if it holds several
     assay: Assay
     load: Callable[[], Sample]  # picklable; raises InputError
-    columns: Mapping[str, str] = field(
-        default_factory=dict
-    )  # subject, label and metadata, by lower-case name
+    columns: Mapping[str, str] = field(default_factory=dict)  # subject, label and metadata; lower-case keys
+    origin: str = ""  # the row of a table, or the file in a folder, that it came from

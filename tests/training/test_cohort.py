@@ -53,6 +53,13 @@ def test_subjects_differ_by_their_zeros_but_not_by_case(tmp_path):
     assert len(set(groups)) == 4
 
 
+def test_a_space_between_digits_tells_subjects_apart(tmp_path):
+    rows = cohort_rows()
+    rows[1][0], rows[3][0] = "P1 12", "P11 2"
+    cohort = read(tmp_path, rows)
+    assert len(set(cohort.groups)) == len(set(cohort.subjects)) == 6
+
+
 def test_no_subject_column_is_refused_unless_rows_are_subjects(tmp_path):
     rows = [row[1:] for row in cohort_rows()]
     message = problems(tmp_path, rows)

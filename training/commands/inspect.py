@@ -15,6 +15,8 @@ from models.io.readers.options import ReadOptions, file_options
 @json_option
 def command(files: tuple[Path, ...], reading: ReadOptions, as_json: bool) -> None:
     """Show how an instrument file, photo or cohort is read."""
+    from msgspec import to_builtins
+
     from training.data.summary import describe, summarize
 
     failed = False
@@ -25,7 +27,7 @@ def command(files: tuple[Path, ...], reading: ReadOptions, as_json: bool) -> Non
             errors = [error]
         else:
             if as_json:
-                print_json(summary)
+                print_json(to_builtins(summary))
             else:
                 print("\n  ".join(map(printable, describe(summary))))
         for problem in errors:

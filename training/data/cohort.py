@@ -9,7 +9,7 @@ import numpy as np
 from models.errors import InputError
 from models.io.readers.entries import Finder
 from models.io.readers.options import ReadOptions
-from models.records.identity import fold, respell
+from models.records.identity import code_key, fold, respell
 from models.records.samples import Assay, Entry, Ints
 from training.data.duplicates import Survey, group_subjects, survey
 
@@ -61,7 +61,7 @@ def read_cohort(path: Path, reading: ReadOptions, *, for_training: bool = True) 
         path,
         entries[0].assay,
         entries,
-        respell(subjects),
+        respell(subjects, code_key),
         classes,
         labels,
         groups,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.errors import InputError
-from models.records.identity import fold
+from models.records.identity import code_key
 from models.records.samples import Entry, Ints, Photo, Spectrum
 
 _MAX_THREADS = 8  # each holds a decoded photo
@@ -26,7 +26,7 @@ class Survey(NamedTuple):
 
 
 def survey(entries: Sequence[Entry]) -> list[Survey | InputError]:
-    if entries[0].assay == "spectrum":
+    if entries[0].assay != Photo.assay:
         return list(map(_survey, entries))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:  # decoding releases the GIL
         return list(pool.map(_survey, entries))
@@ -36,7 +36,7 @@ def group_subjects(
     entries: Sequence[Entry], surveys: Sequence[Survey | InputError], labels: Ints
 ) -> tuple[Ints, list[str]]:
     """(a number for each test's subject, shared by subjects that share a sample; notes)."""
-    subjects = [fold(entry.columns.get("subject", "")) for entry in entries]
+    subjects = [code_key(entry.columns.get("subject", "")) for entry in entries]
     leader = {subject: subject for subject in subjects}
 
     def find(subject: str) -> str:

@@ -8,8 +8,6 @@ from models.io.readers.options import ReadOptions
 if TYPE_CHECKING:
     from models.records.samples import Entry
 
-COHORT_FILE = "cohort.csv"  # a folder that has one stands for it
-
 
 def read_entries(path: Path, options: ReadOptions = ReadOptions()) -> list["Entry"]:  # noqa: B008
     """The tests in a photo, instrument file, cohort table or folder. Raises InputError, naming the file."""

@@ -1,110 +1,100 @@
 """Opening a file of any format."""
 
 import io
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from pkgutil import resolve_name
+from typing import BinaryIO
 
 import numpy as np
 
 from models.errors import InputError, naming
 from models.io.files import read_bytes
-from models.io.readers import limits
+from models.io.readers.limits import MAX_BINARY_BYTES, MAX_JCAMP_BYTES, MAX_ROWS, MAX_TABLE_BYTES, check_limit
 from models.io.readers.options import ReadOptions
-from models.io.readers.signatures import HEAD_BYTES, PHOTO_KINDS, PHOTO_SUFFIXES, kind_of
+from models.io.readers.row_header import find_header
+from models.io.readers.row_table import Rows, read_rows
+from models.io.readers.signatures import HEAD_BYTES, PHOTO_FORMATS, PHOTO_SUFFIXES, Format, format_of
+from models.io.readers.table import KEY_COLUMNS, Table, read_text
+from models.io.readers.traces import Traces, settle
 from models.records.samples import Photo
 
-if TYPE_CHECKING:
-    from models.io.readers.row_table import Rows
-    from models.io.readers.table import Table
-    from models.io.readers.traces import Traces
+# What loads a photo, an instrument's spectra on their own axis, or a table with one sample a row.
+Contents = partial[Photo] | list[Traces] | Rows
 
-    Contents = partial[Photo] | list[Traces] | Rows
+# Each reader takes the file's bytes, and is imported only for a file of its format.
+_INSTRUMENT_READERS = {
+    Format.WDF: ("renishaw_wdf:read_wdf", MAX_BINARY_BYTES),
+    Format.SPC: ("galactic_spc:read_spc", MAX_BINARY_BYTES),
+    Format.JCAMP: ("jcamp_dx:read_jcamp", MAX_JCAMP_BYTES),
+}
 
 
-def read_contents(path: Path, options: ReadOptions) -> "Contents":
-    """What loads a photo, an instrument's spectra on their own axis, or a table with one sample a row."""
+def read_contents(path: Path, options: ReadOptions) -> Contents:
+    """Raises InputError, naming the file."""
     if path.suffix.lower() in PHOTO_SUFFIXES and _size(path):
         return partial(_load_photo, path)
-    with _open(path) as stream, naming(path):
-        kind = kind_of(stream.read(HEAD_BYTES), path.suffix)
-        stream.seek(0)
-        if kind in PHOTO_KINDS:
+    # Absurd values are refused, and need no warning.
+    with _open(path) as stream, naming(path), np.errstate(over="ignore", invalid="ignore"):
+        kind = _format(stream, path.suffix)
+        if kind in PHOTO_FORMATS:
             return partial(_load_photo, path, None if _size(path) else stream.read())
-        with np.errstate(over="ignore", invalid="ignore"):  # absurd values are refused, and need no warning
-            return _read_spectra(stream, kind, options)
+        if kind in _INSTRUMENT_READERS:
+            reader, max_bytes = _INSTRUMENT_READERS[kind]
+            found = resolve_name(f"{__package__}.{reader}")(_whole(stream, max_bytes))
+        else:
+            table = read_table(stream, options.sheet)
+            if header := find_header(table, options.decimal):
+                rows = read_rows(table, header, options)
+                return replace(rows, traces=rows.traces and settle(rows.traces, options))
+            from models.io.readers.column_table import read_columns
+
+            found = read_columns(table, options)
+        check_limit(sum(len(traces.y) for traces in found), MAX_ROWS, "spectra")
+        return [settle(traces, options) for traces in found]
+
+
+def read_table(stream: BinaryIO, sheet: str | None, key_columns: frozenset[str] = KEY_COLUMNS) -> Table:
+    """Text, or a workbook's sheet. `key_columns` are lower-case names by which the header is known."""
+    kind = _format(stream)
+    if kind is Format.XLSX:
+        from models.io.readers.workbook import read_sheet
+
+        return read_sheet(_whole(stream, MAX_BINARY_BYTES), sheet)
+    if kind is not Format.TEXT:
+        raise InputError("it is not a CSV or xlsx table", "wrong_kind")
+    return read_text(stream, key_columns)
+
+
+def _format(stream: BinaryIO, suffix: str = "") -> Format:
+    head = stream.read(HEAD_BYTES)
+    stream.seek(0)
+    return format_of(head, suffix)
 
 
 def _size(path: Path) -> int:
     """0 unless it is an ordinary file."""
-    try:
-        return path.stat().st_size if path.is_file() else 0
-    except OSError:
-        return 0
+    return path.stat().st_size if os.path.isfile(path) else 0  # noqa: PTH113 (pathlib raises for a long name)
 
 
 def _open(path: Path) -> BinaryIO:
     """A large table is streamed. Pipes, and everything that must be refused, go through read_bytes."""
-    if not 0 < _size(path) <= limits.MAX_TABLE_BYTES:
-        return io.BytesIO(
-            read_bytes(path, limits.MAX_TABLE_BYTES if _size(path) else limits.MAX_BINARY_BYTES)
-        )
-    try:
+    if 0 < _size(path) <= MAX_TABLE_BYTES and os.access(path, os.R_OK):
         return path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}", "unreadable") from error
+    return io.BytesIO(read_bytes(path, MAX_TABLE_BYTES if _size(path) else MAX_BINARY_BYTES))
+
+
+def _whole(stream: BinaryIO, max_bytes: int) -> bytes:
+    check_limit(-(-stream.seek(0, io.SEEK_END) >> 20), max_bytes >> 20, "MB")
+    stream.seek(0)
+    return stream.read()
 
 
 def _load_photo(path: Path, data: bytes | None = None) -> Photo:
     from models.io.readers.photo import decode_photo
 
-    data = data or read_bytes(path, limits.MAX_BINARY_BYTES)
+    data = data or read_bytes(path, MAX_BINARY_BYTES)
     with naming(path):
         return decode_photo(data)
-
-
-def _read_spectra(stream: BinaryIO, kind: str, options: ReadOptions) -> "list[Traces] | Rows":
-    from models.io.readers.table import read_text
-    from models.io.readers.traces import settle
-
-    contents: list[Traces] | Rows
-    if kind == "text":
-        contents = _read_table(read_text(stream), options)
-    elif kind == "xlsx":
-        from models.io.readers.workbook import read_sheet
-
-        contents = _read_table(read_sheet(_whole(stream, limits.MAX_BINARY_BYTES), options.sheet), options)
-    elif kind == "wdf":
-        from models.io.readers.renishaw_wdf import read_wdf
-
-        contents = read_wdf(_whole(stream, limits.MAX_BINARY_BYTES))
-    elif kind == "spc":
-        from models.io.readers.galactic_spc import read_spc
-
-        contents = read_spc(_whole(stream, limits.MAX_BINARY_BYTES))
-    else:
-        from models.io.readers.jcamp_dx import read_jcamp
-
-        contents = read_jcamp(_whole(stream, limits.MAX_JCAMP_BYTES))
-    if isinstance(contents, list):
-        limits.check_limit(sum(len(traces.y) for traces in contents), limits.MAX_ROWS, "spectra")
-        return [settle(traces, options) for traces in contents]
-    return replace(contents, traces=contents.traces and settle(contents.traces, options))
-
-
-def _whole(stream: BinaryIO, max_bytes: int) -> bytes:
-    limits.check_limit(-(-stream.seek(0, io.SEEK_END) >> 20), max_bytes >> 20, "MB")
-    stream.seek(0)
-    return stream.read()
-
-
-def _read_table(table: "Table", options: ReadOptions) -> "list[Traces] | Rows":
-    from models.io.readers.row_header import find_header
-    from models.io.readers.row_table import read_rows
-
-    if header := find_header(table, options.decimal):
-        return read_rows(table, header, options)
-    from models.io.readers.column_table import read_columns
-
-    return read_columns(table, options)

@@ -1,6 +1,7 @@
 """Choosing the axis and the intensities among a block's columns, by their names or else their values."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -13,7 +14,17 @@ from models.io.readers.traces import could_be_shift, is_index, is_ordered
 from models.io.readers.vocabulary import Role
 from models.records.samples import Floats
 
-_AXES_WORST_FIRST = ("absolute", PIXEL, NM, SHIFT, "named shift", "asked for")
+
+class _Rank(IntEnum):
+    """How good an axis a column's name makes it. The highest present is taken."""
+
+    NONE = 0
+    ABSOLUTE = 1  # as B&W Tek's "Wavenumber" is
+    PIXEL = 2
+    NM = 3
+    SHIFT = 4
+    NAMED_SHIFT = 5
+    ASKED_FOR = 6
 
 
 @dataclass(frozen=True)
@@ -77,18 +88,18 @@ def _role(labels: list[str]) -> Role:
     return next((role for role in map(vocabulary.role_of, labels) if role != Role.UNKNOWN), Role.UNKNOWN)
 
 
-def _axis_rank(column: Floats, labels: list[str], unit: str | None, options: ReadOptions) -> int:
-    """0 if the column is not named as an axis. A sample's name may mention a unit, so its values count too."""
+def _axis_rank(column: Floats, labels: list[str], unit: str | None, options: ReadOptions) -> _Rank:
+    """A sample's name may mention a unit, so its values count too."""
     is_wave = "wave" in map(vocabulary.tidy, labels)
     if not (unit in (SHIFT, NM, PIXEL) or (is_wave and not unit)) or not is_ordered(column):
-        return 0
+        return _Rank.NONE
     if unit == SHIFT and not could_be_shift(column[np.isfinite(column)]):
-        kind = "absolute"  # as B&W Tek's "Wavenumber" is
-    elif unit and unit == options.x_unit:
-        kind = "asked for"
-    else:
-        kind = "named shift" if unit == SHIFT and "shift" in "".join(labels).lower() else unit or SHIFT
-    return 1 + _AXES_WORST_FIRST.index(kind)
+        return _Rank.ABSOLUTE
+    if unit and unit == options.x_unit:
+        return _Rank.ASKED_FOR
+    if unit == SHIFT and "shift" in "".join(labels).lower():
+        return _Rank.NAMED_SHIFT
+    return {PIXEL: _Rank.PIXEL, NM: _Rank.NM}.get(unit or SHIFT, _Rank.SHIFT)
 
 
 def _unnamed_axes(values: Floats, columns: list[int], options: ReadOptions) -> list[int]:

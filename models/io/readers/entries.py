@@ -3,24 +3,21 @@
 # ruff: noqa: PTH110, PTH112, PTH113
 # pathlib's tests raise for a name that is too long, and one row must not stop the rest
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os.path import exists, isdir, isfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from models.errors import InputError, naming
-from models.io.readers import COHORT_FILE
-from models.io.readers.acquisitions import Found, as_entries, join_tests
-from models.io.readers.any_format import read_contents
-from models.io.readers.options import ReadOptions
-from models.io.readers.sample_columns import Marks, check_encoding, marked, read_marks
+from models.io.readers.acquisitions import join_tests
+from models.io.readers.any_format import Contents, read_contents
+from models.io.readers.folder import list_folder
+from models.io.readers.options import COHORT_FILE, ReadOptions
+from models.io.readers.row_table import Rows
+from models.io.readers.sample_columns import with_columns
 from models.io.readers.signatures import PHOTO_SUFFIXES
 from models.io.readers.traces import Traces, on_shift_axis
-from models.records.samples import Assay, Entry, Sample, Spectrum, TileDimensions
-
-if TYPE_CHECKING:
-    from models.io.readers.any_format import Contents
-    from models.io.readers.row_table import Rows
+from models.records.samples import Assay, Entry, Photo, Sample, Spectrum, TileDimensions
 
 
 class Finder:
@@ -28,46 +25,51 @@ class Finder:
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
+        self._assay: Assay | None = None  # of the last file that could be read
         self.notes: dict[str, None] = {}  # an ordered set
         self.files: set[Path] = set()  # every file that holds or lists a sample
 
-    def entries(self, path: Path, contents: "Contents | None" = None) -> list[Entry]:
+    def entries(self, path: Path, contents: Contents | None = None) -> list[Entry]:
         """`contents` spares a second reading, if the caller has them."""
         if isfile(path / COHORT_FILE):
             path /= COHORT_FILE
         if isdir(path):
-            from models.io.readers.folder import list_folder
-
             with naming(path):
                 files = list_folder(path)
-            found = [item for file, columns in files for item in self._listed(file, columns)]
+            found = [entry for file, columns in files for entry in self._listed(file, columns)]
         else:
-            found = self._in_file(path, contents or read_contents(path, self._options), is_listed=False)
-        found = join_tests(found)
+            found = self._in_file(path, contents or read_contents(path, self._options))
+        # What could not be read is counted with the rest, so that it does not pass for a mixture of assays.
+        found = join_tests(
+            [replace(one, assay=self._assay or one.assay) if _has_failed(one) else one for one in found]
+        )
         if len(found) == 1 and found[0].source == found[0].origin and not isdir(path):
-            found = [found[0]._replace(source=str(path))]
-        return as_entries(found, self._options.rows_are_subjects)
+            found = [replace(found[0], source=str(path))]
+        if self._options.rows_are_subjects:
+            found = [replace(one, columns={"subject": one.origin, **one.columns}) for one in found]
+        return found
 
-    def _in_file(self, path: Path, contents: "Contents", is_listed: bool) -> list[Found]:
+    def _in_file(self, path: Path, contents: Contents, is_listed: bool = False) -> list[Entry]:
         self.files.add(path)
         name = str(path)
         if isinstance(contents, partial):
-            return [Found(name, name, "filter", contents, {})]
-        if isinstance(contents, list):
+            found = [Entry(name, Photo.assay, contents, origin=name)]
+        elif isinstance(contents, list):
             spectra = [spectrum for traces in contents for spectrum in self._spectra(path, traces)]
-            return [
-                Found(
-                    f"{name} spectrum {number}" if len(spectra) > 1 else name, name, "spectrum", spectrum, {}
-                )
+            found = [
+                _held(f"{name} spectrum {number}" if len(spectra) > 1 else name, spectrum, {}, name)
                 for number, spectrum in enumerate(spectra, 1)
             ]
-        if contents.traces:
-            return list(_in_rows(name, contents, self._spectra(path, contents.traces)))
-        if contents.tiles is not None:
-            return list(_in_rows(name, contents, [TileDimensions(row) for row in contents.tiles]))
-        if is_listed:
+        elif contents.traces:
+            found = list(_in_rows(name, contents, self._spectra(path, contents.traces)))
+        elif contents.tiles is not None:
+            found = list(_in_rows(name, contents, [TileDimensions(row) for row in contents.tiles]))
+        elif is_listed:
             raise InputError(f"{path}: it is a list of files, not a sample", "wrong_kind")
-        return list(self._in_listed_files(path, contents))
+        else:
+            return list(self._in_listed_files(path, contents))
+        self._assay = found[0].assay
+        return found
 
     def _spectra(self, path: Path, traces: Traces) -> list[Spectrum]:
         with naming(path):
@@ -76,60 +78,73 @@ class Finder:
         saturated = [False] * len(counts) if traces.saturated is None else traces.saturated.tolist()
         return [Spectrum(axis, row, flag) for row, flag in zip(counts[:, None], saturated, strict=True)]
 
-    def _in_listed_files(self, table: Path, rows: "Rows") -> Iterator[Found]:
+    def _in_listed_files(self, table: Path, rows: Rows) -> Iterator[Entry]:
         for at, (number, columns) in enumerate(zip(rows.numbers, rows.columns, strict=True)):
             row, name = f"{table} row {number}", columns["file"]
             if fault := rows.faults.get(at, None if name else "its `file` cell is empty"):
-                yield Found(row, row, "spectrum", InputError(f"{row}: {fault}"), columns)
+                yield _failed(row, Spectrum.assay, InputError(f"{row}: {fault}"), columns)
                 continue
             # Tables written on Windows have backslashes.
             file = table.parent / (name if exists(table.parent / name) else name.replace("\\", "/"))
-            for item in self._listed(file, columns, f"{row}: "):
-                yield item._replace(source=f"{row} ({name}{item.source.removeprefix(str(file))})", origin=row)
+            for entry in self._listed(file, columns, f"{row}: "):
+                yield replace(
+                    entry, source=f"{row} ({name}{entry.source.removeprefix(str(file))})", origin=row
+                )
 
-    def _listed(self, file: Path, columns: Mapping[str, str], prefix: str = "") -> list[Found]:
+    def _listed(self, file: Path, columns: Mapping[str, str], prefix: str = "") -> Iterator[Entry]:
         """What is in a file that a row or folder lists. Its faults are left for `Entry.load` to raise."""
         name = str(file)
         try:
-            with naming(file):
-                check_encoding(columns)
-                if exists(file) and not isfile(file):
-                    raise InputError("it is not an ordinary file", "wrong_kind")
+            if exists(file) and not isfile(file):
+                raise InputError(f"{file}: it is not an ordinary file", "wrong_kind")
             inside = join_tests(self._in_file(file, read_contents(file, self._options), is_listed=True))
-            with naming(file):
-                marks = read_marks(columns, inside[0].assay)
         except InputError as error:
-            assay: Assay = "filter" if file.suffix.lower() in PHOTO_SUFFIXES else "spectrum"
-            return [Found(name, name, assay, InputError(f"{prefix}{error}", error.code), columns)]
-        found = []
-        for source, _, assay, sample, own in inside:
-            if isinstance(sample, InputError):
-                sample = InputError(f"{prefix}{sample}", sample.code)
-            elif callable(sample):
-                sample = partial(_load_listed, prefix, sample, marks)
-            else:
-                sample = marked(sample, marks)
-            inherited = {key: value for key, value in own.items() if key != "test"}  # its tests are joined
-            found.append(
-                Found(source if len(inside) > 1 else name, name, assay, sample, {**inherited, **columns})
-            )
-        return found
+            assay = Photo.assay if file.suffix.lower() in PHOTO_SUFFIXES else Spectrum.assay
+            yield _failed(name, assay, InputError(f"{prefix}{error}", error.code), columns)
+            return
+        for entry in inside:
+            own = {
+                key: value for key, value in entry.columns.items() if key != "test"
+            }  # its tests are joined
+            load = partial(_load_listed, prefix, file, entry.load, columns)
+            yield Entry(entry.source if inside[1:] else name, entry.assay, load, {**own, **columns}, name)
 
 
-def _in_rows(name: str, rows: "Rows", samples: Sequence[Sample]) -> Iterator[Found]:
+def _in_rows(name: str, rows: Rows, samples: Sequence[Sample]) -> Iterator[Entry]:
     for at, (number, columns, sample) in enumerate(zip(rows.numbers, rows.columns, samples, strict=True)):
         row = f"{name} row {number}"
         try:
             if at in rows.faults:
                 raise InputError(rows.faults[at], "damaged")
-            check_encoding(columns)
-            yield Found(row, row, sample.assay, marked(sample, read_marks(columns, sample.assay)), columns)
+            yield _held(row, with_columns(sample, columns), columns, row)
         except InputError as error:
-            yield Found(row, row, sample.assay, InputError(f"{row}: {error}", error.code), columns)
+            yield _failed(row, sample.assay, InputError(f"{row}: {error}", error.code), columns)
 
 
-def _load_listed(prefix: str, load: Callable[[], Sample], marks: Marks) -> Sample:
+def _load_listed(prefix: str, file: Path, load: Callable[[], Sample], columns: Mapping[str, str]) -> Sample:
     try:
-        return marked(load(), marks)
+        sample = load()
+        with naming(file):
+            return with_columns(sample, columns)
     except InputError as error:
         raise InputError(f"{prefix}{error}", error.code) from error
+
+
+def _held(source: str, sample: Sample, columns: Mapping[str, str], origin: str) -> Entry:
+    return Entry(source, sample.assay, partial(_same, sample), columns, origin)
+
+
+def _failed(source: str, assay: Assay, error: InputError, columns: Mapping[str, str]) -> Entry:
+    return Entry(source, assay, partial(_raise, str(error), error.code), columns, source)
+
+
+def _has_failed(entry: Entry) -> bool:
+    return isinstance(entry.load, partial) and entry.load.func is _raise
+
+
+def _same(sample: Sample) -> Sample:
+    return sample
+
+
+def _raise(message: str, code: str) -> Sample:
+    raise InputError(message, code)

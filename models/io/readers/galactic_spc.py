@@ -1,9 +1,6 @@
-"""Galactic (Thermo GRAMS) .spc files."""
+"""Galactic (Thermo GRAMS) .spc files. The libraries for them need pandas, which the device does without."""
 
-import io
-import logging
 import struct
-from typing import Any
 
 import numpy as np
 
@@ -12,22 +9,22 @@ from models.io.readers.options import NM, PIXEL, SHIFT
 from models.io.readers.traces import Traces
 from models.io.readers.vocabulary import read_facts, unit_of
 
-_LOG_OFFSET_AT = 248
+_HEADER = struct.Struct("<BxBbIddIBB188x30sI260x")
+_SUBHEADER = struct.Struct("<xb14xI12x")
 _LOG_HEADER_BYTES = 64
 _FLOATS = -128  # in place of an exponent
-_UNITS = {"XRAMANS": SHIFT, "XWAVEN": SHIFT, "XNMETR": NM, "XDIODE": PIXEL, "XCHANL": PIXEL, "XPOINT": PIXEL}
-_NOT_RAMAN = {
-    "YIGRAM": "interferogram",
-    "YABSRB": "absorbance",
-    "YKMONK": "Kubelka-Munk",
-    "YLOGDR": "log(1/R)",
-    "YTRANS": "transmission",
-    "YREFLEC": "reflectance",
-    "SPCFTIR": "infrared",
-    "SPCNIR": "near infrared",
+_SHORT_INTEGERS, _SERIES, _OWN_LABELS, _AXIS_EACH, _AXIS_LISTED = 1, 4, 32, 64, 128  # the header's flags
+_RAMAN_AXIS, _RAMAN_TECHNIQUE = 13, 11
+_X_UNITS = {0: None, 1: SHIFT, 2: "µm", 3: NM, 13: SHIFT, 14: "eV", 16: PIXEL, 17: PIXEL, 22: PIXEL}
+_OTHER_Y = {
+    1: "interferogram",
+    2: "absorbance",
+    3: "Kubelka-Munk",
+    10: "log(1/R)",
+    128: "transmission",
+    129: "reflectance",
 }
-
-logging.getLogger("spc_io").setLevel(logging.ERROR)  # it warns of the log, which it is not given
+_OTHER_TECHNIQUES = {4: "infrared", 5: "near infrared"}
 
 
 def read_spc(data: bytes) -> list[Traces]:
@@ -37,40 +34,44 @@ def read_spc(data: bytes) -> list[Traces]:
             f"it is in the {version} Galactic SPC format; save it in the newer SPC format or as text",
             "unsupported_format",
         )
-    from spc_io import SpcRaw  # slow to import
-
     try:
-        # The library assumes that the log follows the data directly, and fails on some makers' logs.
-        (log_at,) = struct.unpack_from("<I", data, _LOG_OFFSET_AT)
-        if log_at >= len(data):
-            raise ValueError("the log is missing")
-        spc = SpcRaw.from_bytes_io(io.BytesIO(data[:_LOG_OFFSET_AT] + bytes(4) + data[_LOG_OFFSET_AT + 4 :]))
-        log = data[log_at + _LOG_HEADER_BYTES :].decode("latin-1").splitlines() if log_at else []
-        return _traces(spc, read_facts(log, 0, 0).laser_nm)
-    except NotImplementedError as error:
-        raise InputError(
-            "it is an SPC series in random order; export it as text", "unsupported_format"
-        ) from error
-    except (IndexError, ValueError, struct.error) as error:
+        return _traces(data)
+    except (ValueError, struct.error) as error:
         raise InputError("the .spc file is damaged or cut short", "damaged") from error
 
 
-def _traces(spc: Any, laser_nm: float | None) -> list[Traces]:
-    header = spc.main_header
-    spectra = [np.asarray(sub.yarray, float) for sub in spc.subs]
-    exponent = spc.subs[0].header.subexp
-    if not header.ftflgs.TMULTI and _FLOATS not in (header.fexp, exponent):
-        # A lone spectrum of integers is scaled by the main header's exponent; the library takes the other.
-        spectra[0] *= 2.0 ** (header.fexp - exponent)
-    x_type = str(header.fxtype)
-    own_label = header.fcatxt.decode("latin-1") if header.ftflgs.TALABS else ""
-    unit = unit_of(own_label) or (None if x_type == "XARB" else _UNITS.get(x_type, x_type[1:].lower()))
-    technique = None
-    if x_type != "XRAMANS" and str(header.fexper) != "SPCRMN":
-        technique = _NOT_RAMAN.get(str(header.fytype)) or _NOT_RAMAN.get(str(header.fexper))
-    if header.ftflgs.TXYXYS:
-        axes = [(sub.xarray, y[None]) for sub, y in zip(spc.subs, spectra, strict=True)]
-    else:
-        x = spc.xarray if header.ftflgs.TXVALS else np.linspace(header.ffirst, header.flast, header.fnpts)
-        axes = [(x, np.array(spectra))]
-    return [Traces(np.asarray(x, float), y, unit, laser_nm, technique) for x, y in axes]
+def _traces(data: bytes) -> list[Traces]:
+    flags, kind, exponent, points, first, last, count, x_type, y_type, labels, log_at = _HEADER.unpack_from(
+        data
+    )
+    if log_at >= len(data) or not count:
+        raise ValueError
+    at, axes, spectra = _HEADER.size, [], []
+    if flags & _AXIS_LISTED and not flags & _AXIS_EACH:
+        axes.append(np.frombuffer(data, "<f4", points, at))
+        at += 4 * points
+    for _ in range(count):
+        own_exponent, own_points = _SUBHEADER.unpack_from(data, at)
+        at += _SUBHEADER.size
+        if flags & _AXIS_EACH:
+            points = own_points
+            axes.append(np.frombuffer(data, "<f4", points, at))
+            at += 4 * points
+        is_float = _FLOATS in (exponent, own_exponent)
+        y = np.frombuffer(
+            data, "<f4" if is_float else "<i2" if flags & _SHORT_INTEGERS else "<i4", points, at
+        )
+        at += y.nbytes
+        power = 0 if is_float else (own_exponent if flags & _SERIES else exponent) - 8 * y.itemsize
+        spectra.append(y.astype(float) * 2.0**power)
+    own_label = labels.partition(b"\0")[0].decode("latin-1") if flags & _OWN_LABELS else ""
+    unit = unit_of(own_label) or _X_UNITS.get(x_type, f"SPC unit {x_type}")
+    is_raman = x_type == _RAMAN_AXIS or kind == _RAMAN_TECHNIQUE
+    technique = None if is_raman else _OTHER_Y.get(y_type) or _OTHER_TECHNIQUES.get(kind)
+    log = data[log_at + _LOG_HEADER_BYTES :].decode("latin-1").splitlines() if log_at else []
+    laser_nm = read_facts(log, 0, 0).laser_nm
+    blocks = [np.array(spectra)] if len(axes) < 2 else [y[None] for y in spectra]
+    return [
+        Traces(x.astype(float), y, unit, laser_nm, technique)
+        for x, y in zip(axes or [np.linspace(first, last, points)], blocks, strict=True)
+    ]

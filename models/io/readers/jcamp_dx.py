@@ -2,10 +2,11 @@
 
 import io
 import re
+from collections.abc import Mapping
 from contextlib import redirect_stdout
-from typing import Any
 
 import jcamp
+import numpy as np
 
 from models.errors import InputError
 from models.io.readers.limits import MAX_ROWS, check_limit
@@ -41,14 +42,14 @@ def read_jcamp(data: bytes) -> list[Traces]:
     return traces
 
 
-def _is_spectrum(block: dict[str, Any]) -> bool:
+def _is_spectrum(block: Mapping[str, object]) -> bool:
     # Ocean saves the dark and reference spectra beside the sample's.
     is_blank = re.search(r"(?i)(dark|reference) spectrum", str(block.get("sample description")))
     return ("xydata" in block or "xypoints" in block) and not is_blank
 
 
-def _traces(block: dict[str, Any]) -> Traces:
-    x, y = block["x"], block["y"]
+def _traces(block: Mapping[str, object]) -> Traces:
+    x, y = np.asarray(block["x"]), np.asarray(block["y"])
     if not len(x) == len(y) == block.get("npoints", len(x)):
         raise ValueError(f"it announces {block.get('npoints', len(x))} points and holds {len(y)}")
     data_type, x_units = str(block.get("data type") or block.get("datatype")), str(block.get("xunits", ""))

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+COHORT_FILE = "cohort.csv"  # a folder that has one stands for it
 SHIFT, NM, PIXEL = "cm-1", "nm", "pixel"
 LASER_RANGE_NM = (150.0, 2000.0)
 

@@ -1,9 +1,9 @@
-"""JPEG, PNG and TIFF files, and camera frames, as upright grey photos."""
+"""JPEG, PNG and TIFF files as upright grey photos."""
 
 import io
 import json
 import warnings
-from importlib import import_module
+from pkgutil import resolve_name
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from models.errors import InputError
 from models.io.readers.limits import MAX_PIXELS
-from models.io.readers.signatures import PHOTO_KINDS, kind_of
+from models.io.readers.signatures import PHOTO_FORMATS, Format, format_of
 from models.records.samples import Photo
 
 MARKS_KEY = "breathprint"  # the PNG text chunk that holds what pixels cannot
@@ -21,21 +21,16 @@ MARKS_FORMAT = 1
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def to_grey(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """A (height, width, 3) frame in R, G, B order, as the grey that a JPEG of it would be read as."""
-    return np.asarray(Image.fromarray(rgb).convert("L"))
-
-
 def decode_photo(data: bytes) -> Photo:
-    kind = kind_of(data)
-    if kind not in PHOTO_KINDS:
+    kind = format_of(data)
+    if kind not in PHOTO_FORMATS:
         raise InputError("it is not a JPEG, PNG or TIFF photo", "wrong_kind")
     # Image.open would import every plugin, and apply a pixel limit of its own.
-    image_file = getattr(import_module(f"PIL.{kind}ImagePlugin"), f"{kind}ImageFile")
+    image_file = resolve_name("PIL.{0}ImagePlugin:{0}ImageFile".format(kind.name.title()))
     try:
         image = image_file(io.BytesIO(data))
         _check_size(image)
-        pixels = _jpeg_pixels(image) if kind == "Jpeg" else _grey_pixels(image)
+        pixels = _jpeg_pixels(image) if kind is Format.JPEG else _grey_pixels(image)
         marks = json.loads(image.info.get(MARKS_KEY, "{}"))
         if marks.get("format", MARKS_FORMAT) > MARKS_FORMAT:
             raise InputError("a newer Breathprint wrote it; upgrade to read it", "newer_format")

@@ -8,8 +8,6 @@ from models.errors import InputError
 from models.io.readers.numbers import is_missing, small_number
 from models.records.samples import Sample, Spectrum
 
-Marks = Mapping[str, bool | float]
-
 _YES, _NO = ("true", "yes", "y", "t", "1", "1.0"), ("", "false", "no", "n", "f", "0", "0.0")
 
 
@@ -26,18 +24,19 @@ def check_encoding(columns: Mapping[str, str]) -> None:
             )
 
 
-def read_marks(columns: Mapping[str, str], assay: str) -> Marks:
-    """The sample's fields that these columns set. A mark is only ever added, so none is lost."""
+def with_columns(sample: Sample, columns: Mapping[str, str]) -> Sample:
+    """With the fields that these columns set. A mark is only ever added, so none is lost."""
+    check_encoding(columns)
     marks: dict[str, bool | float] = {}
-    for name in ("simulated", "saturated") if assay == Spectrum.assay else ("simulated",):
+    for name in ("simulated", "saturated") if isinstance(sample, Spectrum) else ("simulated",):
         cell = columns.get(name, "").lower()
         if cell in _YES:
             marks[name] = True
         elif cell not in _NO:
             raise InputError(f"`{name}` must be true or false, not {columns[name]!r}")
-    if assay != Spectrum.assay and (flow := read_flow(columns.get("flow", ""))) is not None:
+    if not isinstance(sample, Spectrum) and (flow := read_flow(columns.get("flow", ""))) is not None:
         marks["flow_l_min"] = flow
-    return marks
+    return replace(sample, **marks) if marks else sample  # type: ignore[arg-type]
 
 
 def read_flow(cell: str) -> float | None:
@@ -48,7 +47,3 @@ def read_flow(cell: str) -> float | None:
     if flow is None or not math.isfinite(flow):
         raise InputError(f"`flow` must be a number of litres a minute, not {cell!r}")
     return flow
-
-
-def marked(sample: Sample, marks: Marks) -> Sample:
-    return replace(sample, **marks) if marks else sample  # type: ignore[arg-type]

@@ -1,19 +1,33 @@
 """Telling a file's format from its first bytes, since names mislead."""
 
 import re
+from enum import Enum, auto
 
 from models.errors import InputError
 
-PHOTO_KINDS = ("Jpeg", "Png", "Tiff")  # as Pillow's plugins spell them
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 HEAD_BYTES = 4096
 
+
+class Format(Enum):
+    JPEG = auto()
+    PNG = auto()
+    TIFF = auto()
+    TEXT = auto()
+    XLSX = auto()
+    WDF = auto()
+    SPC = auto()
+    JCAMP = auto()
+
+
+PHOTO_FORMATS = (Format.JPEG, Format.PNG, Format.TIFF)
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
+
 _BINARY = {
-    "Jpeg": (b"\xff\xd8\xff",),
-    "Png": (b"\x89PNG",),
-    "Tiff": (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+"),
-    "wdf": (b"WDF1",),
-    "xlsx": (b"PK\3\4",),
+    Format.JPEG: (b"\xff\xd8\xff",),
+    Format.PNG: (b"\x89PNG",),
+    Format.TIFF: (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+"),
+    Format.WDF: (b"WDF1",),
+    Format.XLSX: (b"PK\3\4",),
 }
 _REFUSED = {
     (b"\xff\xfe", b"\xfe\xff"): "it is UTF-16 text; save it as UTF-8 (in Excel, as CSV UTF-8 or xlsx)",
@@ -23,14 +37,14 @@ _REFUSED = {
 }
 
 
-def kind_of(head: bytes, suffix: str = "") -> str:
-    """One of PHOTO_KINDS, "wdf", "xlsx", "spc", "jcamp" or "text". Raises InputError for anything else."""
+def format_of(head: bytes, suffix: str = "") -> Format:
+    """Raises InputError for a format that is not read."""
     for kind, starts in _BINARY.items():
         if head.startswith(starts):
             return kind
     # SPC has no signature but a version byte.
     if suffix.lower() == ".spc" and head[1:2] in (b"K", b"L", b"M") and b"\0" in head:
-        return "spc"
+        return Format.SPC
     for starts, reason in _REFUSED.items():
         if head.startswith(starts):
             raise InputError(reason, "wrong_kind")
@@ -41,4 +55,4 @@ def kind_of(head: bytes, suffix: str = "") -> str:
         )
     # RRUFF's plain tables have ## headers too, but never these.
     is_jcamp = b"##" in head and re.search(rb"(?im)^##(JCAMP.?DX|XY ?DATA|XY ?POINTS) *=", head)
-    return "jcamp" if is_jcamp else "text"
+    return Format.JCAMP if is_jcamp else Format.TEXT

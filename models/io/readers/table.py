@@ -61,7 +61,6 @@ class Table:
 
 
 def read_text(stream: BinaryIO, key_columns: frozenset[str] = KEY_COLUMNS) -> Table:
-    """`key_columns` are lower-case names by which the header is known."""
     lines, open_ended = _survey(stream)
     passages = _passages(stream)
     first = next(passages, "")

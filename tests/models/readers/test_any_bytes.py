@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from msgspec import to_builtins
 from PIL import Image
 
 from models.errors import InputError
@@ -57,7 +58,7 @@ def check_reading(path):
         warnings.simplefilter("error", RuntimeWarning)
         try:
             summary, _ = summarize(path, ReadOptions())
-            json.dumps(summary, allow_nan=False)
+            json.dumps(to_builtins(summary), allow_nan=False)
             list(describe(summary))
             samples = [entry.load() for entry in read_entries(path)]
         except InputError as error:

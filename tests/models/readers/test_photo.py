@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
-from models.io.readers.photo import to_grey
 from tests.models.readers.made import load_all, refusal, save
 
 UPRIGHT = np.full((32, 48), 200, np.uint8)
@@ -72,12 +71,11 @@ def test_transparent_pixels_are_dark(tmp_path):
     assert read_back(tmp_path, Image.fromarray(pixels), "a.png").tolist() == [[0, 255]]
 
 
-def test_camera_frame_and_its_jpeg_have_the_same_grey(tmp_path):
+def test_a_colour_jpeg_is_read_as_its_luminance(tmp_path):
     colours = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8)
     frame = colours.repeat(16, axis=0).repeat(16, axis=1)
-    np.testing.assert_allclose(to_grey(frame), frame @ [0.299, 0.587, 0.114], atol=0.51)
     decoded = read_back(tmp_path, Image.fromarray(frame), "a.jpg", quality=100)
-    np.testing.assert_allclose(decoded.astype(int), to_grey(frame), atol=1)
+    np.testing.assert_allclose(decoded.astype(int), frame @ [0.299, 0.587, 0.114], atol=1.5)
 
 
 def test_content_decides_the_format(tmp_path):

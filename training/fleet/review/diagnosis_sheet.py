@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from models.errors import InputError, naming
 from models.io.files import read_bytes
+from models.io.readers.any_format import read_table
 from models.io.readers.sample_columns import check_encoding
-from models.io.readers.signatures import HEAD_BYTES, kind_of
-from models.io.readers.table import Row, Table, read_text
+from models.io.readers.table import Row, Table
 from models.io.spreadsheet import unguard
 from models.records.identity import fold
 from training.data.cohort import is_blank
@@ -35,14 +35,7 @@ def read_sheet_of_diagnoses(path: Path, sheet: str | None) -> list[Line]:
     """Raises InputError, naming the file."""
     data = read_bytes(path, MAX_BYTES)
     with naming(path):
-        kind = kind_of(data[:HEAD_BYTES], path.suffix)
-        if kind == "xlsx":
-            from models.io.readers.workbook import read_sheet
-
-            return list(_lines(read_sheet(data, sheet)))
-        if kind != "text":
-            raise InputError("it is not a CSV or xlsx table", "wrong_kind")
-        return list(_lines(read_text(io.BytesIO(data), _KEYS)))
+        return list(_lines(read_table(io.BytesIO(data), sheet, _KEYS)))
 
 
 def _lines(table: Table) -> Iterator[Line]:
