@@ -23,4 +23,4 @@ def naming(source: PathLike[str] | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}", error.code) from error
+        raise type(error)(f"{source}: {error}", error.code) from error

@@ -6,16 +6,16 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from models.analysis.manifest import TrainOptions
 from models.demo import FOLDER, demo_bundle
 from models.io.cohort_writer import write_cohort, write_sample
 from models.io.files import write_atomically
 from models.io.readers.options import ReadOptions
-from models.records.samples import ASSAYS, Assay, Sample
+from models.records.samples import Assay, Sample
 from training.data.cohort import read_cohort
 from training.evaluate.assessment import Assessment
 from training.evaluate.verdict import judge
 from training.fit.train import train
-from training.fit.trainer import TrainOptions
 from training.simulate import filter as filter_simulator
 from training.simulate import spectrum as spectrum_simulator
 
@@ -46,6 +46,6 @@ def rebuild(assay: Assay, simulate: Simulate) -> None:
 
 
 if __name__ == "__main__":
-    for name in ASSAYS:
-        if name in (sys.argv[1:] or ASSAYS):
-            rebuild(name, SIMULATORS[name])
+    for name, simulator in SIMULATORS.items():
+        if name in (sys.argv[1:] or SIMULATORS):
+            rebuild(name, simulator)

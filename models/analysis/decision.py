@@ -41,6 +41,11 @@ class Policy:
     offsets: tuple[float, ...]
     min_log_odds: tuple[float | None, ...]  # by class; None where the data supports no result for it
 
+    def fits(self, class_count: int) -> bool:
+        numbers = [self.scale, *self.offsets, *(value or 0 for value in self.min_log_odds)]
+        sized = 2 <= class_count == len(self.offsets) == len(self.min_log_odds)
+        return sized and self.scale >= 0 and bool(np.isfinite(numbers).all())
+
     def believe(self, scores: Floats) -> Belief:
         return Belief.from_logits(np.asarray(scores, np.float64) * self.scale + self.offsets)
 

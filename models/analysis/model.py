@@ -3,9 +3,8 @@
 Validation during training, `evaluate`, `analyze` and the daemon all decide here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,12 @@ from models.analysis.bundle import Bundle, read_bundle
 from models.analysis.runtime import Graph
 from models.assays.recipe import Features
 from models.assays.table import ASSAYS
-from models.errors import BundleError, InputError
+from models.errors import BundleError, InputError, naming
 from models.records.codes import Rejection, describe
 from models.records.record import Record
 from models.records.samples import Assay, Floats, Sample
+
+_NO_SCORE = Rejection("not_finite", "the model gave no score")
 
 
 class Model:
@@ -41,23 +42,23 @@ class Model:
 
     def decide(self, extracted: Sequence[Features | Rejection], simulated: Sequence[bool]) -> list[Record]:
         """The rest of the path, for features that are already extracted."""
-        fields = {at: _invalid(item) for at, item in enumerate(extracted) if isinstance(item, Rejection)}
-        sound = {at: item for at, item in enumerate(extracted) if isinstance(item, Features)}
-        if sound:
-            fields.update(zip(sound, self._judge(list(sound.values())), strict=True))
         bundle = self.bundle
+        sound = [item for item in extracted if isinstance(item, Features)]
+        marks = [bundle.simulated or bool(mark) for mark in simulated]
+        sound_marks = [
+            mark for item, mark in zip(extracted, marks, strict=True) if isinstance(item, Features)
+        ]
+        judged = self._judge(sound, sound_marks)
         return [
-            Record(
-                assay=bundle.assay, model=bundle.id, simulated=bundle.simulated or bool(mark), **fields[at]
-            )
-            for at, mark in enumerate(simulated)
+            _invalid(item, bundle.assay, bundle.id, mark) if isinstance(item, Rejection) else next(judged)
+            for item, mark in zip(extracted, marks, strict=True)
         ]
 
     def scores(self, features: Sequence[Features]) -> Floats:
         """(tests, classes)."""
         return mean_by_test(self.graph.score_rows(stack_rows(features)), features)
 
-    def _judge(self, features: list[Features]) -> list[dict[str, Any]]:
+    def _judge(self, features: list[Features], simulated: list[bool]) -> Iterator[Record]:
         bundle = self.bundle
         rejections = bundle.recipe.screen(bundle.arrays, features)
         scores = self.scores(features)
@@ -66,44 +67,42 @@ class Model:
         codes = bundle.policy.referral_codes(belief, bundle.recipe.doubts(bundle.arrays, features))
         probabilities, certainty = np.exp(belief.log_probabilities).tolist(), belief.certainty().tolist()
         explanations = bundle.recipe.explain(bundle.arrays, self.graph.score_rows, features, belief.leaders)
-        judged = []
         for at, (rejection, code) in enumerate(zip(rejections, codes, strict=True)):
             if rejection or not finite[at]:
-                judged.append(_invalid(rejection or Rejection("not_finite", "the model gave no score")))
+                yield _invalid(rejection or _NO_SCORE, bundle.assay, bundle.id, simulated[at])
                 continue
             label = None if code else bundle.classes[belief.leaders[at]]
-            judged.append(
-                {
-                    "outcome": "refer" if code else "result",
-                    "label": label,
-                    "probabilities": dict(zip(bundle.classes, probabilities[at], strict=True)),
-                    "certainty": certainty[at],
-                    "code": code,
-                    "message": describe(code) if code else f"Result: {label}. For research use only.",
-                    "explanation": explanations[at],
-                }
+            yield Record(
+                assay=bundle.assay,
+                outcome="refer" if code else "result",
+                label=label,
+                probabilities=dict(zip(bundle.classes, probabilities[at], strict=True)),
+                certainty=certainty[at],
+                code=code,
+                message=describe(code) if code else f"Result: {label}. For research use only.",
+                model=bundle.id,
+                simulated=simulated[at],
+                explanation=explanations[at],
             )
-        return judged
 
 
 def load_model(path: Path) -> Model:
     """Raises InputError, naming the file."""
     bundle = read_bundle(path)
-    try:
+    with naming(path):
         return Model(bundle)
-    except BundleError as error:
-        raise BundleError(f"{path}: {error}", error.code) from error
 
 
 def collect(sample: Sample) -> Record:
     """The record of a sample taken with no model installed: checked for quality, never labelled."""
-    assay: Assay = sample.assay
+    assay, simulated = sample.assay, sample.simulated
     (extracted,) = ASSAYS[assay].recipe_type().for_collection(sample).extract([sample])
     if isinstance(extracted, Rejection):
-        fields = _invalid(extracted)
-    else:
-        fields = {"outcome": "refer", "code": "collected", "message": describe("collected")}
-    return Record(assay=assay, model=None, simulated=sample.simulated, **fields)
+        return _invalid(extracted, assay, None, simulated)
+    message = describe("collected")
+    return Record(
+        assay=assay, outcome="refer", code="collected", message=message, model=None, simulated=simulated
+    )
 
 
 def stack_rows(features: Sequence[Features]) -> Floats:
@@ -118,9 +117,8 @@ def mean_by_test(by_row: Floats, features: Sequence[Features]) -> Floats:
     return np.asarray(np.add.reduceat(by_row, np.cumsum(sizes) - sizes) / sizes[:, None])
 
 
-def _invalid(rejection: Rejection) -> dict[str, Any]:
-    return {
-        "outcome": "invalid",
-        "code": rejection.code,
-        "message": describe(rejection.code, rejection.detail),
-    }
+def _invalid(rejection: Rejection, assay: Assay, model: str | None, simulated: bool) -> Record:
+    code, message = rejection.code, describe(rejection.code, rejection.detail)
+    return Record(
+        assay=assay, outcome="invalid", code=code, message=message, model=model, simulated=simulated
+    )

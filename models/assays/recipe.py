@@ -23,17 +23,14 @@ class Features:
 
 
 class Recipe(Protocol):
-    """Fixed before any label is seen, so features are extracted once for all folds. Picklable."""
-
-    @classmethod
-    def from_json(cls, settings: Mapping[str, Any]) -> Self:
-        """Raises ValueError, TypeError or KeyError for settings that are malformed or out of bounds."""
+    """A dataclass that a bundle stores. It is fixed before any label is seen, so all folds share the features."""
 
     @classmethod
     def for_collection(cls, sample: Sample) -> Self:
         """A recipe to check this sample's quality when there is no model yet."""
 
-    def to_json(self) -> dict[str, Any]: ...
+    def is_usable(self) -> bool:
+        """Whether settings that were read from a file are within bounds."""
 
     def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
         """One answer for each sample, whatever else is in the batch."""

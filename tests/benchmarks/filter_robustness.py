@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from models.analysis.manifest import TrainOptions
 from models.assays.filter.holder import find_disc
 from models.records.samples import Entry, Photo
 from tests.benchmarks.timing import report
@@ -14,7 +15,6 @@ from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES
 from tests.models.filter.painter import GRADES, STYLES, paint
 from training.data.cohort import Cohort
 from training.fit.train import train
-from training.fit.trainer import TrainOptions
 from training.simulate.breath import exhale
 from training.simulate.designs import Factors, population
 from training.simulate.filter import PARTICLES

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from models.analysis.manifest import TrainOptions
 from tests.benchmarks._cohorts import public_cohort
 from training.data.folds import subject_folds
 from training.evaluate.assessment import Assessment
@@ -17,7 +18,6 @@ from training.evaluate.cases import Cases
 from training.evaluate.overlap import Overlap
 from training.evaluate.warnings import find_warnings
 from training.fit.train import train
-from training.fit.trainer import TrainOptions
 
 STUDY = True
 SPLITS = 30
@@ -77,7 +77,7 @@ def shuffles(cohort):
         shuffled = replace(cohort, labels=rng.permutation(cohort.labels[first])[subject_of])
         trained = train(shuffled, TrainOptions(target_accuracy=TARGET, seed=seed))
         codes = {warning.code for warning in find_warnings(Assessment.of_training(shuffled, trained))}
-        balanced.append(trained.model.bundle.evaluation["balanced_accuracy"])
+        balanced.append(trained.model.bundle.evaluation.balanced_accuracy)
         called, silent = called + ("chance" in codes), silent + ("refers_everything" in codes)
     print(
         f"{SHUFFLES} shuffles: balanced accuracy {np.mean(balanced):.1%} ± {np.std(balanced):.1%} (chance is 33.3%); "

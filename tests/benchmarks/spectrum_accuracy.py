@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from models.analysis.manifest import TrainOptions
 from models.analysis.model import stack_rows
 from models.assays.recipe import Features
 from tests.benchmarks import _networks, timing
@@ -19,7 +20,6 @@ from training.data.folds import subject_folds
 from training.evaluate import baselines
 from training.fit.spectrum import gtnc, make_trainer
 from training.fit.train import train
-from training.fit.trainer import TrainOptions
 
 STUDY = True
 REPEATS = {name: 10 if name in MAIN else 3 for name in ALL}

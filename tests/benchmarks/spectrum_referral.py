@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from models.analysis.manifest import TrainOptions
 from models.records.samples import Spectrum
 from tests.benchmarks._cohorts import ALL, MAIN, public_cohort
 from tests.benchmarks.timing import report
 from tests.training.spectrum.cohorts import JUNK, subset
 from training.data.folds import subject_folds
 from training.fit.train import train
-from training.fit.trainer import TrainOptions
 
 STUDY = True
 REPEATS = 10

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from models.analysis.bundle import read_bundle
-from models.demo import demo_bundle
+from models.analysis.manifest import Evaluation
 from tests.fleet.programme import PASSPHRASE, Device, Programme
 from training.fleet import keys
 from training.fleet.folder import open_fleet
@@ -124,12 +123,11 @@ def test_changes_made_at_once_are_all_signed(programme, tmp_path):
 
 
 def test_publish_refuses_a_doubtful_model_unless_told(programme):
-    evaluation = read_bundle(demo_bundle("spectrum")).evaluation
     for changes, option in (
         ({"simulated": True}, "--allow-simulated"),
         ({"contains_subjects": True}, "--allow-subjects"),
-        ({"evaluation": evaluation | {"beats_chance": False}}, "--allow-chance"),
-        ({"evaluation": {}}, "--allow-chance"),
+        ({"evaluation": Evaluation(beats_chance=False)}, "--allow-chance"),
+        ({"evaluation": Evaluation()}, "--allow-chance"),
     ):
         path, published = programme.bundle("one", **{"simulated": False} | changes), programme.json("status")
         assert option in programme.do("publish", path, status=2).stderr

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from models.analysis import bundle
 from models.analysis.known_answers import check_known_answers
+from models.analysis.manifest import Card
 from models.analysis.model import Model
+from models.assays.table import ASSAYS
 from models.demo import demo_bundle
 from models.errors import BundleError
 from models.records import archive
-from models.records.samples import ASSAYS
 from tests.models.readers.test_any_bytes import damaged
 
 json_values = st.recursive(
@@ -66,7 +67,7 @@ def test_damage_is_refused_or_changes_nothing(data):
 
 
 @settings(max_examples=120)
-@given(assay=st.sampled_from(ASSAYS), data=st.data(), value=json_values)
+@given(assay=st.sampled_from(list(ASSAYS)), data=st.data(), value=json_values)
 def test_any_value_in_the_manifest(assay, data, value):
     manifest = json.loads(members_of(assay)["manifest.json"])
     found = list(places(manifest))
@@ -75,7 +76,7 @@ def test_any_value_in_the_manifest(assay, data, value):
     check_loading(sealed(members_of(assay) | {"manifest.json": json.dumps(manifest).encode()}))
 
 
-@given(assay=st.sampled_from(ASSAYS), data=st.data())
+@given(assay=st.sampled_from(list(ASSAYS)), data=st.data())
 def test_any_damage_to_a_member(assay, data):
     members = members_of(assay)
     name = data.draw(st.sampled_from(sorted(members.keys() - {"manifest.json"})))
@@ -84,7 +85,7 @@ def test_any_damage_to_a_member(assay, data):
 
 @settings(max_examples=15)
 @given(
-    card=st.dictionaries(st.text(), json_values),
+    card=st.builds(Card, limits=st.tuples(st.text())),
     names=st.lists(st.text(), min_size=4, max_size=4, unique=True),
 )
 def test_written_bundle_reads_back(card, names):

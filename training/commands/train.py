@@ -39,12 +39,12 @@ def command(
     cohort_path: Path, out: Path, outputs: Outputs, dask: str | None, reading: ReadOptions, **settings: Any
 ) -> None:
     """Fit a model to a cohort, validate it by subject and write its bundle."""
+    from models.analysis.manifest import TrainOptions
     from models.io.files import write_atomically
     from training.data.cohort import read_cohort
     from training.evaluate.assessment import Assessment
     from training.evaluate.overlap import fingerprint_path, write_fingerprints
     from training.fit.train import train
-    from training.fit.trainer import TrainOptions
     from training.workers import cluster
 
     writes = {"--out": out, "the fingerprint file": fingerprint_path(out)}
@@ -70,5 +70,5 @@ def command(
                     f"the bundle {out} is complete, but what follows it failed: {str(error) or repr(error)}"
                 )
             ) from error
-    for limit in bundle.card["limits"]:
+    for limit in bundle.card.limits:
         outputs.say(limit)

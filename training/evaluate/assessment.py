@@ -1,12 +1,11 @@
 """All that is known of how a model did on a cohort."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from models.analysis.manifest import Evaluation
 from training.data.cohort import Cohort
 from training.evaluate.cases import Cases
 from training.evaluate.confounding import Confounding, check_confounding
@@ -23,7 +22,7 @@ class Assessment:
     whole_cohort: Cases
     overlap: Overlap  # by test of the whole cohort
     cases: Cases  # the tests that the figures are made from
-    figures: Mapping[str, Any]  # as in Bundle.evaluation
+    figures: Evaluation
     trained: Trained | None  # the run, if this is a training cohort under cross-validation
 
     @classmethod
@@ -35,13 +34,11 @@ class Assessment:
     def of_new_cohort(cls, whole: Cases, overlap: Overlap) -> "Assessment":
         """Subjects that training saw are left out, unless nobody else is there."""
         cases = whole if overlap.seen.all() else whole.take(~overlap.seen)
-        figures = {
-            **cases.bundle.evaluation,  # the target, and the classes that the model answers, still stand
-            "samples": len(cases),
-            "subjects": len(set(cases.subjects)),
-            "beats_chance": _beats_chance(cases),
-            **headline_figures(cases.records, cases.bundle.classes, cases.labels, cases.groups),
-        }
+        # The target, and the classes that the model answers, still stand.
+        figures = replace(
+            cases.bundle.evaluation, subjects=len(set(cases.subjects)), beats_chance=_beats_chance(cases)
+        )
+        figures = headline_figures(figures, cases.records, cases.bundle.classes, cases.labels, cases.groups)
         return cls(whole, overlap, cases, figures, None)
 
     @cached_property
@@ -70,7 +67,7 @@ def _beats_chance(cases: Cases) -> bool | None:
     if len(present) < 2:
         return None
     bundle = cases.bundle
-    sizes = [bundle.card["subjects_by_class"][bundle.classes[label]] for label in present]
+    sizes = [bundle.card.subjects_by_class[bundle.classes[label]] for label in present]
     trained_on = np.repeat(np.arange(len(present)), sizes)
     guesses = guess_evenly(
         cases.log_probabilities[:, present],

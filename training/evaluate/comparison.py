@@ -42,7 +42,7 @@ def thin(cases: Cases, limit: int) -> Cases:
 
 def compare_baselines(cases: Cases) -> Comparison:
     """In the order of BASELINES."""
-    seed = cases.bundle.card["options"]["seed"]
+    seed = cases.bundle.card.options.seed
     methods = [partial(tune_and_predict, baseline, seed=seed) for baseline in BASELINES.values()]
     return cross_validate(cases.only_valid, methods, MAX_BASELINE_TESTS, "Fitting the baselines")
 

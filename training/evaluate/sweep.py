@@ -1,12 +1,12 @@
 """The tensor-network paper's study of accuracy against χ, d and θ, one at a time."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from models.analysis.manifest import Card
 from models.assays.spectrum.recipe import unit_range
 from models.records.samples import Floats, Ints
 from training.evaluate.cases import Cases
@@ -28,10 +28,10 @@ class Setting:
     theta: float = gtnc.THETA
 
     @classmethod
-    def from_card(cls, card: Mapping[str, Any]) -> "Setting":
+    def from_card(cls, card: Card) -> "Setting":
         """The model's own if it is the paper's; otherwise the paper's."""
-        tuned = card["tuned"]
-        return cls(tuned["chi"], tuned["d"], tuned["theta"]) if card["options"]["paper"] else cls()
+        tuned = card.tuned
+        return cls(int(tuned["chi"]), int(tuned["d"]), tuned["theta"]) if card.options.paper else cls()
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ def sweep(cases: Cases) -> list[Point]:
     for (symbol, values), field in zip(GRID.items(), ("bond_dim", "site_dim", "theta"), strict=True):
         for value in sorted({*values, getattr(centre, field)}):
             varied["GTNC", symbol, value] = fitters(replace(centre, **{field: value}))
-    if not card["options"]["paper"]:
-        tuned = ridge.Setting(*(card["tuned"][name] for name in ridge.Setting._fields))
-        for bond_dim in sorted({*GRID["χ"], card["tuned"]["chi"]}):
+    if not card.options.paper:
+        tuned = ridge.Setting(*(card.tuned[name] for name in ridge.Setting._fields))
+        for bond_dim in sorted({*GRID["χ"], int(card.tuned["chi"])}):
             varied[cases.bundle.method, "χ", bond_dim] = partial(_ridge, tuned, bond_dim)
     cases, methods = thin(cases.only_valid, MAX_JUDGED), list(dict.fromkeys(varied.values()))
     found = cross_validate(cases, methods, MAX_FITTED, "Sweeping χ, d and θ").guesses

@@ -47,7 +47,7 @@ def verdict_json(assessment: Assessment, verdict: Verdict) -> dict[str, Any]:
         "method": bundle.method,
         "classes": bundle.classes,
         "simulated": whole.simulated,
-        **assessment.figures,
+        **vars(assessment.figures),
         "overlap": None
         if overlap.unchecked
         else {
@@ -70,7 +70,7 @@ def verdict_json(assessment: Assessment, verdict: Verdict) -> dict[str, Any]:
 
 def _headline(assessment: Assessment, warnings: list[ModelWarning]) -> str:
     figures, codes = assessment.figures, {warning.code for warning in warnings}
-    if figures["accuracy"] is None:
+    if figures.accuracy is None:
         return "No sample is valid, so the model could not be judged."
     if assessment.overlap.seen.all():
         return "This is no test of the model: it was trained on these subjects."
@@ -78,12 +78,12 @@ def _headline(assessment: Assessment, warnings: list[ModelWarning]) -> str:
         return overriding[0]
     if not (accepted := assessment.result_accuracy):
         return "No sample got a result."
-    short = f", short of the {exact_percent(figures['target_accuracy'])} target" * ("missed_target" in codes)
+    short = f", short of the {exact_percent(figures.target_accuracy)} target" * ("missed_target" in codes)
     results = "On simulated data, results" if assessment.cases.cohort.simulated else "Results"
     return (
         f"{results} are right {percent(accepted.value)} of the time "
         f"(plausibly {percent(accepted.low)} to {percent(accepted.high)}){short}, "
-        f"and {percent(figures['coverage'])} of samples get one."
+        f"and {percent(figures.coverage)} of samples get one."
     )
 
 
@@ -94,16 +94,16 @@ def _summary(assessment: Assessment) -> list[str]:
         f"{cases.count_subjects(cases.labels == label):,} {cases.names[label]}" for label in cases.present
     )
     summary = [
-        f"Judged on {counted(figures['samples'], 'sample')} from {counted(figures['subjects'], 'subject')}"
+        f"Judged on {counted(figures.samples, 'sample')} from {counted(figures.subjects, 'subject')}"
         f"{unseen} ({classes}).",
-        f"{percent(figures['coverage'])} get a result, {percent(figures['referred'])} are referred and "
-        f"{percent(figures['invalid'])} are invalid.",
+        f"{percent(figures.coverage)} get a result, {percent(figures.referred)} are referred and "
+        f"{percent(figures.invalid)} are invalid.",
     ]
     if accepted := assessment.result_accuracy:
         wrong = int(cases.wrong.sum())
         summary.append(
             f"Of {counted(int(cases.answered.sum()), 'result')}, {with_interval(accepted)} are right "
-            f"and {wrong:,} wrong. The target is {exact_percent(figures['target_accuracy'])}."
+            f"and {wrong:,} wrong. The target is {exact_percent(figures.target_accuracy)}."
         )
     if accuracy := assessment.accuracy:
         summary.append(f"If no valid sample were referred, {with_interval(accuracy)} would be right.")

@@ -65,14 +65,14 @@ def _overlap(assessment: Assessment) -> Iterator[ModelWarning]:
 
 
 def _chance(assessment: Assessment) -> Iterator[ModelWarning]:
-    beats = assessment.figures["beats_chance"]
+    beats = assessment.figures.beats_chance
     if beats is None:
         yield ModelWarning(
             "chance_unchecked",
             "Fewer than two of the model's classes have a valid sample here, so it cannot be compared with guessing.",
         )
     elif not beats:
-        subjects = counted(assessment.figures["subjects"], "subject")
+        subjects = counted(assessment.figures.subjects, "subject")
         yield ModelWarning(
             "chance", f"The model is no better than chance: guessing could do as well on {subjects}."
         )
@@ -130,7 +130,7 @@ def _labels(assessment: Assessment) -> Iterator[ModelWarning]:
 
 def _refusals(assessment: Assessment) -> Iterator[ModelWarning]:
     cases, figures = assessment.cases, assessment.figures
-    target, answerable = exact_percent(figures["target_accuracy"]), figures["answered_classes"]
+    target, answerable = exact_percent(figures.target_accuracy), figures.answered_classes
     if not answerable:
         yield ModelWarning("refers_everything", _why_nothing_is_answered(assessment))
         return
@@ -150,19 +150,19 @@ def _refusals(assessment: Assessment) -> Iterator[ModelWarning]:
             f"The model can give the result {listed(untried)}, but no sample here got it, so its accuracy is "
             "unconfirmed. Evaluate it on more subjects.",
         )
-    if figures["referred"] > 1 - LOW_COVERAGE:
+    if figures.referred > 1 - LOW_COVERAGE:
         yield ModelWarning(
-            "low_coverage", f"Most samples ({percent(figures['referred'])}) are referred to a person."
+            "low_coverage", f"Most samples ({percent(figures.referred)}) are referred to a person."
         )
 
 
 def _why_nothing_is_answered(assessment: Assessment) -> str:
     training = assessment.cases.bundle.evaluation
-    target = exact_percent(training["target_accuracy"])
-    supported, more = training["supported_target"], training["more_subjects"]
+    target = exact_percent(training.target_accuracy)
+    supported, more = training.supported_target, training.more_subjects
     cause = (
         f"the data cannot support {target} accuracy"
-        if training["beats_chance"]
+        if training.beats_chance
         else "it is no better than chance"
     )
     sentences = [
@@ -172,16 +172,16 @@ def _why_nothing_is_answered(assessment: Assessment) -> str:
         else "The data supports no target.",
         f"For {target}, roughly {more} more subjects are needed, if the differences seen so far hold up."
         if more
-        else f"Even {19 * training['subjects']} more subjects like these would not reach {target}.",
+        else f"Even {19 * training.subjects} more subjects like these would not reach {target}.",
     ]
     return " ".join(sentences)
 
 
 def _target(assessment: Assessment) -> Iterator[ModelWarning]:
     figures = assessment.figures
-    accuracy, target = figures["accepted_accuracy"], figures["target_accuracy"]
+    accuracy, target = figures.accepted_accuracy, figures.target_accuracy
     if accuracy is not None and accuracy < target:
-        clearly = figures["accepted_accuracy_interval"][1] < target
+        clearly = figures.accepted_accuracy_interval and figures.accepted_accuracy_interval[1] < target
         yield ModelWarning(
             "missed_target",
             f"Results fell short of the {exact_percent(target)} target: {accuracy:.1%} were right. "
@@ -195,7 +195,7 @@ def _mistaken_classes(assessment: Assessment) -> Iterator[ModelWarning]:
     for label in cases.present:
         members = cases.labels == label
         wrong = members & cases.known & cases.wrong
-        if wrong.sum() > (1 - assessment.figures["target_accuracy"]) * members.sum() + 1e-9:
+        if wrong.sum() > (1 - assessment.figures.target_accuracy) * members.sum() + 1e-9:
             called = np.bincount(cases.results[wrong])
             calls = listed(f"{count:,} as {cases.names[at]}" for at, count in enumerate(called) if count)
             yield ModelWarning(
@@ -207,12 +207,12 @@ def _mistaken_classes(assessment: Assessment) -> Iterator[ModelWarning]:
 
 def _decline(assessment: Assessment) -> Iterator[ModelWarning]:
     now, then = assessment.figures, assessment.cases.bundle.evaluation
-    if now["accuracy"] is None or then["accuracy"] is None:
+    if now.accuracy is None or not (now.accuracy_interval and then.accuracy and then.accuracy_interval):
         return
-    if now["accuracy_interval"][1] < then["accuracy_interval"][0]:
+    if now.accuracy_interval[1] < then.accuracy_interval[0]:
         yield ModelWarning(
             "worse_than_training",
-            f"Accuracy is {percent(now['accuracy'])} here, well under the {percent(then['accuracy'])} of its "
+            f"Accuracy is {percent(now.accuracy)} here, well under the {percent(then.accuracy)} of its "
             "validation in training: the subjects, the instrument or the mix of classes differ.",
         )
 
@@ -247,11 +247,11 @@ def _invalid(assessment: Assessment) -> Iterator[ModelWarning]:
         if (invalid := ~cases.valid[cases.labels == label]).sum() > 2
     }
     worst = [f"{percent(part)} of {name}" for name, part in shares.items() if part > MANY_INVALID_IN_CLASS]
-    if worst or figures["invalid"] > MANY_INVALID:
-        codes = ", ".join(f"{count:,} {code}" for code, count in figures["invalid_codes"].items())
+    if worst or figures.invalid > MANY_INVALID:
+        codes = ", ".join(f"{count:,} {code}" for code, count in figures.invalid_codes.items())
         yield ModelWarning(
             "many_invalid",
-            f"{percent(figures['invalid'])} of the samples are invalid ({codes})"
+            f"{percent(figures.invalid)} of the samples are invalid ({codes})"
             + (f", including {listed(worst)}" if worst else "")
             + ". The accuracy figures leave them out.",
         )

@@ -7,11 +7,11 @@ import numpy as np
 from models.analysis.decision import Belief
 from models.records.samples import Floats, Ints
 
-Calibration = Literal["full", "scale", "none"]
+CalibrationKind = Literal["full", "scale", "none"]
 
 
 def calibrate(
-    scores: Floats, labels: Ints, groups: Ints, kind: Calibration, growth: float = 1.0
+    scores: Floats, labels: Ints, groups: Ints, kind: CalibrationKind, growth: float = 1.0
 ) -> tuple[float, Floats]:
     """The scale and class offsets whose softmax has the least log loss, with each subject counted `growth` times."""
     class_count = scores.shape[1]

@@ -1,38 +1,32 @@
 """The model card kept in a bundle: where the model came from, and what it must not be trusted with."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import asdict
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 
 from models.analysis.bundle import Bundle
+from models.analysis.manifest import Card, TrainOptions
 from training.data.cohort import Cohort
-from training.fit.trainer import TrainOptions
 
 _PACKAGES = ("breathprint", "numpy", "scipy", "pillow", "onnxruntime", "onnx", "scikit-learn", "skl2onnx")
 
 
-def model_card(
-    bundle: Bundle, cohort: Cohort, options: TrainOptions, chosen: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Holds no time, path or subject code: the same data and seed give the same card."""
+def model_card(bundle: Bundle, cohort: Cohort, options: TrainOptions, chosen: dict[str, float]) -> Card:
     labelled = sorted(
         f"{mark} {label}" for mark, label in zip(cohort.fingerprints, cohort.labels, strict=True)
     )
     subjects = np.asarray(cohort.subjects)
-    return {
-        "data_fingerprint": hashlib.sha256("\n".join(labelled).encode()).hexdigest(),
-        "subjects_by_class": {
+    return Card(
+        data_fingerprint=hashlib.sha256("\n".join(labelled).encode()).hexdigest(),
+        subjects_by_class={
             name: len(set(subjects[cohort.labels == label])) for label, name in enumerate(cohort.classes)
         },
-        "options": asdict(options),
-        "tuned": dict(chosen),
-        "versions": {name: version(name) for name in _PACKAGES},
-        "limits": _limits(bundle),
-    }
+        options=options,
+        tuned=chosen,
+        versions={name: version(name) for name in _PACKAGES},
+        limits=tuple(_limits(bundle)),
+    )
 
 
 def _limits(bundle: Bundle) -> list[str]:

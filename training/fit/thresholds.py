@@ -8,7 +8,7 @@ import numpy as np
 
 from models.analysis.decision import TIE_LOG_ODDS, Belief, Policy
 from models.records.samples import Floats, Ints
-from training.fit.calibration import Calibration, calibrate
+from training.fit.calibration import CalibrationKind, calibrate
 from training.metrics.confidence import beats_chance, effective_subjects, wilson_bound
 
 CONFIDENCE = 0.8  # one-sided, that each label's results meet the target
@@ -29,7 +29,12 @@ class Evidence:
     """Calibrated out-of-fold beliefs with their true labels."""
 
     def __init__(
-        self, out_of_fold: Floats, labels: Ints, groups: Ints, calibration: Calibration, growth: float = 1.0
+        self,
+        out_of_fold: Floats,
+        labels: Ints,
+        groups: Ints,
+        calibration: CalibrationKind,
+        growth: float = 1.0,
     ) -> None:
         """`out_of_fold` is (repeats, tests, classes). Repeats smooth the estimate but add no subjects.
 
@@ -103,7 +108,7 @@ class Evidence:
         return options
 
 
-def guess_evenly(log_probabilities: Floats, labels: Ints, groups: Ints, calibration: Calibration) -> Ints:
+def guess_evenly(log_probabilities: Floats, labels: Ints, groups: Ints, calibration: CalibrationKind) -> Ints:
     """The likeliest classes if all were equally common, which is what balanced accuracy should judge."""
     if calibration == "full":
         shares = np.bincount(labels, 1 / np.bincount(groups)[groups])

@@ -6,14 +6,15 @@ without each fifth of them. The figures come from those fifths, analysed by the 
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from importlib import import_module
 
 import numpy as np
 from msgspec import structs
 
 from models.analysis.bundle import Bundle
+from models.analysis.manifest import Evaluation, TrainOptions
 from models.analysis.model import Model
 from models.assays.recipe import Features
 from models.errors import InputError
@@ -27,7 +28,7 @@ from training.data.folds import subject_folds
 from training.fit.card import model_card
 from training.fit.export import export
 from training.fit.thresholds import Evidence, guess_evenly
-from training.fit.trainer import Fit, Trainer, TrainingSet, TrainOptions
+from training.fit.trainer import Fit, Trainer, TrainingSet
 from training.metrics.confidence import beats_chance
 from training.metrics.headline import headline_figures
 from training.workers import run_jobs
@@ -49,7 +50,7 @@ class Trained:
 
 
 @dataclass(frozen=True, eq=False)
-class _Job:
+class _Task:
     """What every fold needs. It leaves the cohort behind, which is large to send to a worker."""
 
     trainer: Trainer
@@ -89,10 +90,9 @@ def train(
     folds = np.full(len(extracted), -1)
     folds[sound] = subject_folds(data.labels, data.groups, options.seed)
 
-    job = _Job(trainer, data, cohort.assay, cohort.classes, cohort.simulated, options)
+    task = _Task(trainer, data, cohort.assay, cohort.classes, cohort.simulated, options)
     parts = [None, *(folds[sound] == fold for fold in range(folds.max() + 1))]
-    light = cohort.assay == "spectrum" and not options.paper
-    final, *rest = run_jobs(partial(_run, job), parts, "Fitting and validating", light=light)
+    final, *rest = run_jobs(partial(_run, task), parts, "Fitting and validating", light=trainer.is_quick)
     assert isinstance(final, _Fitted)
     validated = [part for part in rest if isinstance(part, _Validated)]
 
@@ -115,20 +115,19 @@ def train(
     answers = [
         name for name, at in zip(cohort.classes, bundle.policy.min_log_odds, strict=True) if at is not None
     ]
-    evaluation: dict[str, Any] = {
-        "samples": len(extracted),
-        "subjects": len(set(cohort.subjects)),
-        "target_accuracy": options.target_accuracy,
-        "beats_chance": above_chance,
-        "answered_classes": answers,
-    }
+    evaluation = Evaluation(
+        subjects=len(set(cohort.subjects)),
+        target_accuracy=options.target_accuracy,
+        beats_chance=above_chance,
+        answered_classes=tuple(answers),
+    )
     if not answers:
         # The figures describe the model that ships, even if some fold's thresholds were more hopeful.
         held_out = [_withhold(record) for record in held_out]
-        evaluation |= asdict(final.evidence.advice(options.target_accuracy))
-        if not above_chance:
-            evaluation["supported_target"] = None
-    evaluation |= headline_figures(held_out, cohort.classes, cohort.labels, cohort.groups)
+        advice = final.evidence.advice(options.target_accuracy)
+        supported = advice.supported_target if above_chance else None
+        evaluation = replace(evaluation, supported_target=supported, more_subjects=advice.more_subjects)
+    evaluation = headline_figures(evaluation, held_out, cohort.classes, cohort.labels, cohort.groups)
     bundle = replace(
         bundle, evaluation=evaluation, card=model_card(bundle, cohort, options, final.fit.chosen)
     )
@@ -138,14 +137,9 @@ def train(
 
 
 def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
-    """Imported late: the spectrum assay has no use for scikit-learn."""
-    if cohort.assay == "filter":
-        from training.fit import filter
-
-        return filter.make_trainer(cohort, options)
-    from training.fit import spectrum
-
-    return spectrum.make_trainer(cohort, options)
+    """Each assay has a package of its name. It is imported late: only the filter's needs scikit-learn."""
+    trainer: Trainer = import_module(f"training.fit.{cohort.assay}.trainer").make_trainer(cohort, options)
+    return trainer
 
 
 def find_healthy(classes: Sequence[str], asked: str | None) -> int | None:
@@ -157,35 +151,35 @@ def find_healthy(classes: Sequence[str], asked: str | None) -> int | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def _run(job: _Job, held: Bools | None) -> _Fitted | _Validated:
+def _run(task: _Task, held: Bools | None) -> _Fitted | _Validated:
     if held is None:
-        return _fit(job, job.data)
-    seen, unseen = _subset(job.data, ~held), _subset(job.data, held)
-    fitted = _fit(job, seen)
+        return _fit(task, task.data)
+    seen, unseen = _subset(task.data, ~held), _subset(task.data, held)
+    fitted = _fit(task, seen)
     model = Model(fitted.bundle)
     log_probabilities = model.bundle.policy.believe(model.scores(unseen.features)).log_probabilities
     return _Validated(
-        model.decide(unseen.features, [job.simulated] * len(unseen.features)),
+        model.decide(unseen.features, [task.simulated] * len(unseen.features)),
         log_probabilities,
-        guess_evenly(log_probabilities, seen.labels, seen.groups, job.trainer.calibration),
+        guess_evenly(log_probabilities, seen.labels, seen.groups, task.trainer.calibration),
         int((model.bundle.policy.believe(model.scores(seen.features)).leaders != seen.labels).sum()),
     )
 
 
-def _fit(job: _Job, data: TrainingSet) -> _Fitted:
-    trainer = job.trainer
-    fit = trainer.fit(data, job.options.seed)
+def _fit(task: _Task, data: TrainingSet) -> _Fitted:
+    trainer = task.trainer
+    fit = trainer.fit(data, task.options.seed)
     evidence = Evidence(fit.out_of_fold, data.labels, data.groups, trainer.calibration)
     bundle = Bundle(
-        assay=job.assay,
+        assay=task.assay,
         method=trainer.method,
-        classes=job.classes,
-        healthy=None if data.healthy is None else job.classes[data.healthy],
-        simulated=job.simulated,
+        classes=task.classes,
+        healthy=None if data.healthy is None else task.classes[data.healthy],
+        simulated=task.simulated,
         contains_subjects=trainer.contains_subjects,
         recipe=trainer.recipe,
-        capture=dict(trainer.capture),
-        policy=evidence.policy(job.options.target_accuracy),
+        capture=trainer.capture,
+        policy=evidence.policy(task.options.target_accuracy),
         graph=fit.graph,
         arrays=fit.arrays,
     )

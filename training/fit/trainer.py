@@ -1,24 +1,13 @@
 """What `train` asks of a method. The folds, calibration, thresholds and export are the same for all."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
 
+from models.analysis.manifest import CaptureSettings
 from models.assays.recipe import Arrays, Features, Recipe, ScoreRows
 from models.records.samples import Floats, Ints, Sample
-from training.fit.calibration import Calibration
-
-
-@dataclass(frozen=True)
-class TrainOptions:
-    paper: bool = False
-    healthy: str | None = None
-    target_accuracy: float = 0.95
-    seed: int = 0
-    cropped: bool = False  # filter: the pictures are already cropped to the disc
-    site_dim: int | None = None  # spectrum: d, θ and χ; None for the method's own
-    theta: float | None = None
-    bond_dim: int | None = None
+from training.fit.calibration import CalibrationKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,31 +28,25 @@ class Fit:
     score_rows: ScoreRows  # the trainer's own arithmetic, which the exported graph must match; picklable
     # (repeats, tests, classes): each test's mean row score from a model fitted without its group.
     out_of_fold: Floats
-    chosen: Mapping[str, Any] = field(default_factory=dict)  # the tuned settings, as JSON, for the card
+    chosen: dict[str, float] = field(default_factory=dict)  # the tuned settings, for the card
 
 
-class Trainer(Protocol):
+@dataclass(frozen=True, kw_only=True)
+class Trainer(ABC):
     """Picklable, since folds run in other processes."""
 
-    @property
-    def method(self) -> str: ...
+    method: str
+    recipe: Recipe
+    capture: CaptureSettings
+    contains_subjects: bool
+    # With "scale" the scores keep their own leader; with "none" they are log-probabilities.
+    calibration: CalibrationKind = "full"
+    is_quick: bool = False  # starting processes would cost more than fitting
 
-    @property
-    def recipe(self) -> Recipe: ...
-
-    @property
-    def capture(self) -> Mapping[str, Any]:
-        """See Bundle.capture."""
-
-    @property
-    def contains_subjects(self) -> bool: ...
-
-    @property
-    def calibration(self) -> Calibration:
-        """With "scale" the scores keep their own leader; with "none" they are log-probabilities."""
-
+    @abstractmethod
     def fit(self, data: TrainingSet, seed: int) -> Fit:
         """Tunes, on `training.data.folds.subject_folds` of `data` alone, and fits. Uses one core."""
 
+    @abstractmethod
     def known_samples(self) -> list[Sample]:
         """Small synthetic samples, none a subject's, that pass `recipe.extract`."""

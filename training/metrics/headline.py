@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from models.analysis.manifest import Evaluation
 from models.records.record import Record
 from models.records.samples import Floats, Ints
 from training.metrics.confidence import balanced_accuracy, share_interval
@@ -18,24 +19,26 @@ def probability_table(records: Sequence[Record], classes: Sequence[str]) -> Floa
 
 
 def headline_figures(
-    records: Sequence[Record], classes: Sequence[str], labels: Ints, groups: Ints
-) -> dict[str, Any]:
-    """Accuracy judges the likeliest class of every valid test; accepted accuracy judges results alone."""
+    base: Evaluation, records: Sequence[Record], classes: Sequence[str], labels: Ints, groups: Ints
+) -> Evaluation:
+    """`base` with the figures of these records."""
     table = probability_table(records, classes)
     valid = ~np.isnan(table[:, 0])
     answered = np.array([record.outcome == "result" for record in records])
     guesses = table.argmax(axis=1)
     right = guesses == labels
-    figures: dict[str, Any] = {}
-    for name, among in (("accuracy", valid), ("accepted_accuracy", answered)):
-        figures[name] = float(right[among].mean()) if among.any() else None
-        figures[f"{name}_interval"] = (
-            list(share_interval(right[among], groups[among])) if among.any() else None
-        )
-    return figures | {
-        "balanced_accuracy": balanced_accuracy(labels[valid], guesses[valid]) if valid.any() else None,
-        "coverage": float(answered.mean()),
-        "referred": float((valid & ~answered).mean()),
-        "invalid": float((~valid).mean()),
-        "invalid_codes": dict(Counter(record.code for record in records if record.outcome == "invalid")),
-    }
+    return replace(
+        base,
+        samples=len(records),
+        accuracy=float(right[valid].mean()) if valid.any() else None,
+        accuracy_interval=share_interval(right[valid], groups[valid]) if valid.any() else None,
+        accepted_accuracy=float(right[answered].mean()) if answered.any() else None,
+        accepted_accuracy_interval=share_interval(right[answered], groups[answered])
+        if answered.any()
+        else None,
+        balanced_accuracy=balanced_accuracy(labels[valid], guesses[valid]) if valid.any() else None,
+        coverage=float(answered.mean()),
+        referred=float((valid & ~answered).mean()),
+        invalid=float((~valid).mean()),
+        invalid_codes=dict(Counter(str(record.code) for record in records if record.outcome == "invalid")),
+    )

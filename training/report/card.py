@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import msgspec
+
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.predictions import predictions_csv
@@ -19,26 +21,29 @@ def model_card(cases: Cases) -> Iterator[Block]:
     bundle = cases.bundle
     card, figures = bundle.card, bundle.evaluation
     validation = [
-        f"{title} {with_interval(Estimate(figures[name], *figures[f'{name}_interval']))}"
-        for name, title in (("accuracy", "accuracy"), ("accepted_accuracy", "accuracy of results"))
-        if figures[name] is not None
+        f"{title} {with_interval(Estimate(value, *interval))}"
+        for title, value, interval in (
+            ("accuracy", figures.accuracy, figures.accuracy_interval),
+            ("accuracy of results", figures.accepted_accuracy, figures.accepted_accuracy_interval),
+        )
+        if value is not None and interval
     ]
     rows: list[list[Cell]] = [
         ["Model", f"{bundle.id}: {bundle.method}, for the {bundle.assay} assay"],
         [
             "Trained on",
-            f"{counted(figures['samples'], 'sample')} from {counted(figures['subjects'], 'subject')}",
+            f"{counted(figures.samples, 'sample')} from {counted(figures.subjects, 'subject')}",
         ],
         ["Classes", "; ".join(bundle.classes)],
-        ["Validation in training", "; ".join([*validation, f"coverage {percent(figures['coverage'])}"])],
-        ["Target accuracy", exact_percent(figures["target_accuracy"])],
-        ["Data fingerprint", card["data_fingerprint"]],
-        ["Seed", str(card["options"]["seed"])],
-        ["Recipe", _settings(bundle.recipe.to_json())],
-        ["Tuned settings", _settings(card["tuned"])],
-        ["Capture", _settings(bundle.capture)],
-        ["Versions", _settings(card["versions"])],
-        ["Limits", " ".join(card["limits"])],
+        ["Validation in training", "; ".join([*validation, f"coverage {percent(figures.coverage)}"])],
+        ["Target accuracy", exact_percent(figures.target_accuracy)],
+        ["Data fingerprint", card.data_fingerprint],
+        ["Seed", str(card.options.seed)],
+        ["Recipe", _settings(msgspec.to_builtins(bundle.recipe))],
+        ["Tuned settings", _settings(card.tuned)],
+        ["Capture", _settings(vars(bundle.capture))],
+        ["Versions", _settings(card.versions)],
+        ["Limits", " ".join(card.limits)],
     ]
     yield Table("As kept in the bundle", [], rows, prose=True)
     yield Table(
@@ -47,7 +52,7 @@ def model_card(cases: Cases) -> Iterator[Block]:
         [
             [
                 f"{name} (healthy)" if name == bundle.healthy else name,
-                card["subjects_by_class"][name],
+                card.subjects_by_class[name],
                 _threshold(odds),
             ]
             for name, odds in zip(bundle.classes, bundle.policy.min_log_odds, strict=True)
@@ -77,10 +82,15 @@ def _threshold(log_odds: float | None) -> str:
 
 
 def _settings(settings: Mapping[str, Any]) -> str | None:
-    return "; ".join(f"{name} {_setting(value)}" for name, value in settings.items()) or None
+    return (
+        "; ".join(f"{name} {_setting(value)}" for name, value in settings.items() if value is not None)
+        or None
+    )
 
 
 def _setting(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"({_settings(value)})"
     if isinstance(value, list | tuple):
         return ", ".join(map(_setting, value)) if 0 < len(value) <= 6 else f"of {len(value)} values"
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -31,10 +31,10 @@ def referral(assessment: Assessment) -> Iterator[Block]:
     left.plot(
         passed[some] / len(cases), accuracy[some], color=BLUE, marker=dot, ms=3, label="The surest samples"
     )
-    target = assessment.figures["target_accuracy"]
+    target = assessment.figures.target_accuracy
     left.axhline(target, color=GREY, linestyle="--", linewidth=1, label=f"Target, {exact_percent(target)}")
     if accepted := assessment.result_accuracy:
-        coverage = assessment.figures["coverage"]
+        coverage = assessment.figures.coverage
         error_bars(left, [coverage], [accepted], color=VERMILION, fmt="D", label="The device's results")
     left.set(
         title="Accuracy against coverage", xlabel="Share of all samples answered", ylabel="Right answers"

@@ -13,9 +13,10 @@ from PIL import Image, ImageOps
 from scipy.cluster.hierarchy import dendrogram, linkage
 from scipy.spatial.distance import pdist, squareform
 
-from models.assays.filter.features import PAPER_GRID, used_tiles
+from models.assays.filter.features import used_tiles
 from models.assays.filter.holder import as_bytes, register
 from models.assays.filter.recipe import FilterRecipe
+from models.assays.filter.tiles import PAPER_GRID
 from models.records.samples import Floats, Photo
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from models.assays.filter.explanation import region_name
-from models.assays.filter.features import PAPER_GRID
+from models.assays.filter.tiles import PAPER_GRID, TILES
 from models.records.samples import Floats
 from training.evaluate.anova import analyze_variance, f_ratio, subject_means
 from training.evaluate.cases import Cases
@@ -15,7 +15,7 @@ from training.evaluate.wording import listed
 from training.report.blocks import Block, Cell, Picture, Table
 from training.report.groups import shown_factors
 from training.report.plotting import GREY, new_figure, picture, short, short_names
-from training.report.tiles import TILES, tile_table
+from training.report.tiles import tile_table
 
 # A factor, the names of its levels, and the subjects' means at each.
 Study = tuple[str, Sequence[str], dict[int, Floats]]

@@ -6,16 +6,14 @@ from typing import cast
 import numpy as np
 
 from models.assays.filter.explanation import compare
-from models.assays.filter.features import PAPER_GRID, used_tiles
 from models.assays.filter.recipe import FilterRecipe
+from models.assays.filter.tiles import PAPER_GRID
 from models.records.samples import Floats
 from training.evaluate.cases import Cases
 from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.wording import only_first
 from training.report.blocks import Block
 from training.report.plotting import new_figure, picture, short_names
-
-TILES = [(int(row), int(column)) for row, column in np.argwhere(used_tiles(PAPER_GRID))]
 
 
 def tile_table(cases: Cases) -> tuple[Floats, str]:

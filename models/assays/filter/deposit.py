@@ -17,8 +17,7 @@ from models.records.samples import Bools, Floats
 CELL = 16  # pixels
 CELLS = SIDE // CELL
 USED_RADIUS = 0.97  # the rim itself is left out
-MIN_SPECKS = 5e-4  # share of the disc; fewer dark specks than this are dust
-_MANY_SPECKS = 3e-3
+_ANY_SPECKS, _MANY_SPECKS = 5e-4, 3e-3  # shares of the disc
 _MOTTLE = 0.05  # the mean veil that uneven paper and light may show
 
 WHITE = 200  # clean paper in the flattened picture, with room above for noise
@@ -44,7 +43,7 @@ class Deposit:
     def speckled(self) -> bool:
         """Whether most of the deposit is specks with paper showing between them."""
         veil, tone = (float(depths[whole_cells()].mean()) for depths in (self.veil, self.tone))
-        return self.specks >= MIN_SPECKS and veil < max(0.6 * tone, _MOTTLE)
+        return self.specks >= _ANY_SPECKS and veil < max(0.6 * tone, _MOTTLE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from models.assays.filter.tiles import PAPER_GRID, TILES
 from models.records.explanation import Explanation, Grid, Region
 from models.records.samples import Floats
 
@@ -10,7 +11,6 @@ _REFERENCES = {
     "training": "the training mean",
     "first_test": "the first test",
 }
-_TILES = [(row, column) for row in range(6) for column in range(6) if row % 5 or column % 5]
 _EMPTY = 0.1  # a ratio to a smaller dimension than this would be noise
 
 
@@ -23,8 +23,8 @@ def compare(dimensions: Floats, reference: Floats, kind: str, spread: Floats | N
     # A nearly empty tile's dimension swings with a few specks, so its changes count for less.
     weight = np.maximum(dimensions, reference) if spread is None else 1 / spread
     tile = int((np.abs(change) * weight).argmax())
-    row, column = _TILES[tile]
-    name = region_name(row, column, 6)
+    row, column = TILES[tile]
+    name = region_name(row, column, PAPER_GRID)
     region = Region(row=row + 1, column=column + 1, name=name, ratio=_rounded(ratio[tile]))
     if abs(change[tile]) < 0.005:
         summary = f"No tile differs from {_REFERENCES[kind]}."
@@ -39,9 +39,7 @@ def compare(dimensions: Floats, reference: Floats, kind: str, spread: Floats | N
 
 def against_first_test(explanation: Explanation, first: Explanation) -> Explanation:
     """A repeat test's explanation, with the subject's own first test as its reference."""
-    now, then = (
-        np.array(test.dimensions, float)[*zip(*_TILES, strict=True)] for test in (explanation, first)
-    )
+    now, then = (np.array(test.dimensions, float)[*zip(*TILES, strict=True)] for test in (explanation, first))
     return compare(now, then, "first_test")
 
 
@@ -53,8 +51,8 @@ def region_name(row: int, column: int, grid: int) -> str:
 
 
 def _as_grid(values: Floats) -> Grid:
-    by_tile = dict(zip(_TILES, map(_rounded, values.tolist()), strict=True))
-    return [[by_tile.get((row, column)) for column in range(6)] for row in range(6)]
+    by_tile = dict(zip(TILES, map(_rounded, values.tolist()), strict=True))
+    return [[by_tile.get((row, column)) for column in range(PAPER_GRID)] for row in range(PAPER_GRID)]
 
 
 def _rounded(value: float) -> float | None:

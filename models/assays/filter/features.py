@@ -7,9 +7,9 @@ import numpy as np
 
 from models.assays.filter.box_count import count_boxes
 from models.assays.filter.deposit import CELLS, Deposit, whole_cells
+from models.assays.filter.tiles import PAPER_GRID
 from models.records.samples import Bools, Floats
 
-PAPER_GRID = 6
 GRIDS = (3, PAPER_GRID, 12)
 SHARE_GRID = 12
 

@@ -10,19 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from models.assays.filter.limits import Limits
 from models.assays.filter.refusal import Refusal
 from models.records.samples import Floats
 
 SIDE = 768  # of the registered picture, whose inscribed circle is the disc
 MARK_DISTANCE = 1.07  # in disc radii, as are all lengths here that name no unit
-MIN_RADIUS_PX = 120
-MAX_BLUR = 0.012
 
 _THUMBNAIL_PX = 256
-_MAX_OVAL = 0.04  # a camera tilted by about 20°
 _RAYS = 240
 _EDGE_REACH = 0.045
-_MARK_WIDTHS_RAD = (0.025, 0.15)  # marks of radius 0.025 to 0.05, with room for blur
+_DEFAULTS = Limits()
 
 Bytes = NDArray[np.uint8]
 
@@ -56,55 +54,55 @@ def as_bytes(pixels: NDArray[np.uint8] | NDArray[np.uint16]) -> Bytes:
     return narrow
 
 
-def register(pixels: Bytes, cropped: bool) -> tuple[Bytes, Disc]:
+def register(pixels: Bytes, cropped: bool, limits: Limits = _DEFAULTS) -> tuple[Bytes, Disc]:
     """The disc, SIDE pixels across with the mark at the top. Raises Refusal.
 
     A `cropped` picture is upright already, and the disc touches its four sides.
     """
-    if min(pixels.shape) < 2 * MIN_RADIUS_PX:
+    if min(pixels.shape) < 2 * limits.min_radius_px:
         raise Refusal("low_resolution", f"the picture is {pixels.shape[1]} × {pixels.shape[0]} pixels")
     if cropped:
         half = np.array(pixels.shape[::-1]) / 2
-        if half.max() > 1.1 * half.min():
+        if half.max() > limits.max_cropped_aspect * half.min():
             raise Refusal("no_disc", "the model takes square pictures that are cropped to the disc")
         disc, turn = Disc(half, np.diag(half)), 0.0
     else:
-        disc = find_disc(pixels)
-        angle, level = _find_mark(pixels, disc)
+        disc = find_disc(pixels, limits)
+        angle, level = _find_mark(pixels, disc, limits)
         disc, turn = replace(disc, mark=level), angle + np.pi / 2
     return _resample(pixels, disc, turn), disc
 
 
-def find_disc(pixels: Bytes) -> Disc:
+def find_disc(pixels: Bytes, limits: Limits = _DEFAULTS) -> Disc:
     """Raises Refusal unless there is a whole, sharp disc."""
-    rough = _rough_disc(pixels)
-    disc = _fit_rim(pixels, rough)
+    rough = _rough_disc(pixels, limits)
+    disc = _fit_rim(pixels, rough, limits)
     missed_px = np.abs(disc.centre - rough.centre).max() + np.abs(disc.axes - rough.axes).max()
     if missed_px > 0.01 * disc.radius_px:  # only rays centred on the rim see both sides of a soft edge
-        disc = _fit_rim(pixels, disc)
+        disc = _fit_rim(pixels, disc, limits)
     reach = 0.99 * np.hypot(*disc.axes.T)
     if (disc.centre < reach).any() or (disc.centre + reach > pixels.shape[::-1]).any():
         raise Refusal("disc_cut_off", "the disc runs over the edge of the photo")
-    if disc.radius_px < MIN_RADIUS_PX:
+    if disc.radius_px < limits.min_radius_px:
         raise Refusal("low_resolution", f"the disc is {2 * disc.radius_px:.0f} pixels across")
-    if disc.blur > MAX_BLUR:
+    if disc.blur > limits.max_rim_blur:
         raise Refusal("blurred", f"the rim is spread over {disc.blur:.1%} of the radius")
     return disc
 
 
-def _rough_disc(pixels: Bytes) -> Disc:
+def _rough_disc(pixels: Bytes, limits: Limits) -> Disc:
     """The circle through most of the outline of whatever is bright, by random sample consensus."""
     stride = max(round(min(pixels.shape) / (2 * _THUMBNAIL_PX)), 1)
     thumbnail, factor = np.asarray(Image.fromarray(pixels[::stride, ::stride]).reduce(2)), 2 * stride
     ground, paper = np.searchsorted(np.bincount(thumbnail.ravel()).cumsum() / thumbnail.size, [0.05, 0.995])
-    if paper < 1.4 * ground + 6:
+    if paper < np.polyval(limits.photo_contrast, ground):
         raise Refusal("no_disc", "there is nothing bright on a dark ground")
     # The lower level keeps a heavy deposit inside the outline; the higher keeps a pale holder out of it.
     circle = _outline_circle(thumbnail > int(0.75 * ground + 0.25 * paper))
     if circle[0] < 0.8:
         circle = max(circle, _outline_circle(thumbnail > int(0.45 * ground + 0.55 * paper)))
     support, x, y, radius = circle
-    if support < 0.25:
+    if support < limits.min_round_outline:
         raise Refusal("no_disc", "nothing in the photo is round")
     return Disc(np.array([x, y]) * factor - (stride - 1) / 2, np.eye(2) * radius * factor)
 
@@ -137,13 +135,13 @@ def _row_ends(bright: NDArray[np.bool_]) -> Floats:
     return np.asarray(np.c_[x, y][(x > 0) & (x < width)])
 
 
-def _fit_rim(pixels: Bytes, guess: Disc) -> Disc:
+def _fit_rim(pixels: Bytes, guess: Disc, limits: Limits) -> Disc:
     """Measures the edge along rays that run inwards, and fits an ellipse to it."""
     angles = np.arange(_RAYS) * (2 * np.pi / _RAYS)
     radii = 1 + np.linspace(_EDGE_REACH, -_EDGE_REACH, 61)
     rays = _sample(pixels, guess.at(radii, angles))
     seen = ~np.isnan(rays[:, len(radii) // 2])
-    if seen.mean() < 0.6:
+    if seen.mean() < limits.min_rim_in_photo:
         raise Refusal("disc_cut_off", "much of the rim is outside the photo")
     rays, angles = rays[seen], angles[seen]
     # Where the frame is close, the outermost sample within it stands in for those beyond.
@@ -153,7 +151,7 @@ def _fit_rim(pixels: Bytes, guess: Disc) -> Disc:
     ground = float(np.median(grounds))
     papers = np.sort(rays[:, 30:], axis=1)[:, -6]
     paper = float(np.median(papers))
-    if paper < 1.3 * ground + 5:
+    if paper < np.polyval(limits.rim_contrast, ground):
         raise Refusal("no_disc", "the round shape is not bright on a dark ground")
     rise = (rays - grounds[:, None]) / np.maximum(papers - grounds, 0.2 * (paper - ground))[:, None]
     edge, foot = (_first_crossing(rise, level, radii) for level in (0.5, 0.16))
@@ -166,7 +164,7 @@ def _fit_rim(pixels: Bytes, guess: Disc) -> Disc:
     size, x, y, oval, skew = fit
     axes = guess.axes @ np.array([[size + oval, skew], [skew, size - oval]])
     long, short = np.linalg.svd(axes, compute_uv=False)
-    if on_rim.mean() < 0.5 or long - short > _MAX_OVAL * (long + short):
+    if on_rim.mean() < limits.min_clean_rim or long - short > limits.max_oval * (long + short):
         raise Refusal("no_disc", "the bright shape has no round, clean rim")
     # The outer half of the edge owes nothing to the deposit. Shake blurs only some directions.
     widths = (foot - edge)[on_rim]
@@ -183,7 +181,7 @@ def _first_crossing(rise: Floats, level: float, radii: Floats) -> Floats:
     return np.asarray(radii[after] + overshoot * (radii[0] - radii[1]))
 
 
-def _find_mark(pixels: Bytes, disc: Disc) -> tuple[float, float]:
+def _find_mark(pixels: Bytes, disc: Disc, limits: Limits) -> tuple[float, float]:
     """The mark's angle, clockwise from the photo's x axis, and its grey level."""
     step = 2 * np.pi / 1080
     angles = np.arange(1080) * step
@@ -194,15 +192,15 @@ def _find_mark(pixels: Bytes, disc: Disc) -> tuple[float, float]:
     peak = int(np.convolve(np.pad(rise, 3, "wrap"), np.ones(7), "valid").argmax())
     rise, angles = np.roll(rise, 540 - peak), angles + (peak - 540) * step
     height = float(rise[537:544].mean())
-    if height < 0.25 * (disc.paper - disc.ground):
+    if height < limits.min_mark_height * (disc.paper - disc.ground):
         if np.isnan(ring).any():
             raise Refusal("disc_cut_off", "the index mark may be outside the photo")
         raise Refusal("no_mark", "nothing bright lies beside the disc")
     starts, stops = np.flatnonzero(np.diff(rise > height / 2, prepend=False, append=False)).reshape(-1, 2).T
-    wide = (stops - starts) * step >= _MARK_WIDTHS_RAD[0]  # narrower ones are dust
+    wide = (stops - starts) * step >= limits.mark_widths_rad[0]  # narrower ones are dust
     if wide.sum() > 1:
         raise Refusal("no_mark", f"{wide.sum()} bright spots could be the mark")
-    if not wide.any() or (stops - starts).max() * step > _MARK_WIDTHS_RAD[1]:
+    if not wide.any() or (stops - starts).max() * step > limits.mark_widths_rad[1]:
         raise Refusal("no_mark", "the bright spot beside the disc is the wrong size")
     mark = slice(max(starts[wide][0] - 2, 0), stops[wide][0] + 2)
     return float(np.average(angles[mark], weights=np.clip(rise[mark], 0, height))), disc.ground + height

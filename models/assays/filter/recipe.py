@@ -1,25 +1,25 @@
 """The filter assay's part of the analysis path."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from models.assays.filter.checks import check_collected, check_deposit, measure_for_screening
 from models.assays.filter.deposit import Deposit, measure_deposit
 from models.assays.filter.explanation import compare
-from models.assays.filter.features import PAPER_GRID, centred, pattern_row, tile_dimensions, used_tiles
+from models.assays.filter.features import centred, pattern_row, tile_dimensions, used_tiles
 from models.assays.filter.holder import Bytes, as_bytes, register
+from models.assays.filter.limits import Limits
 from models.assays.filter.refusal import Refusal
 from models.assays.filter.screen import low_dose_doubt, screen
+from models.assays.filter.tiles import PAPER_GRID
 from models.assays.recipe import Arrays, Features, ScoreRows
 from models.records.codes import Rejection
 from models.records.explanation import Explanation
 from models.records.samples import Floats, Ints, Photo, Sample, TileDimensions
-
-# A version covers everything from the resize filter to the threshold: each of them moves the features.
-VERSION = 2  # 1 has no fine maps
 
 # The paper's 32 dimensions; the same less their mean; or `features.pattern_row`, which needs a photo.
 FeatureSet = Literal["paper", "centred", "pattern"]
@@ -30,24 +30,17 @@ class FilterRecipe:
     features: FeatureSet = "pattern"
     cropped: bool = False  # pictures show the upright disc alone, without the holder
     collecting: bool = False  # there is no model, so `screen` will not follow; never in a bundle
-    version: int = VERSION
+    fine_maps: bool = True  # see `features.pattern_row`
+    limits: Limits = field(default_factory=Limits)
+    # It covers everything from the resize filter to the threshold: each of them moves the features.
+    version: Literal[3] = 3
 
-    @classmethod
-    def from_json(cls, settings: Mapping[str, Any]) -> Self:
-        if settings["version"] not in range(1, VERSION + 1):
-            raise ValueError(
-                f"its filter recipe has version {settings['version']}, and this reads up to {VERSION}"
-            )
-        if settings["features"] not in get_args(FeatureSet) or not isinstance(settings["cropped"], bool):
-            raise ValueError("filter recipe")
-        return cls(settings["features"], settings["cropped"], version=settings["version"])
+    def is_usable(self) -> bool:
+        return not self.collecting
 
     @classmethod
     def for_collection(cls, sample: Sample) -> Self:
         return cls("paper", collecting=True)
-
-    def to_json(self) -> dict[str, Any]:
-        return {"version": self.version, "features": self.features, "cropped": self.cropped}
 
     def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
         extracted: list[Features | Rejection] = []
@@ -59,7 +52,7 @@ class FilterRecipe:
         return extracted
 
     def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
-        return [screen(arrays, item) for item in features]
+        return [screen(arrays, self.limits, item) for item in features]
 
     def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:
         return np.array([low_dose_doubt(arrays, item.measures) for item in features])
@@ -73,22 +66,22 @@ class FilterRecipe:
             for item in features
         ]
 
-    def measure(self, picture: Bytes, deposit: Deposit) -> dict[str, Any]:
+    def measure(self, picture: Bytes, deposit: Deposit) -> dict[str, ArrayLike]:
         """What is kept of a photo beside its features."""
         return measure_for_screening(picture, deposit)
 
     def _extract(self, sample: Sample) -> Features:
         assert isinstance(sample, Photo | TileDimensions)
-        measures: dict[str, Any] = {}
+        measures: dict[str, ArrayLike] = {}
         if isinstance(sample, Photo):
-            picture, disc = register(as_bytes(sample.pixels), self.cropped)
+            picture, disc = register(as_bytes(sample.pixels), self.cropped, self.limits)
             deposit = measure_deposit(picture)
-            check_deposit(deposit, disc)
+            check_deposit(deposit, disc, self.limits)
             if self.collecting:
-                check_collected(deposit)
+                check_collected(deposit, self.limits)
             row = dimensions = tile_dimensions(deposit, PAPER_GRID)
             if self.features == "pattern":
-                row = pattern_row(deposit, fine=self.version > 1)
+                row = pattern_row(deposit, self.fine_maps)
             measures = self.measure(picture, deposit) | {"blur": disc.blur, "pixel": 1 / disc.radius_px}
         elif self.features == "pattern":
             raise Refusal("unlike_training", "the model needs a photo, not tile dimensions")

@@ -41,14 +41,13 @@ def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | Non
     rows = np.concatenate([item.rows for item in features])
     quality = np.concatenate([item.measures["quality"] for item in features])
     signal, signal_to_noise, level_share, error_cm1 = quality.T
-    max_distances = arrays["max_distances"]  # a bundle may limit only the first two
     # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
     excess = np.array(
         [
             arrays["min_signal"] / signal,
             arrays["min_signal_to_noise"] / signal_to_noise,
             level_share / arrays["max_level_share"],
-            (distances(arrays, rows)[:, : len(max_distances)] / max_distances).max(axis=1),
+            (distances(arrays, rows) / arrays["max_distances"]).max(axis=1),
             error_cm1 / arrays["max_axis_error_cm1"],
         ]
     ).T

@@ -38,7 +38,7 @@ class Processed:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Binning:
     """A model's bins, and the steps that work on them whatever the instrument."""
 
     edges_cm1: Floats
@@ -71,18 +71,18 @@ def enough_are_sound(sound: int, acquisitions: int) -> bool:
 class Preprocessor:
     """For all spectra on one axis, which has passed `check_axis`."""
 
-    def __init__(self, shift_cm1: Floats, grid: Grid, spike_cm1: float) -> None:
-        self._grid = grid
-        self._window = _window(shift_cm1, grid.edges_cm1)
+    def __init__(self, shift_cm1: Floats, binning: Binning, spike_cm1: float) -> None:
+        self._binning = binning
+        self._window = _window(shift_cm1, binning.edges_cm1)
         inside = shift_cm1[self._window]
         # The median, as an axis may have a gap.
         self._step_cm1 = float(np.sort(np.diff(inside))[len(inside) // 2])
         self._spike_pixels = min(round(spike_cm1 / self._step_cm1), len(inside) // 8)
         self._resample = Resampler(inside)
-        self._pixels_in_bin = max((len(inside) - 1) / (len(grid.edges_cm1) - 1), 1.0)
+        self._pixels_in_bin = max((len(inside) - 1) / (len(binning.edges_cm1) - 1), 1.0)
 
     def __call__(self, counts: Floats) -> Processed:
-        grid = self._grid
+        binning = self._binning
         counts = np.asarray(counts[:, self._window], np.float64)
         # Working in units of the highest count keeps every later step finite.
         unit = np.abs(counts).max(axis=1, keepdims=True)
@@ -95,12 +95,12 @@ class Preprocessor:
         if self._spike_pixels:
             counts = remove_spikes(counts, noise, self._spike_pixels)
         resample = self._resample(counts)
-        binned = resample(grid.edges_cm1)
+        binned = resample(binning.edges_cm1)
         error_cm1: Floats = np.zeros(noise.shape)
-        if grid.aligner:
-            error_cm1 = grid.aligner(binned)
-            binned = resample(grid.edges_cm1 + error_cm1)
-        bands = binned - grid.baseline(binned)
+        if binning.aligner:
+            error_cm1 = binning.aligner(binned)
+            binned = resample(binning.edges_cm1 + error_cm1)
+        bands = binned - binning.baseline(binned)
         bands -= bands.sum(axis=1, keepdims=True) / bands.shape[1]
         signal = np.maximum(np.sqrt(np.vecdot(bands, bands) / bands.shape[1]), _FLAT)
         signal_to_noise = signal / np.maximum(noise[:, 0] / self._pixels_in_bin**0.5, _FLAT * signal)

@@ -1,9 +1,9 @@
 """The spectrum assay's recipe: the settings that a bundle stores, and the steps that they drive."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any, Literal, Self, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from models.assays.spectrum.alignment import Aligner
 from models.assays.spectrum.baseline import Baseline
 from models.assays.spectrum.explain import explain_bands
 from models.assays.spectrum.familiarity import screen
-from models.assays.spectrum.preprocess import FAULTS, Grid, Preprocessor, check_axis, enough_are_sound
+from models.assays.spectrum.preprocess import FAULTS, Binning, Preprocessor, check_axis, enough_are_sound
 from models.records.codes import Rejection
 from models.records.explanation import Explanation
 from models.records.samples import Floats, Ints, Sample, Spectrum
@@ -50,26 +50,16 @@ class SpectrumRecipe:
         recipe = cls.for_range(shift_cm1[0], max(shift_cm1[-1], shift_cm1[0] + MIN_RANGE_CM1))
         return replace(recipe, max_step_cm1=np.inf)
 
-    @classmethod
-    def from_json(cls, settings: Mapping[str, Any]) -> Self:
-        recipe = cls(**{**settings, "template": tuple(map(float, settings["template"]))})
-        span_cm1 = recipe.high_cm1 - recipe.low_cm1
-        if not (
-            isinstance(recipe.bins, int)
-            and MIN_BINS <= recipe.bins <= MAX_BINS
-            and recipe.normalisation in ("standard", "unit_range")
-            and MIN_RANGE_CM1 <= span_cm1 <= 500 * recipe.stiffness_cm1 <= 1e6
-            and len(recipe.template) in (0, recipe.bins)
-            and np.isfinite(recipe.template).all()
-            and 0 <= recipe.spike_cm1 <= 100
-            and recipe.max_step_cm1 > 0
-            and 0 < recipe.asymmetry < 1
-        ):
-            raise ValueError("recipe")
-        return recipe
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def is_usable(self) -> bool:
+        return (
+            MIN_BINS <= self.bins <= MAX_BINS
+            and MIN_RANGE_CM1 <= self.high_cm1 - self.low_cm1 <= 500 * self.stiffness_cm1 <= 1e6
+            and len(self.template) in (0, self.bins)
+            and bool(np.isfinite(self.template).all())
+            and 0 <= self.spike_cm1 <= 100
+            and self.max_step_cm1 > 0
+            and 0 < self.asymmetry < 1
+        )
 
     @cached_property
     def edges_cm1(self) -> Floats:
@@ -140,16 +130,16 @@ def unit_range(rows: Floats) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _grid(recipe: SpectrumRecipe) -> Grid:
+def _binning(recipe: SpectrumRecipe) -> Binning:
     template = np.array(recipe.template) if recipe.template else None
     baseline = Baseline(recipe.bins, recipe.stiffness_cm1 / recipe.bin_cm1, recipe.asymmetry, template)
     aligner = None if template is None else Aligner(recipe.centres_cm1, template, baseline)
-    return Grid(recipe.edges_cm1, baseline, aligner)
+    return Binning(recipe.edges_cm1, baseline, aligner)
 
 
 @lru_cache(maxsize=8)
 def _preprocessor(recipe: SpectrumRecipe, axis: bytes) -> Preprocessor | Rejection:
     shift_cm1 = np.frombuffer(axis)
     return check_axis(shift_cm1, recipe.edges_cm1, recipe.max_step_cm1) or Preprocessor(
-        shift_cm1, _grid(recipe), recipe.spike_cm1
+        shift_cm1, _binning(recipe), recipe.spike_cm1
     )

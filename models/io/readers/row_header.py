@@ -6,6 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from models.assays.filter.tiles import ALL_TILES, TILES
 from models.errors import InputError
 from models.io.readers.numbers import BREAK, Numbers, is_number, plain, small_number
 from models.io.readers.table import KEY_COLUMNS, Row, Table
@@ -16,13 +17,9 @@ from models.records.samples import Floats
 _FEW_POINTS = 8  # fewer numbers may be in order by chance, or be the names of metadata columns
 _SHIFT_NAME = re.compile(r"x?([-+]?[\d.,]+(?:[ '’]\d{3}[\d.,]*)?(?:e[-+]?\d+)?) ?\(?(cm-1|1/cm|nm)?\)?")
 _FLOW_NAME = r"flow[ _]*[(\[]?l[/_ ]?(per_)?min[)\]]?"
-_CORNERS = ("r1c1", "r1c6", "r6c1", "r6c6")
-_GRID = [f"r{row}c{column}" for row in range(1, 7) for column in range(1, 7)]
 _TILE_NAMES = (
-    [f"fd{number}" for number in range(1, 33)],
-    [f"fd{number}" for number in range(1, 37)],
-    [name for name in _GRID if name not in _CORNERS],
-    _GRID,
+    *([f"fd{at + 1}" for at in range(len(tiles))] for tiles in (TILES, ALL_TILES)),
+    *([f"r{row + 1}c{column + 1}" for row, column in tiles] for tiles in (TILES, ALL_TILES)),
 )
 
 

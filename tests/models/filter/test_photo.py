@@ -1,11 +1,13 @@
 """From a photo to features, and the checks that need no training."""
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
+from models.analysis.bundle import read_recipe
 from models.analysis.model import collect
 from models.assays.filter.holder import find_disc
 from models.assays.filter.recipe import FilterRecipe
@@ -181,6 +183,6 @@ def test_a_table_row_loses_its_corners_by_position_and_must_be_complete():
 @pytest.mark.parametrize("change", [{"version": 99}, {"features": "other"}, {"cropped": "yes"}])
 def test_a_recipe_that_this_version_cannot_follow_is_refused(change):
     recipe = FilterRecipe("centred", cropped=True)
-    assert FilterRecipe.from_json(recipe.to_json()) == recipe
-    with pytest.raises(ValueError, match="filter recipe"):
-        FilterRecipe.from_json(recipe.to_json() | change)
+    assert read_recipe("filter", msgspec.to_builtins(recipe)) == recipe
+    with pytest.raises(ValueError):
+        read_recipe("filter", msgspec.to_builtins(recipe) | change)

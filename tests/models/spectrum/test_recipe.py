@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from models.analysis.bundle import read_recipe
 from models.assays.recipe import Features
 from models.assays.spectrum.recipe import SpectrumRecipe
 from models.assays.spectrum.resample import Resampler
@@ -139,7 +141,7 @@ def test_any_input_gives_finite_features_or_a_code(values, points, step_cm1, see
 
 
 def test_recipe_survives_json():
-    assert SpectrumRecipe.from_json(json.loads(json.dumps(ALIGNED.to_json()))) == ALIGNED
+    assert read_recipe("spectrum", json.loads(json.dumps(msgspec.to_builtins(ALIGNED)))) == ALIGNED
 
 
 @pytest.mark.parametrize(
@@ -155,4 +157,4 @@ def test_recipe_survives_json():
 )
 def test_malformed_recipe_is_refused(change):
     with pytest.raises((ValueError, TypeError)):
-        SpectrumRecipe.from_json(ALIGNED.to_json() | change)
+        read_recipe("spectrum", msgspec.to_builtins(ALIGNED) | change)

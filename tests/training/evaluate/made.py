@@ -10,6 +10,7 @@ import numpy as np
 from click.testing import CliRunner
 
 from models.analysis.bundle import read_bundle
+from models.analysis.manifest import Card, Evaluation
 from models.demo import demo_bundle
 from models.records.record import Record
 from training.cli import main
@@ -76,8 +77,8 @@ def assess(labels, guesses, *, groups=None, outcomes=None, metadata=None, target
         classes=classes,
         healthy="well",
         simulated=False,
-        evaluation={"target_accuracy": target, "answered_classes": list(classes), "accuracy": None},
-        card={"subjects_by_class": dict.fromkeys(classes, 50)},
+        evaluation=Evaluation(target_accuracy=target, answered_classes=classes),
+        card=Card(subjects_by_class=dict.fromkeys(classes, 50)),
     )
     table = np.where(guesses[:, None] == np.arange(len(classes)), 0.9, 0.1 / (len(classes) - 1))
     records = [

@@ -25,8 +25,8 @@ def test_the_confusion_matrix_and_accuracies_match_scikit_learn(example):
     balanced = metrics.balanced_accuracy_score(labels, guesses)
     assert statistics.balanced_estimate(labels, guesses, groups).value == pytest.approx(balanced)
     figures = assess(labels, guesses).figures
-    assert figures["accuracy"] == pytest.approx(metrics.accuracy_score(labels, guesses))
-    assert figures["balanced_accuracy"] == pytest.approx(balanced)
+    assert figures.accuracy == pytest.approx(metrics.accuracy_score(labels, guesses))
+    assert figures.balanced_accuracy == pytest.approx(balanced)
 
 
 def test_each_condition_matches_scikit_learn_at_the_cohorts_own_prevalence(example):

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from models.analysis.manifest import Evaluation
 from tests.training.evaluate.made import assess
 from training.evaluate.verdict import judge
 
@@ -88,12 +89,9 @@ def test_a_site_where_the_model_fails_is_named():
 
 def test_what_the_model_was_like_in_training_is_carried_over():
     good = assess(LABELS, wrong_at(range(16)), outcomes=["refer"] * 120 + ["result"] * 80)
-    training = {
-        "accuracy": 0.99,
-        "accuracy_interval": [0.98, 1],
-        "answered_classes": ["well"],
-        "target_accuracy": 0.9,
-    }
+    training = Evaluation(
+        accuracy=0.99, accuracy_interval=(0.98, 1), answered_classes=("well",), target_accuracy=0.9
+    )
     cases = replace(good.cases, bundle=replace(good.cases.bundle, evaluation=training, simulated=True))
     found = warnings(good.of_new_cohort(cases, good.overlap))
     assert set(found) == {"simulated", "no_metadata", "never_answered", "low_coverage", "worse_than_training"}

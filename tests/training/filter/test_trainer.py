@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
+from models.analysis.manifest import TrainOptions
 from models.analysis.model import Model, load_model
 from models.assays.filter.holder import find_disc
 from models.errors import InputError
@@ -17,7 +18,6 @@ from tests.models.filter.mishaps import HARMLESS, RISKY, SMUDGES, exposed
 from tests.models.filter.painter import STYLES, paint
 from training.data.cohort import read_cohort
 from training.fit.train import train
-from training.fit.trainer import TrainOptions
 
 GRADES = {"D0": 0, "D3": 3}
 
@@ -149,7 +149,7 @@ def test_the_flow_must_be_within_a_meters_tolerance_of_the_training(style, model
     sample = photo(painted(style, "D0", 100))
     records = model.analyze([replace(sample, flow_l_min=flow) for flow in (None, 28.6, 31.4, 28, 45, np.nan)])
     assert [record.code for record in records] == [None] * 3 + ["flow_range"] * 3
-    assert model.bundle.capture == {"flow_l_min": [28.5, 31.5]}
+    assert model.bundle.capture.flow_l_min == (28.5, 31.5)
 
 
 @pytest.mark.parametrize("style", ["sparse"], indirect=True)  # a stain's dimensions do not follow its depth

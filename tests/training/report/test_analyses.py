@@ -5,6 +5,7 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.metrics import euclidean_distances
 
+from models.analysis.manifest import TrainOptions
 from models.io.readers.options import ReadOptions
 from tests.training.evaluate.made import spectrum_rows, write_table
 from training.data.cohort import read_cohort
@@ -13,7 +14,6 @@ from training.evaluate.cases import Cases
 from training.evaluate.comparison import cross_validate
 from training.fit.spectrum.gtnc import feature_map
 from training.fit.train import train
-from training.fit.trainer import TrainOptions
 from training.report import alternatives
 from training.report.bands import leading_bands
 from training.report.components import project

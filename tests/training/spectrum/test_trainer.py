@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from models.analysis.manifest import TrainOptions
 from models.analysis.model import stack_rows
 from models.errors import InputError
 from models.io.readers.options import ReadOptions
@@ -14,7 +15,7 @@ from training.data.cohort import read_cohort
 from training.data.folds import subject_folds
 from training.fit.spectrum import make_trainer
 from training.fit.train import train
-from training.fit.trainer import TrainingSet, TrainOptions
+from training.fit.trainer import TrainingSet
 from training.simulate.spectrum import SHIFT_CM1, simulate_cohort
 
 OPTIONS = TrainOptions(target_accuracy=0.9)

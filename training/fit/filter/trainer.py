@@ -1,12 +1,12 @@
 """The filter assay's `Trainer`."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from models.analysis.manifest import CaptureSettings, TrainOptions
 from models.analysis.model import stack_rows
 from models.assays.filter.recipe import FeatureSet, FilterRecipe
 from models.errors import InputError
@@ -18,29 +18,15 @@ from training.data.folds import subject_folds
 from training.fit.filter import limits, tuning
 from training.fit.filter.machine import PAPER_SETTINGS, fit_paper
 from training.fit.filter.variants import TrainingRecipe
-from training.fit.trainer import Fit, TrainingSet, TrainOptions
+from training.fit.trainer import Fit, Trainer, TrainingSet
 from training.simulate.photo import Scene, photograph
 
 FLOW_TOLERANCE = 0.05  # of a flow meter's reading
 
 
-@dataclass(frozen=True)
-class SvmTrainer:
+@dataclass(frozen=True, kw_only=True)
+class SvmTrainer(Trainer):
     recipe: FilterRecipe
-    capture: Mapping[str, Any]
-
-    @property
-    def method(self) -> str:
-        return "fractal SVM (paper)" if self.recipe.features == "paper" else "fractal SVM"
-
-    @property
-    def contains_subjects(self) -> bool:
-        """The paper's support vectors are subjects' tile dimensions; the default's are a few projections."""
-        return self.recipe.features == "paper"
-
-    @property
-    def calibration(self) -> Literal["full", "scale"]:
-        return "scale" if self.recipe.features == "paper" else "full"
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
         labels, measures = data.labels, [item.measures for item in data.features]
@@ -56,18 +42,20 @@ class SvmTrainer:
             weights = fit(versions, labels).projection
         else:
             settings = tuning.tune(versions, labels, folds, speckled)
-            fit, chosen = partial(tuning.fit_default, settings=settings), asdict(settings)
+            fit, chosen = partial(tuning.fit_default, settings=settings), settings.for_card()
             weights = tuning.outline(versions[0], settings)
 
         # The variants count as repeats, so that the thresholds allow for such photos too.
         out_of_fold = tuning.out_of_fold(fit, versions, labels, folds)
-        arrays = {**self.capture, **limits.novelty_limits(versions, weights, folds)}
+        arrays: dict[str, ArrayLike] = {**limits.novelty_limits(versions, weights, folds)}
+        if self.capture.flow_l_min:
+            arrays["flow_l_min"] = self.capture.flow_l_min
         dimensions = np.stack([item["dimensions"] for item in measures])
         arrays["mean_dimension"] = limits.mean_dimension_range(dimensions)
         arrays |= limits.reference(dimensions, labels, data.healthy)
         if all("dose" in item for item in measures):
-            arrays |= limits.photo_limits(measures, labels, folds, self.recipe.cropped)
-            arrays |= limits.leads(out_of_fold[0], labels)
+            arrays |= limits.photo_limits(measures, labels, folds, self.recipe)
+            arrays |= limits.low_dose_margin(out_of_fold[0], labels)
         machine = fit(versions, labels)
         return Fit(
             machine.to_onnx(),
@@ -92,7 +80,14 @@ def make_trainer(cohort: Cohort, options: TrainOptions) -> SvmTrainer:
             f"{cohort.path}: its pictures show no holder; if they are cropped to the disc, give --cropped"
         )
     features: FeatureSet = "paper" if options.paper else "centred" if from_table else "pattern"
-    return SvmTrainer(TrainingRecipe(features, options.cropped), _capture(cohort))
+    return SvmTrainer(
+        method="fractal SVM (paper)" if options.paper else "fractal SVM",
+        recipe=TrainingRecipe(features, options.cropped),
+        capture=_capture(cohort),
+        # The paper's support vectors are subjects' tile dimensions; the default's are a few projections.
+        contains_subjects=options.paper,
+        calibration="scale" if options.paper else "full",
+    )
 
 
 def _looks_cropped(sample: Sample) -> bool:
@@ -101,9 +96,9 @@ def _looks_cropped(sample: Sample) -> bool:
     return no_holder and not isinstance(alone, Rejection)
 
 
-def _capture(cohort: Cohort) -> dict[str, Any]:
+def _capture(cohort: Cohort) -> CaptureSettings:
     flows = [flow for flow in map(read_flow, cohort.metadata.get("flow", ())) if flow is not None]
     if not flows:
-        return {}
+        return CaptureSettings()
     low, high = min(flows) * (1 - FLOW_TOLERANCE), max(flows) * (1 + FLOW_TOLERANCE)
-    return {"flow_l_min": [round(low, 1), round(high, 1)]}
+    return CaptureSettings(flow_l_min=(round(low, 1), round(high, 1)))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.svm import SVC
@@ -30,6 +29,10 @@ class Settings:
     shrinkage: float = 0.5  # of the dimensions' within-class covariance towards a sphere
     components: int = 0  # principal components kept beside the discriminants
 
+    def for_card(self) -> dict[str, float]:
+        weights = {f"{name} weight": weight for name, weight in self.blocks.items()}
+        return weights | {"shrinkage": self.shrinkage, "components": self.components}
+
 
 def tune(versions: Floats, labels: Ints, folds: Ints, speckled: bool | None) -> Settings:
     """Starts from what suits the deposit, and takes each change that held-out subjects clearly favour.
@@ -41,20 +44,22 @@ def tune(versions: Floats, labels: Ints, folds: Ints, speckled: bool | None) -> 
         scores = out_of_fold(partial(fit_default, settings=settings), versions, labels, folds)
         return np.asarray(np.clip(0.5 - scores[:, np.arange(len(labels)), labels], 0, 1).mean(axis=0))
 
-    changes: list[dict[str, Any]] = [{"components": 8}, {"shrinkage": 0.1}, {"shrinkage": 0.85}]
-    best = Settings({})
-    if speckled is not None:
-        first, second = (_SPECK_BLOCKS, _STAIN_BLOCKS) if speckled else (_STAIN_BLOCKS, _SPECK_BLOCKS)
-        best = Settings(first)
-        changes = [{"blocks": second}, {"blocks": {"dimensions": 1.0}}, *changes]
+    first, second = (_SPECK_BLOCKS, _STAIN_BLOCKS) if speckled else (_STAIN_BLOCKS, _SPECK_BLOCKS)
+    best = Settings({} if speckled is None else first)
     least = losses(best)
-    for change in changes:
-        if "shrinkage" in change and len(best.blocks) > 1:  # the dimensions count for too little
-            continue
-        trial = losses(replace(best, **change))
-        gain = least - trial
+
+    def consider(trial: Settings) -> None:
+        nonlocal best, least
+        gain = least - (loss := losses(trial))
         if gain.mean() > 0.005 + 1.5 * gain.std() / np.sqrt(len(gain)):
-            best, least = replace(best, **change), trial
+            best, least = trial, loss
+
+    for blocks in () if speckled is None else (second, {"dimensions": 1.0}):
+        consider(replace(best, blocks=blocks))
+    consider(replace(best, components=8))
+    if len(best.blocks) <= 1:  # otherwise the dimensions count for too little
+        consider(replace(best, shrinkage=0.1))
+        consider(replace(best, shrinkage=0.85))
     return best
 
 

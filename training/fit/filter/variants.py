@@ -4,9 +4,9 @@ These show the trainer which changes in the features say nothing of the lung, wh
 """
 
 import zlib
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageFilter
 
 from models.assays.filter.checks import measure_for_screening
@@ -24,7 +24,7 @@ _MAX_WAVE = 0.15
 class TrainingRecipe(FilterRecipe):
     """Extracts the same features, and keeps those of the variants beside them. It is saved as its parent."""
 
-    def measure(self, picture: Bytes, deposit: Deposit) -> dict[str, Any]:
+    def measure(self, picture: Bytes, deposit: Deposit) -> dict[str, ArrayLike]:
         rng = np.random.default_rng(zlib.crc32(picture.tobytes()))
         doubled_picture = _double_dose(deposit, rng)
         doubled = measure_deposit(doubled_picture)

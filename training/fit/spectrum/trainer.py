@@ -1,13 +1,13 @@
 """The spectrum assay's two trainers: tuning, out-of-fold scores and the final fit."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import median_low
-from typing import Any, Literal, cast
+from typing import cast
 
 import numpy as np
 
 from models.analysis.bundle import MAX_FILE_BYTES
+from models.analysis.manifest import CaptureSettings, TrainOptions
 from models.analysis.model import mean_by_test, stack_rows
 from models.assays.recipe import Arrays
 from models.assays.spectrum.recipe import SpectrumRecipe
@@ -15,12 +15,13 @@ from models.errors import InputError
 from models.records.samples import Bools, Floats, Ints, Sample, Spectrum
 from training.data.cohort import Cohort
 from training.data.folds import subject_folds
+from training.fit.calibration import CalibrationKind
 from training.fit.principal import Components, principal_components
 from training.fit.spectrum import gtnc, ridge
 from training.fit.spectrum.cohort_recipe import choose_recipe, known_samples
 from training.fit.spectrum.graphs import gtnc_graph, ridge_graph
 from training.fit.spectrum.summary import summarise
-from training.fit.trainer import Fit, Trainer, TrainingSet, TrainOptions
+from training.fit.trainer import Fit, Trainer, TrainingSet
 
 _FINE_FOLDS = 10
 _MANY_SUBJECTS = 500
@@ -57,10 +58,8 @@ class _Rows:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _SpectrumTrainer:
+class _SpectrumTrainer(Trainer):
     recipe: SpectrumRecipe
-    capture: Mapping[str, Any]
-    contains_subjects: bool
     bond_dim: int
 
     def known_samples(self) -> list[Sample]:
@@ -70,7 +69,7 @@ class _SpectrumTrainer:
 @dataclass(frozen=True, kw_only=True)
 class RidgeTrainer(_SpectrumTrainer):
     method: str = "ridge MPS"
-    calibration: Literal["full"] = "full"
+    is_quick: bool = True
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
         rows = _Rows(data)
@@ -115,12 +114,12 @@ class GtncTrainer(_SpectrumTrainer):
     site_dim: int
     theta: float
     method: str = "GTNC"
-    calibration: Literal["none"] = "none"
+    calibration: CalibrationKind = "none"
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
         rows = _Rows(data)
 
-        def train(keep: Any) -> gtnc.Gtnc:
+        def train(keep: Bools | slice) -> gtnc.Gtnc:
             return gtnc.train_gtnc(
                 rows.values[keep], rows.labels[keep], self.site_dim, self.theta, self.bond_dim
             )
@@ -145,7 +144,7 @@ def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
     spectra = [cast(Spectrum, entry.load()) for entry in cohort.entries]
     recipe = choose_recipe(spectra, [entry.source for entry in cohort.entries], options.paper)
     sizes = [len(spectrum.counts) for spectrum in spectra]
-    capture = {"acquisitions": median_low(sizes)}
+    capture = CaptureSettings(acquisitions=median_low(sizes))
     if not options.paper:
         bond_dim = options.bond_dim or ridge.usual_bond_dim(len(cohort.classes))
         # So few states are compressed without loss, and their spectra lie wholly within the sites' span.

@@ -17,7 +17,7 @@ def vet_bundle(path: Path, allowed: Container[str]) -> tuple[Bundle, bytes]:
         bundle = decode_bundle(data)
         check_known_answers(Model(bundle))
         objections = {
-            "chance": not bundle.evaluation.get("beats_chance") and "is no better than chance",
+            "chance": not bundle.evaluation.beats_chance and "is no better than chance",
             "simulated": bundle.simulated and "was trained on simulated data",
             "subjects": bundle.contains_subjects and "contains subjects' samples",
         }
