@@ -1,11 +1,14 @@
 """Why the device itself refuses or fails a test, and one look-up for the codes of every layer."""
 
-from device.quality.controls import CODES as CONTROL
+from functools import partial
+
 from hw.faults import FAULTS
-from models.records.codes import INVALID, REFER
+from models.records import codes
 
 # code: (title, next step)
 DEVICE = {
+    "control_due": ("Control is due", "Run a control, then test."),
+    "control_failed": ("Control failed", "Fix the cause, then run it again."),
     "lot_expired": ("Lot has expired", "Use a lot that is in date."),
     "bad_code": ("Code not accepted", "Scan a code, never a name."),
     "badge_again": ("That is your badge", "Now scan the subject's code."),
@@ -17,9 +20,5 @@ DEVICE = {
     "sync_failed": ("Sync failed", "Nothing is lost. Try again later."),
     "power_off_failed": ("Cannot switch off", "Results are saved. Ask the technician."),
 }
-ALL_CODES = INVALID | REFER | FAULTS | CONTROL | DEVICE
-
-
-def describe(code: str, detail: str = "") -> str:
-    title, next_step = ALL_CODES[code]
-    return f"{title}: {detail}. {next_step}" if detail else f"{title}. {next_step}"
+ALL_CODES = codes.SAMPLE_CODES | FAULTS | DEVICE
+describe = partial(codes.describe, table=ALL_CODES)

@@ -17,8 +17,9 @@ from device.screens.draw import render
 from device.screens.terminal import as_braille
 from device.state_folder import StateFolder
 from device.store import Store
-from device.store.records import StoredRecord, recent_records
+from device.store.records import recent_records
 from models.demo import demo_samples
+from models.records.message import Json
 from models.records.samples import ASSAYS, Assay
 
 TIMEOUT_S = 300
@@ -28,7 +29,7 @@ LOT_BARCODE = f"(17)991231(10){LOT}"
 
 @dataclass(frozen=True)
 class DemoTest:
-    record: StoredRecord
+    record: Json
     display: str = ""
 
 
@@ -59,7 +60,7 @@ class _Operator:
         self._state, self._folder = state, folder
         self._saved = 0
 
-    def test_by_buttons(self, assay: Assay, subject: str) -> StoredRecord:
+    def test_by_buttons(self, assay: Assay, subject: str) -> Json:
         select = {"command": "press", "button": "select"}
         scans = {"OPERATOR": OPERATOR, "SUBJECT": subject, "LOT": LOT_BARCODE}
         deadline, step = time.monotonic() + TIMEOUT_S, ""
@@ -79,9 +80,9 @@ class _Operator:
                 screen = self.do("scan", text=scans[step]) if step in scans else self.do(**select)
         self._save(screen, f"{assay}-outcome")
         with Store(self._state) as store:
-            return recent_records(store, 1)[0]
+            return recent_records(store, 1)[0].to_json()
 
-    def test_by_command(self, assay: Assay, subject: str) -> StoredRecord:
+    def test_by_command(self, assay: Assay, subject: str) -> Json:
         record = request(self._state, "test", assay=assay, subject=subject, operator=OPERATOR, lot=LOT)
         self._save(self.do("screen"), f"{assay}-outcome")
         return record

@@ -18,7 +18,7 @@ class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.database = self.path / "store.db"
-        self.witness = self.path / "store.head"
+        self.chain_head = self.path / "store.head"
         self.samples = self.path / "samples"
         self.models = self.path / "models"
         self.fleet = self.path / "fleet"

@@ -6,6 +6,7 @@ from device.commands._options import operator_option, state_option
 from device.commands._records import record_line
 from device.state_folder import StateFolder
 from models.io.console import json_option, print_json
+from models.records.stored import Changes
 
 
 @click.command()
@@ -37,9 +38,9 @@ def command(
         )
     with Store(state, create=False) as store:
         record_id = complete_id(store, record_id)
-        amend(store, record_id, changes, by=operator, reason=reason)
+        amend(store, record_id, Changes.from_json(changes), by=operator, reason=reason)
         record = find_record(store, record_id)
     if as_json:
-        print_json(record)
+        print_json(record.to_json())
     else:
         click.echo(record_line(record))

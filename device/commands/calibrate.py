@@ -1,7 +1,9 @@
 """`breathprint calibrate`"""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast, get_args
+from typing import get_args
 
 import click
 
@@ -11,9 +13,7 @@ from device.state_folder import StateFolder
 from models.errors import InputError
 from models.io.console import json_option
 from models.io.readers.options import ReadOptions, file_options
-
-if TYPE_CHECKING:
-    from device.quality.report import Report
+from models.records.message import Json
 
 
 @click.command()
@@ -40,7 +40,7 @@ def command(
     config_path: Path | None,
     emulate: bool,
     operator: str | None,
-    substance: str | None,
+    substance: Standard | None,
     recording: Path | None,
     as_json: bool,
     reading: ReadOptions,
@@ -64,23 +64,23 @@ def command(
 
 
 def _check_recording(
-    path: Path, reading: ReadOptions, substance: str | None, config_path: Path | None
-) -> "Report":
-    from device.quality.calibration import judge_axis
-    from device.quality.report import Failure
-    from device.quality.standards import match_standard
+    path: Path, reading: ReadOptions, substance: Standard | None, config_path: Path | None
+) -> Json:
+    from device.quality.references import ShiftStandard
+    from device.quality.runs import Failure
     from models.io.readers import read_entries
+    from models.records.quality import Calibration
     from models.records.samples import Spectrum
 
-    config = load_config(config_path)
-    substance = substance or config.controls.standard
+    limits = load_config(config_path).controls
+    substance = substance or limits.standard
     entries = read_entries(path, reading)
-    if len(entries) != 1 or entries[0].assay != "spectrum":
+    if len(entries) != 1 or not isinstance(spectrum := entries[0].load(), Spectrum):
         raise InputError(f"{path}: it must hold one spectrum", "wrong_kind")
-    spectrum = cast(Spectrum, entries[0].load())
-    report = {"assay": "spectrum", "source": str(path), "simulated": spectrum.simulated}
+    start = partial(Calibration, assay=spectrum.assay, simulated=spectrum.simulated, boot=None, uptime_s=0)
     try:
-        message, findings = judge_axis(match_standard(spectrum, substance), substance, config)
+        standard = ShiftStandard(replace(limits, standard=substance))
+        run = standard.calibrate(start(passed=True, title=f"This is {substance}", message=""), spectrum)
     except Failure as failure:
-        return report | {"passed": False, "title": "Refused", "message": str(failure)}
-    return report | {"passed": True, "title": f"This is {substance}", "message": message} | findings
+        run = start(passed=False, title="Refused", message=str(failure))
+    return run.to_json() | {"source": str(path)}

@@ -18,11 +18,12 @@ def command(state: StateFolder, reset: bool, operator: str | None, as_json: bool
     if reset != (operator is not None):
         raise click.UsageError("--reset and --operator go together")
     from device.store import Store
+    from models.records.details import ClockReset
 
     with Store(state, create=False) as store:
         if operator is not None:
             was = store.clock.now().utc.isoformat(timespec="seconds")
-            store.log("clock_reset", {"operator": checked_code("operator", operator), "was": was})
+            store.append(ClockReset(operator=checked_code("operator", operator), was=was))
             store.forget_time()
         now = store.clock.now()
     time = now.utc.isoformat(timespec="seconds")

@@ -38,18 +38,18 @@ def command(assay: str, out: Path, state: StateFolder, everything: bool, as_json
 
     def tests(store: Store) -> Iterator[tuple["Sample", dict[str, str]]]:
         for record in all_records(store, brief=True):
-            sound = record["outcome"] in ("result", "refer") and not record.get("void")
-            if record["assay"] == assay and record["sample"] and (sound or everything):
+            sound = record.outcome in ("result", "refer") and not record.void
+            if record.assay == assay and record.sample and (sound or everything):
                 try:
-                    sample = decode_sample(read_sample(state, record["sample"]))
+                    sample = decode_sample(read_sample(state, record.sample))
                 except DeviceError as error:
-                    print_error(f"record {record['id']} is left out: {error.message}")
+                    print_error(f"record {record.id} is left out: {error.message}")
                     counts["unreadable"] += 1
                     continue
                 counts["samples"] += 1
                 # The model's own output is left out, so that it can neither become a label nor sway one.
-                columns = {"subject": record["subject"], "label": "", "record": record["id"]}
-                yield sample, columns | {name: record[name] for name in ("time", "operator", "lot")}
+                columns = {"subject": record.subject, "label": "", "record": record.id}
+                yield sample, columns | {name: getattr(record, name) for name in ("time", "operator", "lot")}
 
     with Store(state, create=False) as store:
         remaining = tests(store)

@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Iterable
 
 import click
+from msgspec.structs import asdict
 
 from device.commands._options import state_option
 from device.commands._records import record_line
 from device.state_folder import StateFolder
 from models.io.console import json_option
 from models.io.spreadsheet import write_records
+from models.records.stored import CurrentRecord
 
 _COLUMNS = (
     *("id", "time", "clock_trusted", "subject", "operator", "lot", "expiry", "flow_l_min"),
@@ -34,7 +36,7 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
     from device.store import Store, records
 
     with Store(state, create=False) as store:
-        chosen: Iterable[records.StoredRecord]
+        chosen: Iterable[CurrentRecord]
         if subject is not None:
             chosen = deque(records.subject_records(store, checked_code("subject", subject)), last)
         elif last:
@@ -42,13 +44,13 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
         else:
             chosen = records.all_records(store, brief=True)
         if as_csv:
-            write_records(sys.stdout, _COLUMNS, chosen)
+            write_records(sys.stdout, _COLUMNS, map(asdict, chosen))
             return
         lines: Iterable[str]
         if not as_json:
             lines = map(record_line, chosen)
         elif subject is not None or last:
-            lines = map(json.dumps, chosen)
+            lines = (json.dumps(record.to_json()) for record in chosen)
         else:
             lines = records.all_records_as_json(store)
         sys.stdout.writelines(f"{line}\n" for line in lines)

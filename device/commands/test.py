@@ -7,6 +7,7 @@ from device.commands._records import record_line
 from device.control import request_job
 from device.state_folder import StateFolder
 from models.io.console import json_option, print_json, printable
+from models.records.stored import CurrentRecord
 
 
 @click.command()
@@ -22,11 +23,11 @@ from models.io.console import json_option, print_json, printable
 @json_option
 def command(state: StateFolder, as_json: bool, **fields: str | float | None) -> None:
     """Test the sample in the holder, and store the outcome."""
-    record = request_job(state, "test", **fields)
+    record = CurrentRecord.from_json(request_job(state, "test", **fields))
     if as_json:
-        print_json(record)
+        print_json(record.to_json())
         return
     click.echo(record_line(record))
-    if record["explanation"]:
-        click.echo(printable(record["explanation"]["summary"]))
+    if record.explanation:
+        click.echo(printable(record.explanation.summary))
     click.echo("For research use only.")

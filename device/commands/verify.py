@@ -26,7 +26,7 @@ def command(state: StateFolder, rebuild: bool, as_json: bool) -> None:
             rebuilt = request(state, "rebuild", operator=getpass.getuser())
         except NotRunning:
             with state.lock():
-                rebuilt = rebuild_store(state, getpass.getuser()).details
+                rebuilt = rebuild_store(state, getpass.getuser()).to_json()
     problems = verify_store(state)
     if as_json:
         print_json({"intact": not problems, "problems": problems, "rebuilt": rebuilt})

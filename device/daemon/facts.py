@@ -1,17 +1,18 @@
 """Gathering what the workflow and `status` need to know."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 from device.config import Config
 from device.daemon.active_models import Shelf
-from device.quality.controls import control_status, instruction
+from device.quality.controls import control_status
+from device.quality.measure import instruction
 from device.store import Store
-from device.store.records import StoredRecord, recent_records
+from device.store.records import recent_records
 from device.workflow.state import AssayFacts, Facts, Lot
 from models.analysis.model import Model
 from models.records.samples import Assay
+from models.records.stored import CurrentRecord
 
 HISTORY_LENGTH = 50
 
@@ -41,7 +42,7 @@ def gather_facts(store: Store, config: Config, shelf: Shelf) -> Facts:
         now=now,
         simulated=config.emulate,
         assays=assays,
-        history=tuple(history),
+        history=tuple(record.to_json() for record in history),
         set_flow_l_min=_set_flow(config, shelf.models.get("filter")),
         inhale_s=max(1, round(config.inhale_s)),
         enrolled=store.state.is_enrolled,
@@ -61,14 +62,13 @@ def gather_status(store: Store, config: Config, shelf: Shelf) -> dict[str, Any]:
     }
 
 
-def _recent_lots(history: Sequence[StoredRecord], assay: Assay) -> tuple[Lot, ...]:
+def _recent_lots(history: Sequence[CurrentRecord], assay: Assay) -> tuple[Lot, ...]:
     lots: dict[str, Lot] = {}
     for record in history:
         # A corrected record still has the expiry that was given for its former lot.
-        is_corrected = any("lot" in amendment["changes"] for amendment in record["amendments"])
-        if record["assay"] == assay and not is_corrected:
-            expiry = date.fromisoformat(record["expiry"]) if record["expiry"] else None
-            lots.setdefault(record["lot"], Lot(record["lot"], expiry))
+        is_corrected = any(amendment.changes.lot for amendment in record.amendments)
+        if record.assay == assay and not is_corrected:
+            lots.setdefault(record.lot, Lot(record.lot, record.expiry))
     return tuple(lots.values())
 
 

@@ -4,31 +4,33 @@ import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, cast, get_args
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from device.acquire import Instruments
 from device.codes import describe
-from device.config import Config
+from device.config import Config, Standard
 from device.daemon.active_models import Shelf
 from device.daemon.facts import blocking_code
-from device.quality import controls
-from device.quality.calibration import calibrate, current_calibration
+from device.quality.calibration import current_calibration
+from device.quality.controls import override
+from device.quality.measure import calibrate, run_control
 from device.state_folder import StateFolder
 from device.store import Store
-from device.store.event import RECORD
-from device.store.records import StoredRecord, as_record, lot_expiry, subject_records
+from device.store.records import lot_expiry, subject_records
 from device.store.samples import keep_sample
 from device.store.verify import rebuild_store
 from device.workflow.state import Job
 from hw.faults import Fault
 from models.analysis.model import Model, collect
 from models.errors import InputError
-from models.records.explanation import Explanation
+from models.records.quality import QualityRun
 from models.records.raw_sample import encode_sample
 from models.records.record import Record
 from models.records.samples import Photo, Sample
+from models.records.stored import CurrentRecord, StoredRecord, apply_amendments
 
 # Deflating a larger photo would keep the operator waiting, to save about a third of its space.
 MAX_DEFLATED_BYTES = 2 << 20
@@ -46,20 +48,28 @@ class Bench:
     def run(self, job: Job, progress: Callable[[float], None], cancel: threading.Event) -> dict[str, Any]:
         """The stored record or report. Raises DeviceError, InputError, OSError, or a Fault outside a test."""
         if job.kind == "rebuild":
-            return rebuild_store(self.state, job.operator).details
+            return rebuild_store(self.state, job.operator).to_json()
         with Store(self.state) as store:
             if job.kind == "test":
-                return self._test(store, job, progress, cancel)
+                return self._test(store, job, progress, cancel).to_json()
+            run: QualityRun
             if job.kind == "calibration":
-                report = calibrate(self.rig, job.assay, job.substance, progress=progress, cancel=cancel)
-            elif job.kind == "control":
-                calibration = current_calibration(store, self.config, job.assay)
-                report = controls.run_control(
-                    self.rig, job.assay, calibration, progress=progress, cancel=cancel
+                if job.substance not in (None, *get_args(Standard)):
+                    raise InputError(
+                        f"{job.substance!r} is not a known standard; use {', '.join(get_args(Standard))}"
+                    )
+                run = calibrate(
+                    self.rig, job.assay, cast(Standard, job.substance), progress=progress, cancel=cancel
                 )
+            elif job.kind == "control":
+                event, calibration = current_calibration(store, self.config, job.assay) or (None, None)
+                run = run_control(self.rig, job.assay, calibration, progress=progress, cancel=cancel)
+                run = replace(run, calibration=event.id if event else None)
             else:
-                report = controls.override(self.config, job.assay, job.reason)
-            return store.log(report["kind"], report | {"operator": job.operator}).details
+                run = override(self.config, job.assay, job.reason)
+            run = replace(run, operator=job.operator)
+            store.append(run)
+            return run.to_json()
 
     def refresh_models(self, store: Store) -> None:
         for failure in self.shelf.refresh():
@@ -67,26 +77,36 @@ class Bench:
 
     def _test(
         self, store: Store, job: Job, progress: Callable[[float], None], cancel: threading.Event
-    ) -> StoredRecord:
+    ) -> CurrentRecord:
         expiry = job.expiry or lot_expiry(store, job.assay, job.lot)
         if expiry and expiry < store.clock.now().utc.date():
             store.remember_time()
             raise InputError(describe("lot_expired", f"{job.lot} expired on {expiry}"), "lot_expired")
         self.refresh_models(store)
         model = self.shelf.models.get(job.assay)
-        details: dict[str, Any] = {
-            "subject": job.subject,
-            "operator": job.operator,
-            "lot": job.lot,
-            "expiry": expiry and expiry.isoformat(),
-            "flow_l_min": job.flow_l_min,
-            "sample": None,
-            "capture": None,
-        }
+        entered = partial(
+            StoredRecord,
+            subject=job.subject,
+            operator=job.operator,
+            lot=job.lot,
+            expiry=expiry,
+            flow_l_min=job.flow_l_min,
+        )
+        return apply_amendments(store.append(self._measure(store, job, model, entered, progress, cancel)))
+
+    def _measure(
+        self,
+        store: Store,
+        job: Job,
+        model: Model | None,
+        entered: Callable[..., StoredRecord],
+        progress: Callable[[float], None],
+        cancel: threading.Event,
+    ) -> StoredRecord:
         if code := blocking_code(store, self.config, job.assay):
-            return self._keep(store, self._fault(job, model, code), details)
+            return entered(**asdict(self._fault(job, model, code)))
         try:
-            calibration = current_calibration(store, self.config, job.assay)
+            event, calibration = current_calibration(store, self.config, job.assay) or (None, None)
             capture = self.rig.capture(
                 job.assay,
                 acquisitions=model.bundle.capture.get("acquisitions") if model else None,
@@ -96,17 +116,17 @@ class Bench:
                 cancel=cancel,
             )
         except Fault as fault:
-            return self._keep(store, self._fault(job, model, fault.code, fault.detail), details)
+            return entered(**asdict(self._fault(job, model, fault.code, fault.detail)))
         sample = capture.sample
         level = 0 if isinstance(sample, Photo) and sample.pixels.nbytes > MAX_DEFLATED_BYTES else 1
-        details |= {
-            "flow_l_min": getattr(sample, "flow_l_min", None),
-            "sample": keep_sample(self.state, encode_sample(sample, level)),
-            "capture": replace(
-                capture.details, calibration=calibration["id"] if calibration else None
-            ).to_json(),
-        }
-        return self._keep(store, self._analyze(store, job, model, sample), details)
+        return entered(
+            flow_l_min=getattr(sample, "flow_l_min", None),
+            sample=keep_sample(self.state, encode_sample(sample, level)),
+            capture=replace(
+                capture.details, calibration=event.id if event else None
+            ),
+            **asdict(self._analyze(store, job, model, sample)),
+        )
 
     def _analyze(self, store: Store, job: Job, model: Model | None, sample: Sample) -> Record:
         try:
@@ -126,20 +146,15 @@ class Bench:
             simulated=self.config.emulate,
         )
 
-    def _keep(self, store: Store, record: Record, details: dict[str, Any]) -> StoredRecord:
-        return as_record(store, store.log(RECORD, record.to_json() | details))
-
 
 def _against_first_test(store: Store, job: Job, record: Record) -> Record:
     """Airways differ more between people than a constriction changes them, so a subject is their own baseline."""
-    if record.assay == "filter" and record.explanation:
+    if record.explanation and record.explanation.dimensions:
         for earlier in subject_records(store, job.subject):
-            comparable = (earlier["assay"], earlier["simulated"]) == (record.assay, record.simulated)
-            if comparable and earlier["explanation"] and not earlier.get("void"):
+            comparable = (earlier.assay, earlier.simulated) == (record.assay, record.simulated)
+            if comparable and earlier.explanation and not earlier.void:
                 from models.assays.filter.explanation import against_first_test
 
-                compared = against_first_test(
-                    record.explanation, Explanation.from_json(earlier["explanation"])
-                )
-                return replace(record, explanation=replace(compared, first_test=earlier["id"]))
+                compared = against_first_test(record.explanation, earlier.explanation)
+                return replace(record, explanation=replace(compared, first_test=earlier.id))
     return record

@@ -66,7 +66,7 @@ def _upkeep(store: Store, config: Config, status: dict[str, Any] | None) -> Iter
         yield Finding("clock", "warning", "not trusted, so times are flagged", fix)
     for assay in config.assays:
         if calibration := latest_calibration(store, config, assay):
-            yield Finding(f"{assay} setup", "ok", f"calibrated on {calibration.time[:10]}")
+            yield Finding(f"{assay} setup", "ok", f"calibrated on {calibration.event.time[:10]}")
         else:
             fix = f"Run `breathprint calibrate {assay} --operator ID`."
             yield Finding(f"{assay} setup", "warning", "never calibrated", fix)

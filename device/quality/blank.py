@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from device.acquire.flat_field import MIN_LIGHT, terms
-from device.quality.report import Failure
+from device.quality.runs import Failure
 from models.assays.filter.holder import as_bytes, register
 from models.assays.filter.refusal import Refusal
-from models.records.codes import INVALID
+from models.records.codes import describe
 from models.records.samples import Photo
 
 _PAPER_LEVELS = (100, 245)  # of 255
@@ -29,7 +29,7 @@ def read_blank(photo: Photo) -> Blank:
     try:
         _, disc = register(pixels, cropped=False)
     except Refusal as refusal:
-        raise Failure(". ".join(INVALID[refusal.rejection.code])) from refusal
+        raise Failure(describe(refusal.rejection.code)) from refusal
     # Points spread evenly over the paper, short of its rim.
     x, y = disc.at(0.95 * np.sqrt(np.linspace(0.001, 1, 100)), np.linspace(0, 2 * np.pi, 200)).reshape(2, -1)
     levels = pixels[y.astype(int), x.astype(int)].astype(np.float64)

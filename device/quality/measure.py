@@ -1,59 +1,67 @@
-"""Capturing a reference and reading it, for calibrations and controls alike. Raises Fault or Failure."""
+"""Running a calibration or a control on the instruments. Both raise Fault, and the caller stores what they give."""
 
+import dataclasses
 import threading
-from typing import Any, cast
+from functools import partial
 
-import numpy as np
+from msgspec.structs import replace
 
 from device.acquire import Instruments
 from device.acquire.capture import Progress
-from device.quality.blank import Blank, read_blank
-from device.quality.report import Report
-from device.quality.standards import BANDS_CM1, Match, match_standard
-from models.assays.filter.holder import MARK_DISTANCE
-from models.records.samples import Photo, Spectrum
-
-_ACQUISITIONS = 3  # their median is free of cosmic rays
+from device.config import Config, Standard
+from device.quality.references import ACQUISITIONS, REFERENCES, failed
+from device.quality.runs import Failure, circumstances
+from models.records.quality import Calibration, Control
+from models.records.samples import Assay
 
 
-def measure_standard(
+def instruction(config: Config, assay: Assay) -> str:
+    """What the operator does before a calibration or a control; both measure the same reference."""
+    return f"Put {REFERENCES[assay](config.controls).name} in the holder and close the lid."
+
+
+def calibrate(
     rig: Instruments,
-    substance: str,
-    calibration: Report | None,
-    progress: Progress | None,
-    cancel: threading.Event | None,
-) -> tuple[dict[str, Any], Match]:
-    """The instrument's identity, and what it saw."""
+    assay: Assay,
+    substance: Standard | None = None,
+    *,
+    progress: Progress | None = None,
+    cancel: threading.Event | None = None,
+) -> Calibration:
+    limits = rig.config.controls
+    reference = REFERENCES[assay](dataclasses.replace(limits, standard=substance or limits.standard))
+    emulated = reference.emulated() if rig.simulated else None
     capture = rig.capture(
-        "spectrum",
-        acquisitions=_ACQUISITIONS,
+        assay, acquisitions=ACQUISITIONS, progress=progress, cancel=cancel, emulated_sample=emulated
+    )
+    start = partial(Calibration, **circumstances(rig.config, assay))
+    try:
+        run = reference.calibrate(start(passed=True, title="Calibrated", message=""), capture.sample)
+    except Failure as failure:
+        return start(passed=False, title="Not calibrated", message=str(failure))
+    return replace(run, message=f"{run.message} Now run a control.", instrument=capture.details.instrument)
+
+
+def run_control(
+    rig: Instruments,
+    assay: Assay,
+    calibration: Calibration | None,
+    *,
+    progress: Progress | None = None,
+    cancel: threading.Event | None = None,
+) -> Control:
+    """Measures the reference as a test would be measured, calibration and all."""
+    reference = REFERENCES[assay](rig.config.controls)
+    capture = rig.capture(
+        assay,
+        acquisitions=ACQUISITIONS,
         calibration=calibration,
         progress=progress,
         cancel=cancel,
-        emulated_sample=emulated_standard(substance) if rig.simulated else None,
+        emulated_sample=reference.emulated() if rig.simulated else None,
     )
-    return capture.details["instrument"], match_standard(cast(Spectrum, capture.sample), substance)
-
-
-def measure_blank(
-    rig: Instruments, calibration: Report | None, progress: Progress | None, cancel: threading.Event | None
-) -> tuple[dict[str, Any], Blank]:
-    emulated = emulated_blank() if rig.simulated else None
-    capture = rig.capture(
-        "filter", calibration=calibration, progress=progress, cancel=cancel, emulated_sample=emulated
-    )
-    return capture.details["instrument"], read_blank(cast(Photo, capture.sample))
-
-
-def emulated_standard(substance: str) -> Spectrum:
-    """Equal bands at the tabulated positions."""
-    shift_cm1 = np.linspace(250, 1800, 1024)
-    bands = 20_000 / (1 + ((shift_cm1[:, None] - BANDS_CM1[substance]) / 4) ** 2)
-    return Spectrum(shift_cm1, np.tile(bands.sum(axis=1) + 500, (_ACQUISITIONS, 1)))
-
-
-def emulated_blank(side: int = 640, radius: float = 260.0) -> Photo:
-    """Evenly lit, since the photos that are replayed later owe nothing to the emulated lamp."""
-    y, x = (np.ogrid[:side, :side][axis] + 0.5 - side / 2 for axis in (0, 1))
-    inside = np.maximum(radius - np.hypot(x, y), 0.04 * radius - np.hypot(x, y + MARK_DISTANCE * radius))
-    return Photo((20 + 180 * np.clip(inside + 0.5, 0, 1)).astype(np.uint8))
+    run = Control(passed=True, title="Control passed", message="", **circumstances(rig.config, assay))
+    try:
+        return reference.check(run, capture.sample, calibration)
+    except Failure as failure:
+        return failed(run, str(failure))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial import Polynomial
 
-from device.quality.report import Failure
+from device.quality.runs import Failure
 from models.records.samples import Floats, Spectrum
 
 # ASTM E1840 positions (cm⁻¹) of the bands that stand clear of their neighbours at low resolution.

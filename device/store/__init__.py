@@ -1,6 +1,5 @@
 """Everything the device remembers: one append-only, hash-chained trail of events, and the raw samples."""
 
-from device.store.event import Event
 from device.store.store import Store
 
-__all__ = ["Event", "Store"]
+__all__ = ["Store"]

@@ -1,41 +1,23 @@
-"""The SQLite file: its schema, how it is opened, and what its errors mean."""
+"""The SQLite file: how it is opened and migrated, and what its errors mean."""
 
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from device.errors import DeviceError
 from device.state_folder import PRIVATE_FILE
+from device.store.lookups import fill_lookups
+from device.store.migrations import MIGRATIONS
 from models.errors import InputError
 from models.io.files import sync_folder
+from models.records.identity import code_key
 
-SCHEMA_VERSION = 1
 BUSY_TIMEOUT_S = 20
 READ_SCHEMA = "SELECT name, sql FROM sqlite_master ORDER BY name"
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS events (
-    sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, time TEXT NOT NULL,
-    clock_trusted INTEGER NOT NULL, details TEXT NOT NULL, previous BLOB NOT NULL, hash BLOB NOT NULL
-);
-CREATE INDEX IF NOT EXISTS by_kind ON events (kind);
-CREATE INDEX IF NOT EXISTS by_subject ON events (json_extract(details, '$.subject')) WHERE kind = 'record';
-CREATE INDEX IF NOT EXISTS by_lot ON events (json_extract(details, '$.lot'))
-    WHERE kind = 'record' AND json_extract(details, '$.expiry') IS NOT NULL;
-CREATE INDEX IF NOT EXISTS by_amended ON events (json_extract(details, '$.record')) WHERE kind = 'amendment';
-CREATE TABLE IF NOT EXISTS unsent (sequence INTEGER PRIMARY KEY, is_record INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS clock (
-    only INTEGER PRIMARY KEY, latest REAL NOT NULL, monotonic REAL NOT NULL, latest_trusted REAL NOT NULL,
-    CHECK (only = 1 AND min(latest, latest_trusted, monotonic) >= 0
-        AND max(latest, latest_trusted, monotonic) < 1e11)
-);
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
 _TRANSIENT = {
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
@@ -52,7 +34,7 @@ class StoreDamaged(DeviceError):
         super().__init__(f"{self.problem}; run `breathprint verify`", "store_damaged")
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, *, migrate: bool = True) -> sqlite3.Connection:
     """Creates the database if there is none. Raises DeviceError, or InputError for a newer schema."""
     if not path.exists():
         # SQLite gives its journal files the mode of this one.
@@ -62,27 +44,48 @@ def connect(path: Path) -> sqlite3.Connection:
         connection = sqlite3.connect(path, BUSY_TIMEOUT_S, isolation_level=None)
         try:
             connection.execute("PRAGMA synchronous = FULL")
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > SCHEMA_VERSION:
+            if (version := _version(connection)) > len(MIGRATIONS):
                 raise InputError(
-                    f"{path}: it has the newer store format {version}, and this version reads {SCHEMA_VERSION}; "
+                    f"{path}: it has the newer store format {version}, and this version reads {len(MIGRATIONS)}; "
                     "upgrade Breathprint",
                     "newer_format",
                 )
             if not version:
                 # With a write-ahead log, a slow reader of `results` never holds up a test.
                 connection.execute("PRAGMA journal_mode = WAL")
-                connection.executescript(_SCHEMA)
+            connection.create_function("code_key", 1, _key, deterministic=True)
+            if migrate and version < len(MIGRATIONS):
+                _migrate(connection)
         except BaseException:
             connection.close()
             raise
     return connection
 
 
-def expected_schema() -> list[Any]:
+def expected_schema() -> list[tuple[str, str]]:
     with closing(sqlite3.connect(":memory:")) as connection:
-        connection.executescript(_SCHEMA)
+        for statement in chain(*MIGRATIONS):
+            connection.execute(statement)
         return connection.execute(READ_SCHEMA).fetchall()
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    """In one transaction, so a kill leaves the old version or the new one, whole."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if steps := MIGRATIONS[_version(connection) :]:  # another process may have got here first
+            for statement in chain(*steps):
+                connection.execute(statement)
+            fill_lookups(connection, 1)
+            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _key(code: object) -> str:
+    return code_key(str(code))
 
 
 @contextmanager

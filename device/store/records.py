@@ -1,41 +1,41 @@
 """Records as users see them: what was stored at the test, with its amendments applied."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from device.identifiers import checked_code
-from device.store.event import AMENDMENT, RECORD, Event
 from device.store.store import Store
 from models.errors import InputError
 from models.io.console import printable
+from models.records.event import AMENDMENT, RECORD, Event
+from models.records.identity import code_key
+from models.records.stored import (
+    FINDING_ONLY,
+    Amendment,
+    AppliedAmendment,
+    Changes,
+    CurrentRecord,
+    StoredRecord,
+    apply_amendments,
+)
 
-StoredRecord = dict[str, Any]
-CORRECTABLE = ("subject", "operator", "lot")
-# The model's own output is never amended. "decision" is a person's reading, and "void" withdraws the record.
-AMENDABLE = (*CORRECTABLE, "decision", "void")
+_CODES = ("subject", "operator", "lot")
+_split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def amend(
-    store: Store,
-    record_id: str,
-    changes: Mapping[str, Any],
-    *,
-    by: str,
-    reason: str,
-    event_id: str | None = None,
+    store: Store, record_id: str, changes: Changes, *, by: str, reason: str, event_id: str | None = None
 ) -> Event:
-    """Raises InputError for an unknown record or field. Repeating an `event_id` adds nothing."""
-    record = find_record(store, record_id)
-    if not changes or not set(changes) <= set(AMENDABLE):
-        raise InputError(f"an amendment changes one or more of: {', '.join(AMENDABLE)}")
-    checked = {
-        name: checked_code(name, value) if name in CORRECTABLE else value for name, value in changes.items()
-    }
-    was = {name: record.get(name) for name in changes}
-    details = {"record": record_id, "changes": checked, "was": was, "by": by, "reason": reason}
-    return store.log(AMENDMENT, details, event_id=event_id)
+    """Raises InputError for an unknown record or a bad code. Repeating an `event_id` adds nothing."""
+    record, given = find_record(store, record_id), changes.given()
+    checked = replace(changes, **{name: checked_code(name, given[name]) for name in _CODES if name in given})
+    was = Changes(**{name: getattr(record, name) for name in given})
+    amendment = Amendment(record=record_id, changes=checked, was=was, by=by, reason=reason)
+    return store.append(amendment, event_id=event_id)
 
 
 def complete_id(store: Store, start: str) -> str:
@@ -47,80 +47,68 @@ def complete_id(store: Store, start: str) -> str:
     return events[0].id if events else start
 
 
-def find_record(store: Store, record_id: str) -> StoredRecord:
+def find_record(store: Store, record_id: str) -> CurrentRecord:
     event = store.find(record_id)
     if event is None or event.kind != RECORD:
         raise InputError(f"there is no record with the id {record_id!r}", "no_record")
     return as_record(store, event)
 
 
-def as_record(store: Store, event: Event) -> StoredRecord:
+def as_record(store: Store, event: Event) -> CurrentRecord:
     clause = (
         "INDEXED BY by_amended WHERE kind = 'amendment' AND json_extract(details, '$.record') = ? "
         "ORDER BY sequence"
     )
-    return _apply(event, list(store.select(clause, event.id)))
+    return apply_amendments(event, map(AppliedAmendment.from_event, store.select(clause, event.id)))
 
 
-def all_records(store: Store, *, brief: bool = False) -> Iterator[StoredRecord]:
+def all_records(store: Store, *, brief: bool = False) -> Iterator[CurrentRecord]:
     """Oldest first. A `brief` one lacks its explanation and capture, which take most of the time to read."""
     for event, amended in _scan(store, ("explanation", "capture") if brief else ()):
-        yield as_record(store, event) if amended else _apply(event, [])
+        yield as_record(store, event) if amended else apply_amendments(event)
 
 
 def all_records_as_json(store: Store) -> Iterator[str]:
-    """`all_records`, several times faster: most need no parsing, as they are stored as JSON."""
+    """The JSON of `all_records`, several times faster, since most values can be copied as they are stored."""
+    defaults = {
+        field.name: field.default
+        for field in msgspec.structs.fields(CurrentRecord)
+        if not field.required and field.default is not msgspec.UNSET
+    }
     for event, amended in _scan(store):
+        fields = _split_fields(event.text)
         if amended:
-            yield json.dumps(as_record(store, event))
+            yield json.dumps(as_record(store, event).to_json())
         else:
-            yield f'{json.dumps(event.stamp())[:-1]}, {event.text[1:-1]}, "amendments": []}}'
+            if fields.pop(FINDING_ONLY, None):
+                del fields["label"]
+            yield msgspec.json.encode(event.stamp() | defaults | fields).decode()
 
 
-def recent_records(store: Store, limit: int) -> list[StoredRecord]:
+def recent_records(store: Store, limit: int) -> list[CurrentRecord]:
     """Newest first."""
     events = list(store.select("WHERE kind = 'record' ORDER BY sequence DESC LIMIT ?", limit))
     return [as_record(store, event) for event in events]
 
 
-def subject_records(store: Store, subject: str) -> Iterator[StoredRecord]:
+def subject_records(store: Store, subject: str) -> Iterator[CurrentRecord]:
     """Oldest first, counting records that an amendment moved to or from this subject."""
-    tested = (
-        "SELECT sequence FROM events INDEXED BY by_subject "
-        "WHERE kind = 'record' AND json_extract(details, '$.subject') = ?1"
-    )
-    moved = (
-        "SELECT sequence FROM events WHERE id IN (SELECT json_extract(details, '$.record') FROM events "
-        "WHERE kind = 'amendment' AND json_extract(details, '$.changes.subject') = ?1)"
-    )
-    for event in store.select(f"WHERE sequence IN ({tested} UNION {moved}) ORDER BY sequence", subject):
-        if (record := as_record(store, event))["subject"] == subject:
+    key = code_key(subject)
+    clause = "WHERE sequence IN (SELECT record FROM subjects WHERE key = ?) ORDER BY sequence"
+    for event in store.select(clause, key):
+        if code_key((record := as_record(store, event)).subject) == key:
             yield record
 
 
 def lot_expiry(store: Store, assay: str, lot: str) -> date | None:
     """The expiry last given for this lot."""
-    clause = (
-        "INDEXED BY by_lot WHERE kind = 'record' AND json_extract(details, '$.expiry') IS NOT NULL "
-        "AND json_extract(details, '$.lot') = ? AND json_extract(details, '$.assay') = ? "
-        "ORDER BY sequence DESC LIMIT 1"
-    )
-    event = next(store.select(clause, lot, assay), None)
-    return date.fromisoformat(event.details["expiry"]) if event else None
+    clause = "WHERE sequence = (SELECT event FROM lots WHERE assay = ? AND key = ?)"
+    event = next(store.select(clause, assay, code_key(lot)), None)
+    return StoredRecord.from_text(event.text).expiry if event else None
 
 
 def _scan(store: Store, without: Sequence[str] = ()) -> Iterator[tuple[Event, bool]]:
-    amended = {event.details["record"] for event in store.events(AMENDMENT)}
+    amended = {Amendment.from_text(event.text).record for event in store.events(AMENDMENT)}
     for event in store.events(RECORD, without):
         yield event, event.id in amended
     store.check_end()
-
-
-def _apply(event: Event, amendments: list[Event]) -> StoredRecord:
-    record: StoredRecord = {**event.stamp(), **event.details, "amendments": []}
-    for amendment in amendments:
-        details = amendment.details
-        del details["record"]
-        record |= details["changes"]
-        record["amendments"].append(amendment.stamp() | details)
-    return record

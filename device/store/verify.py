@@ -8,13 +8,16 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from device.errors import DeviceError
 from device.state_folder import StateFolder, make_private_folder
-from device.store.chain_head import read_witness
+from device.store.chain_head import read_head
 from device.store.database import READ_SCHEMA, StoreDamaged, expected_schema
-from device.store.event import GENESIS, Event, intact_event
+from device.store.event import GENESIS, ChainedEvent
 from device.store.store import Store
 from models.io.files import sync_folder
+from models.records.details import Rebuild
 
 _MAX_UNREADABLE_RUN = 10_000  # rows tried past the last readable one, when nothing says how many there were
 
@@ -43,7 +46,7 @@ def _problems(store: Store, samples: bool) -> Iterator[str]:
         yield "the list of unsent events does not match the trail"
     previous = GENESIS
     for row in store.query("SELECT * FROM events ORDER BY sequence"):
-        event = intact_event(row)
+        event = ChainedEvent.from_row(row)
         if event is None:
             yield f"event {row[0]} does not match its hash"
         elif event.previous != previous:
@@ -57,7 +60,7 @@ def _problems(store: Store, samples: bool) -> Iterator[str]:
     store.check_end()
 
 
-def rebuild_store(state: StateFolder, by: str) -> Event:
+def rebuild_store(state: StateFolder, by: str) -> Rebuild:
     """Keeps the damaged files in a folder of their own, and starts a new trail with every event that is intact.
 
     The caller holds the daemon's lock and has no store open. Until the last step the damaged store stays in
@@ -67,40 +70,40 @@ def rebuild_store(state: StateFolder, by: str) -> Event:
         return _rebuild(state, by)
 
 
-def _rebuild(state: StateFolder, by: str) -> Event:
+def _rebuild(state: StateFolder, by: str) -> Rebuild:
     kept = next(path for number in count(1) if not (path := state.path / f"damaged-{number}").exists())
     make_private_folder(kept)
     old_files = list(state.path.glob("store.*"))
     for path in old_files:
         shutil.copy(path, kept)
     os.sync()
-    seen = read_witness(state.witness)
+    seen = read_head(state.chain_head)
     fresh = StateFolder(state.path / "rebuilding")
     shutil.rmtree(fresh.path, ignore_errors=True)
     with Store(fresh) as store:
         last, saved = None, 0
         with store.transaction():
             for event in _salvage(state, seen[0] if seen else 0):
-                last = store.insert(event._replace(previous=last.hash if last else GENESIS))
+                last = store.insert(replace(event, previous=last.hash if last else GENESIS))
                 saved += 1
         if last:
             store.remember_time(datetime.fromisoformat(last.time))
         highest = max(seen[0] if seen else 0, last.sequence if last else 0)
-        details = {"by": by, "kept_in": kept.name, "saved": saved, "missing": highest - saved}
-        report = store.log("store_rebuilt", details)
+        rebuild = Rebuild(by=by, kept_in=kept.name, saved=saved, missing=highest - saved)
+        store.append(rebuild)
     _swap(fresh, state)
-    return report
+    return rebuild
 
 
-def _salvage(state: StateFolder, expected: int) -> Iterator[Event]:
+def _salvage(state: StateFolder, expected: int) -> Iterator[ChainedEvent]:
     """Row by row, so that one bad page costs only its own rows."""
-    with suppress(DeviceError), Store(state) as store:
+    with suppress(DeviceError), Store(state, migrate=False) as store:
         sequence, end = 0, expected + _MAX_UNREADABLE_RUN
         while sequence < end:
             sequence += 1
             with suppress(DeviceError):
                 row = next(store.query("SELECT * FROM events WHERE sequence = ?", sequence), None)
-                if row and (event := intact_event(row)):
+                if row and (event := ChainedEvent.from_row(row)):
                     end = max(end, sequence + _MAX_UNREADABLE_RUN)
                     yield event
 
@@ -109,6 +112,6 @@ def _swap(fresh: StateFolder, state: StateFolder) -> None:
     for suffix in ("-wal", "-shm"):
         Path(f"{state.database}{suffix}").unlink(missing_ok=True)
     fresh.database.replace(state.database)
-    fresh.witness.replace(state.witness)
+    fresh.chain_head.replace(state.chain_head)
     sync_folder(state.path)
     shutil.rmtree(fresh.path)

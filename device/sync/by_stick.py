@@ -5,17 +5,22 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
-from device.store.event import RECORD
 from device.sync.session import Session, count_records, time_of
 from device.updates.fleet_models import MAX_FILE_BYTES
-from models.protocol.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Channel, Opened, PacketError
+from models.protocol.messages import SyncReply, SyncRequest
+from models.protocol.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET, Channel, PacketError
 from models.protocol.stick import Stick
+from models.records.details import Enrolled
+from models.records.message import Message
+
+M = TypeVar("M", bound=Message)
 
 
 def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:
     stick = Stick(mount, session.enrolment.fleet)
-    written = _take_letter(session, stick)
+    written = _take_reply(session, stick)
 
     def read_file(name: str) -> Iterator[bytes]:
         data = stick.read(stick.repository / name, MAX_FILE_BYTES)
@@ -36,29 +41,31 @@ def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:
         )
 
 
-def _take_letter(session: Session, stick: Stick) -> datetime:
+def _take_reply(session: Session, stick: Stick) -> datetime:
     """Returns the time at which the host wrote the stick, or 1970 if that is not known."""
     own = session.enrolment
     path = stick.letter(own.device)
-    if letter := _open(session.channel, stick, path, TO_DEVICE):
-        session.take_letter(letter.message)
+    if reply := _open(session.channel, stick, path, TO_DEVICE, SyncReply):
+        session.take_reply(reply)
     elif _is_newcomer(session):
         # Anyone with the enrolment file could have sealed this one, so it is never a receipt.
-        letter = _open(Channel.at_device(replace(own, device_key=own.join_key)), stick, path, TO_DEVICE)
-    return time_of(letter.message) if letter else datetime.fromtimestamp(0, UTC)
+        reply = _open(
+            Channel.at_device(replace(own, device_key=own.join_key)), stick, path, TO_DEVICE, SyncReply
+        )
+    return time_of(reply) if reply else datetime.fromtimestamp(0, UTC)
 
 
 def _is_newcomer(session: Session) -> bool:
     """Whether the fleet has yet to acknowledge the enrolment."""
-    joined = session.store.latest("enrolled")
+    joined = session.store.newest(Enrolled)
     query = "SELECT 1 FROM unsent WHERE sequence = ?"
-    return bool(joined and list(session.store.query(query, joined.sequence)))
+    return bool(joined and list(session.store.query(query, joined.event.sequence)))
 
 
 def _put_results(session: Session, stick: Stick, everything: bool) -> None:
     stick.tidy()
     carried = _keep_useful_packets(session, stick, everything)
-    for packet, events in session.reports(everything=everything, leave_out=carried):
+    for packet, events in session.requests(everything=everything, leave_out=carried):
         stick.add_packet(session.enrolment.device, session.notes.number, packet)
         session.summary.carried += count_records(events)
 
@@ -69,19 +76,19 @@ def _keep_useful_packets(session: Session, stick: Stick, everything: bool) -> se
     unsent = {row[0] for row in waiting}
     carried: set[str] = set()
     for path in stick.packets(session.enrolment.device):
-        opened = _open(session.channel, stick, path, TO_FLEET)
-        events = [event for event in opened.message["events"] if event["id"] in unsent] if opened else []
-        session.summary.carried += sum(event["kind"] == RECORD for event in events)
-        carried.update(event["id"] for event in events)
+        request = _open(session.channel, stick, path, TO_FLEET, SyncRequest)
+        events = [event for event in request.events if event.id in unsent] if request else []
+        session.summary.carried += count_records(events)
+        carried.update(event.id for event in events)
         # What `--all` wrote is for a fleet that has lost it, whatever was once acknowledged.
-        is_awaited = opened and opened.message["again"] and not everything
+        is_awaited = request and request.again and not everything
         if not (events or is_awaited) and path.is_file():
             path.unlink()
     return carried
 
 
-def _open(channel: Channel, stick: Stick, path: Path, direction: bytes) -> Opened | None:
+def _open(channel: Channel, stick: Stick, path: Path, direction: bytes, kind: type[M]) -> M | None:
     """None for what is missing, forged, damaged or under an earlier key. The cost is only sending again."""
-    with suppress(OSError, PacketError):
-        return channel.open(direction, stick.read(path, MAX_PACKET_BYTES) or b"")
+    with suppress(OSError, PacketError, ValueError):
+        return kind.from_json(channel.open(direction, stick.read(path, MAX_PACKET_BYTES) or b"").message)
     return None

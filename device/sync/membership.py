@@ -9,6 +9,7 @@ from device.store import Store
 from device.updates.notes import Notes, read_notes, write_notes
 from models.errors import InputError
 from models.protocol.enrolment import Enrolment, read_enrolment, write_enrolment
+from models.records.details import Enrolled
 
 
 def enrol(state: StateFolder, enrolment: Enrolment, *, leave: bool) -> None:
@@ -33,7 +34,7 @@ def enrol(state: StateFolder, enrolment: Enrolment, *, leave: bool) -> None:
         make_private_folder(state.fleet)
         write_notes(state, Notes(number=read_notes(state).number))
         write_enrolment(state.enrolment, replace(enrolment, device_key=secrets.token_hex(32)))
-        store.log("enrolled", {"fleet": enrolment.fleet, "name": enrolment.name})
+        store.append(Enrolled(fleet=enrolment.fleet, name=enrolment.name))
 
 
 def read_membership(state: StateFolder) -> Enrolment:

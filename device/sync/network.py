@@ -4,11 +4,11 @@ import http.client
 import ssl
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 from urllib.parse import urlsplit
 
 from device.errors import DeviceError
 from device.sync.session import Session, time_of
+from models.protocol.messages import FetchRequest, SyncReply
 from models.protocol.packets import (
     CHUNK_BYTES,
     ENDPOINT,
@@ -21,23 +21,23 @@ from models.protocol.packets import (
 
 TIMEOUT_S = 60  # with no progress
 _PIECE_BYTES = 64 << 10
-_MAX_ROUNDS = 20  # decisions come a few hundred to a letter
+_MAX_ROUNDS = 20  # decisions come a few hundred to a reply
 
 
 def sync_with_server(session: Session, url: str, *, everything: bool) -> None:
     """Raises DeviceError if the fleet cannot be reached. What it had acknowledged by then stays sent."""
     with closing(_Server(session, url)) as server:
-        letter = server.report(everything)
+        reply = server.send(everything)
         if url != (session.notes.url or session.enrolment.url):
             session.notes.url = url
         # The reply is fresh, so the fleet's clock judges what has expired, whatever the device's says.
-        if session.updates.are_due(letter["serial"]):
-            session.update(server.read_file, time_of(letter))
-        session.take_time(time_of(letter))
+        if session.updates.are_due(reply.serial):
+            session.update(server.read_file, time_of(reply))
+        session.take_time(time_of(reply))
         for _ in range(_MAX_ROUNDS):  # tells the fleet what became of its update and decisions
             if not session.store.unsent(limit=1):
                 break
-            server.report(everything=False)
+            server.send(everything=False)
 
 
 class _Server:
@@ -58,17 +58,17 @@ class _Server:
     def close(self) -> None:
         self._connection.close()
 
-    def report(self, everything: bool) -> dict[str, Any]:
-        """Sends what is unsent, and returns the last letter."""
-        for packet, _ in self._session.reports(everything=everything):
-            letter = self._exchange(packet).message
-            self._session.take_letter(letter)
-        return letter
+    def send(self, everything: bool) -> SyncReply:
+        """Sends what is unsent, and returns the last reply."""
+        for packet, _ in self._session.requests(everything=everything):
+            reply = SyncReply.from_json(self._exchange(packet).message)
+            self._session.take_reply(reply)
+        return reply
 
     def read_file(self, name: str) -> Iterator[bytes]:
         offset = 0
         while offset % CHUNK_BYTES == 0:
-            packet = self._session.channel.seal(TO_FLEET, {"kind": "fetch", "name": name, "offset": offset})
+            packet = self._session.channel.seal(TO_FLEET, FetchRequest(name=name, offset=offset).to_json())
             attachments = self._exchange(packet).attachments
             if not attachments:
                 raise FileNotFoundError(name)

@@ -2,22 +2,26 @@
 
 from collections.abc import Container, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from device.errors import DeviceError
-from device.store import Event, Store
+from device.store import Store
+from device.store.event import ChainedEvent
 from device.updates.fleet_models import software_version
+from models.assays.table import ASSAYS
+from models.protocol.messages import AssayStatus, DeviceStatus
 from models.protocol.packets import MAX_EVENTS, MAX_PACKET_BYTES
+from models.records.details import DaemonStarted, ModelActivated, ModelFailed, ModelRemoved
+from models.records.quality import Control
+from models.records.samples import Assay
 
 BATCH_BYTES = 2 << 20  # what a dropped connection costs at most, unless one sample is larger
 MAX_SAMPLE_BYTES = MAX_PACKET_BYTES - 2 * BATCH_BYTES
-# kind of event: the key that names the model in use after it
-_MODEL_CHANGES = {"model_activated": "model", "model_failed": "using", "model_removed": "using"}
 
 
 class Batch(NamedTuple):
-    events: list[Event]
-    samples: dict[str, bytes]  # by digest
+    events: list[ChainedEvent]
+    samples: dict[bytes, None]  # each once, in order
 
 
 def batches(store: Store, everything: bool, leave_out: Container[str]) -> Iterator[Batch]:
@@ -30,7 +34,7 @@ def batches(store: Store, everything: bool, leave_out: Container[str]) -> Iterat
         size += len(event.text)
         with suppress(DeviceError):  # a record whose sample is lost still goes
             if (sample := store.sample(event)) and len(sample) <= MAX_SAMPLE_BYTES:
-                batch.samples[event.details["sample"]] = sample
+                batch.samples[sample] = None
                 size += len(sample)
         if size >= BATCH_BYTES or len(batch.events) == MAX_EVENTS:
             yield batch
@@ -39,32 +43,35 @@ def batches(store: Store, everything: bool, leave_out: Container[str]) -> Iterat
         yield batch
 
 
-def describe_device(store: Store) -> dict[str, Any]:
-    started = store.latest("started")
-    assays = {}
-    for assay in ("filter", "spectrum"):
-        changes: list[tuple[int, str | None]] = [(0, None)]
-        if started and assay in started.details["models"]:
-            changes.append((started.sequence, started.details["models"][assay]))
-        for kind, key in _MODEL_CHANGES.items():
-            if event := store.latest(kind, assay=assay):
-                changes.append((event.sequence, event.details[key]))
-        control = store.latest("control", assay=assay)
-        assays[assay] = {
-            "model": max(changes)[1],
-            "control_passed": control.details["passed"] if control else None,
-            "control_time": control.time if control else None,
-        }
-    return {
-        "software": software_version(),
-        "emulated": bool(started and started.details["emulated"]),
-        "clock_trusted": store.clock.now().trusted,
-        "free_mb": store.state.free_mb(),
-        "assays": assays,
-    }
+def describe_device(store: Store) -> DeviceStatus:
+    started = store.newest(DaemonStarted)
+    return DeviceStatus(
+        software=software_version(),
+        emulated=bool(started and started.details.emulated),
+        clock_trusted=store.clock.now().trusted,
+        free_mb=store.state.free_mb(),
+        assays={assay: _describe_assay(store, assay) for assay in ASSAYS},
+    )
 
 
-def _events(store: Store, everything: bool) -> Iterator[Event]:
+def _describe_assay(store: Store, assay: Assay) -> AssayStatus:
+    model_after: dict[int, str | None] = {0: None}  # by the sequence of the event that says so
+    if (started := store.newest(DaemonStarted)) and assay in started.details.models:
+        model_after[started.event.sequence] = started.details.models[assay]
+    if activated := store.newest(ModelActivated, assay=assay):
+        model_after[activated.event.sequence] = activated.details.model
+    for ended in (store.newest(ModelFailed, assay=assay), store.newest(ModelRemoved, assay=assay)):
+        if ended:
+            model_after[ended.event.sequence] = ended.details.using
+    control = store.newest(Control, assay=assay)
+    return AssayStatus(
+        model=model_after[max(model_after)],
+        control_passed=control.details.passed if control else None,
+        control_time=control.event.time if control else None,
+    )
+
+
+def _events(store: Store, everything: bool) -> Iterator[ChainedEvent]:
     """A page at a time, so that no read stays open while receipts are written."""
     after, clause = 0, "WHERE sequence > ? ORDER BY sequence LIMIT ?"
     while page := list(store.select(clause, after, MAX_EVENTS)) if everything else store.unsent(after):

@@ -1,21 +1,23 @@
 """What a sync does, whatever carries the packets."""
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from device.state_folder import StateFolder
-from device.store import Event, Store
-from device.store.event import RECORD
+from device.store import Store
 from device.store.records import amend
 from device.sync.membership import read_membership
 from device.sync.outbox import Batch, batches, describe_device
 from device.updates.fleet_models import Updates, UpdateSummary
 from device.updates.notes import read_notes, write_notes
 from models.errors import InputError
+from models.protocol.messages import Decision, SyncReply, SyncRequest
 from models.protocol.packets import TO_FLEET, Channel
+from models.records.details import DecisionRefused
+from models.records.event import RECORD, Event
+from models.records.stored import Changes
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Session:
     def channel(self) -> Channel:
         return Channel.at_device(self.enrolment)
 
-    def reports(
+    def requests(
         self, *, everything: bool, leave_out: Container[str] = ()
     ) -> Iterator[tuple[bytes, Sequence[Event]]]:
         """Packets and the events in each. There is always one, so that the fleet hears from the device."""
@@ -48,28 +50,25 @@ class Session:
         while batch:
             self.notes.number += 1
             oldest = self.store.unsent(limit=1)
-            message = {
-                "kind": "report",
-                "number": self.notes.number,
-                "again": everything,
-                "unsent_from": oldest[0].sequence if oldest else None,
-                "status": status,
-                "events": [
-                    event.stamp() | {"kind": event.kind, "text": event.text} for event in batch.events
-                ],
-            }
-            yield self.channel.seal(TO_FLEET, message, list(batch.samples.values())), batch.events
+            request = SyncRequest(
+                number=self.notes.number,
+                again=everything,
+                unsent_from=oldest[0].sequence if oldest else None,
+                status=status,
+                events=[Event(kind=event.kind, text=event.text, **event.stamp()) for event in batch.events],
+            )
+            yield self.channel.seal(TO_FLEET, request.to_json(), list(batch.samples)), batch.events
             batch = next(remaining, None)
 
-    def take_letter(self, letter: Mapping[str, Any]) -> None:
+    def take_reply(self, reply: SyncReply) -> None:
         """Acts on what the fleet has sealed for this device. Taking it twice changes nothing."""
-        self.notes.number = max(self.notes.number, letter["heard"])
-        if letter["stored"]:
+        self.notes.number = max(self.notes.number, reply.heard)
+        if reply.stored:
             before = self.store.count_unsent()
-            self.store.mark_sent(letter["stored"])
+            self.store.mark_sent(reply.stored)
             self.summary.sent += max(0, before - self.store.count_unsent())
-        for decision in letter["decisions"]:
-            if not self.store.find(decision["id"]):
+        for decision in reply.decisions:
+            if not self.store.find(decision.id):
                 self._take_decision(decision)
 
     def update(self, read_file: Callable[[str], Iterator[bytes]], now: datetime) -> None:
@@ -82,15 +81,13 @@ class Session:
         if self.store.clock.now().utc < now and now.timestamp() < self.notes.expires:
             self.store.remember_time(now)
 
-    def _take_decision(self, decision: Mapping[str, str]) -> None:
-        changes, identity = {"decision": decision["text"]}, decision["id"]
+    def _take_decision(self, decision: Decision) -> None:
+        changes = Changes(decision=decision.text)
         try:
-            amend(
-                self.store, decision["record"], changes, by=decision["by"], reason="review", event_id=identity
-            )
+            amend(self.store, decision.record, changes, by=decision.by, reason="review", event_id=decision.id)
             self.summary.decisions += 1
         except InputError as error:  # under the decision's id, so that the fleet stops sending it
-            self.store.log("decision_refused", {"message": str(error)}, event_id=identity)
+            self.store.append(DecisionRefused(message=str(error)), event_id=decision.id)
 
 
 @contextmanager
@@ -106,8 +103,8 @@ def open_session(state: StateFolder) -> Iterator[Session]:
                 write_notes(state, session.notes)
 
 
-def time_of(letter: Mapping[str, Any]) -> datetime:
-    return datetime.fromtimestamp(letter["time"], UTC)
+def time_of(reply: SyncReply) -> datetime:
+    return datetime.fromtimestamp(reply.time, UTC)
 
 
 def count_records(events: Sequence[Event]) -> int:

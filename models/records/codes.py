@@ -1,5 +1,6 @@
 """Why a sample got no label. Codes are stable; titles and next steps are short enough for the display."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 # code: (title, next step)
@@ -29,6 +30,7 @@ REFER = {
     "unsupported": ("Model cannot decide", "Send for expert review."),
     "collected": ("Sample recorded", "No model is installed, so there is no result."),
 }
+SAMPLE_CODES = INVALID | REFER
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Rejection:
     detail: str = ""  # what was measured, without a full stop
 
 
-def describe(code: str, detail: str = "") -> str:
+def describe(code: str, detail: str = "", *, table: Mapping[str, tuple[str, str]] = SAMPLE_CODES) -> str:
     """The message that a record carries for a code."""
-    title, next_step = INVALID.get(code) or REFER[code]
+    title, next_step = table[code]
     return f"{title}: {detail}. {next_step}" if detail else f"{title}. {next_step}"

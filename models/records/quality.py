@@ -23,7 +23,6 @@ class QualityRun(Message, frozen=True, kw_only=True):
     """What all three have. The other fields are absent if the assay has no such measure, or the run failed early."""
 
     format: int = FORMAT
-    kind: Literal["calibration", "control", "override"]
     assay: Assay
     simulated: bool
     passed: bool
@@ -43,15 +42,26 @@ class Measurement(QualityRun, frozen=True, kw_only=True):
 
 
 class Calibration(Measurement, frozen=True, kw_only=True):
+    kind: Literal["calibration"] = "calibration"
     instrument: Instrument | UnsetType = UNSET
     shift_correction: tuple[float, float] | UnsetType = UNSET
     flat_field: list[float] | UnsetType = UNSET
 
 
 class Control(Measurement, frozen=True, kw_only=True):
+    kind: Literal["control"] = "control"
     calibration: str | None = None  # the id of the one in force
     evenness: float | UnsetType = UNSET
 
 
 class Override(QualityRun, frozen=True, kw_only=True):
+    kind: Literal["override"] = "override"
     reason: str
+
+
+class ControlStatus(Message, frozen=True, kw_only=True):
+    """Whether an assay's controls allow testing now. It is worked out, and never stored."""
+
+    code: str | None  # why testing is locked
+    summary: str
+    locked: bool

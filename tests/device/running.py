@@ -18,7 +18,7 @@ from PIL import Image
 from device.control import NotRunning, request
 from device.state_folder import StateFolder
 from device.store import Store
-from device.store.records import all_records
+from device.store.records import all_records_as_json
 from hw.emulators.beam import read_history
 
 BREATHPRINT = Path(sys.executable).with_name("breathprint")
@@ -93,7 +93,7 @@ class RunningDaemon:
 
     def records(self):
         with Store(self.state, create=False) as store:
-            return list(all_records(store))
+            return [json.loads(line) for line in all_records_as_json(store)]
 
     def events(self, kind):
         with Store(self.state, create=False) as store:

@@ -11,7 +11,7 @@ from device.quality.blank import read_blank
 from device.quality.calibration import calibrate
 from device.quality.controls import run_control
 from device.quality.measure import emulated_blank, emulated_standard
-from device.quality.report import Failure
+from device.quality.runs import Failure
 from device.quality.standards import BANDS_CM1, match_standard
 from hw.faults import Fault
 from models.demo import demo_samples

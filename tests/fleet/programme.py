@@ -17,7 +17,7 @@ from sqlalchemy import select
 from device.cli import main as device_main
 from device.state_folder import StateFolder
 from device.store import Store
-from device.store.records import all_records
+from device.store.records import all_records_as_json
 from device.store.samples import keep_sample
 from device.sync.session import open_session
 from device.updates.activation import slots
@@ -171,7 +171,7 @@ class Device:
 
     def records(self):
         with Store(self.state) as store:
-            return list(all_records(store))
+            return [json.loads(line) for line in all_records_as_json(store)]
 
     def events(self, kind):
         with Store(self.state) as store:

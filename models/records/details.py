@@ -1,0 +1,93 @@
+"""The details of the audit trail's other events, and the one table of every kind of event."""
+
+from models.records.event import AMENDMENT, RECORD
+from models.records.message import Message
+from models.records.quality import Calibration, Control, Override
+from models.records.samples import Assay
+from models.records.stored import Amendment, StoredRecord
+
+
+class DaemonStarted(Message, frozen=True, kw_only=True):
+    version: str
+    emulated: bool
+    models: dict[Assay, str | None]
+
+
+class DaemonStopped(Message, frozen=True, kw_only=True):
+    pass
+
+
+class ModelActivated(Message, frozen=True, kw_only=True):
+    model: str
+    assay: Assay
+    simulated: bool
+    source: str
+
+
+class ModelRemoved(Message, frozen=True, kw_only=True):
+    assay: Assay
+    using: str | None  # the model in use afterwards
+
+
+class Problem(Message, frozen=True, kw_only=True):
+    """What the three below share, and the fleet shows."""
+
+    code: str
+    message: str
+
+
+class ModelRefused(Problem, frozen=True, kw_only=True):
+    source: str
+
+
+class ModelFailed(Problem, frozen=True, kw_only=True):
+    assay: Assay
+    using: str | None = None
+
+
+class UpdateRefused(Problem, frozen=True, kw_only=True):
+    serial: int  # of the signed repository that the device had then
+
+
+class DecisionRefused(Message, frozen=True, kw_only=True):
+    """Logged under the decision's id."""
+
+    message: str
+
+
+class Enrolled(Message, frozen=True, kw_only=True):
+    fleet: str
+    name: str
+
+
+class ClockReset(Message, frozen=True, kw_only=True):
+    operator: str
+    was: str
+
+
+class Rebuild(Message, frozen=True, kw_only=True):
+    by: str
+    kept_in: str  # the folder that holds the damaged files
+    saved: int  # events
+    missing: int
+
+
+# These names are stored, so they never change.
+KINDS: dict[type[Message], str] = {
+    StoredRecord: RECORD,
+    Amendment: AMENDMENT,
+    Calibration: "calibration",
+    Control: "control",
+    Override: "override",
+    DaemonStarted: "started",
+    DaemonStopped: "stopped",
+    ModelActivated: "model_activated",
+    ModelRemoved: "model_removed",
+    ModelRefused: "model_refused",
+    ModelFailed: "model_failed",
+    UpdateRefused: "update_refused",
+    DecisionRefused: "decision_refused",
+    Enrolled: "enrolled",
+    ClockReset: "clock_reset",
+    Rebuild: "store_rebuilt",
+}
