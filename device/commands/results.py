@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 
 import click
+from msgspec import UNSET
 from msgspec.structs import asdict
 
 from device.commands._options import state_option
@@ -44,7 +45,7 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
         else:
             chosen = records.all_records(store, brief=True)
         if as_csv:
-            write_records(sys.stdout, _COLUMNS, map(asdict, chosen))
+            write_records(sys.stdout, _COLUMNS, map(_cells, chosen))
             return
         lines: Iterable[str]
         if not as_json:
@@ -54,3 +55,8 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
         else:
             lines = records.all_records_as_json(store)
         sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def _cells(record: CurrentRecord) -> dict[str, object]:
+    was_withdrawn = any(amendment.changes.void is not UNSET for amendment in record.amendments)
+    return asdict(record) | {"void": record.void if was_withdrawn else None}

@@ -122,9 +122,7 @@ class Bench:
         return entered(
             flow_l_min=getattr(sample, "flow_l_min", None),
             sample=keep_sample(self.state, encode_sample(sample, level)),
-            capture=replace(
-                capture.details, calibration=event.id if event else None
-            ),
+            capture=replace(capture.details, calibration=event.id if event else None),
             **asdict(self._analyze(store, job, model, sample)),
         )
 

@@ -8,7 +8,8 @@ import statistics
 import uuid
 from dataclasses import replace
 
-from device.store import Event, Store
+from device.store import Store
+from device.store.event import ChainedEvent
 from models.records.raw_sample import encode_sample
 from tests.device.stored import record_details
 from tests.fleet.browser import chromium, log_in
@@ -37,7 +38,15 @@ def add_results(device, count, site):
             text = json.dumps(record_details(f"S{site}-{number // 2}", **entered | rng.choice(KINDS)))
             ids.append(str(uuid.uuid4()))
             last = store.insert(
-                Event(last.sequence + 1, ids[-1], "record", last.time, False, text, last.hash)
+                ChainedEvent(
+                    sequence=last.sequence + 1,
+                    id=ids[-1],
+                    kind="record",
+                    time=last.time,
+                    clock_trusted=False,
+                    text=text,
+                    previous=last.hash,
+                )
             )
     return ids
 

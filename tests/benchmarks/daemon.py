@@ -7,12 +7,13 @@ import time
 import uuid
 from pathlib import Path
 
+from msgspec.structs import replace
 from PIL import Image
 
 from device.state_folder import StateFolder
 from device.store import Store
-from device.store.event import RECORD
 from models.demo import demo_samples
+from models.records.event import RECORD
 from tests.benchmarks.timing import report, time_process
 from tests.device.fault_injection import running_first
 from tests.device.running import RunningDaemon
@@ -106,8 +107,8 @@ def fill(state, total):
         (last,) = store.select("ORDER BY sequence DESC LIMIT 1")
         for number in range(total - len(templates)):
             text = json.dumps(templates[number % len(templates)] | {"subject": f"B{number // 2}"})
-            copy = last._replace(sequence=last.sequence + 1, id=str(uuid.uuid4()), kind=RECORD, text=text)
-            last = store.insert(copy._replace(previous=last.hash))
+            copy = replace(last, sequence=last.sequence + 1, id=str(uuid.uuid4()), kind=RECORD, text=text)
+            last = store.insert(replace(copy, previous=last.hash))
 
 
 def timed(call, *args):

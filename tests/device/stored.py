@@ -3,9 +3,9 @@
 from datetime import UTC, date, datetime
 
 from device.clock import Moment
-from device.store.event import RECORD
 from device.store.samples import keep_sample
 from device.workflow.state import AssayFacts, Facts, Lot
+from models.records.event import RECORD
 from models.records.record import Record
 
 

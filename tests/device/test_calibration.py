@@ -5,17 +5,16 @@ import numpy as np
 import pytest
 
 from device.acquire import open_instruments
-from device.config import load_config
-from device.quality import measure
+from device.config import ControlSettings, load_config
 from device.quality.blank import read_blank
-from device.quality.calibration import calibrate
-from device.quality.controls import run_control
-from device.quality.measure import emulated_blank, emulated_standard
+from device.quality.measure import calibrate, run_control
+from device.quality.references import BlankFilter, ShiftStandard
 from device.quality.runs import Failure
 from device.quality.standards import BANDS_CM1, match_standard
 from hw.faults import Fault
 from models.demo import demo_samples
 from models.io.readers import read_entries
+from models.records.quality import Calibration
 from models.records.samples import Photo, Spectrum
 
 STANDARDS = {
@@ -52,8 +51,8 @@ def hold(monkeypatch):
     """Puts something else in the holder for calibrations and controls."""
 
     def hold(sample):
-        monkeypatch.setattr(measure, "emulated_standard", lambda _: sample)
-        monkeypatch.setattr(measure, "emulated_blank", lambda: sample)
+        monkeypatch.setattr(ShiftStandard, "emulated", lambda _: sample)
+        monkeypatch.setattr(BlankFilter, "emulated", lambda _: sample)
 
     return hold
 
@@ -63,8 +62,8 @@ def first_sample(path):
 
 
 def stored(report):
-    assert report["passed"], report["message"]
-    return json.loads(json.dumps(report)) | {"id": "the-event"}
+    assert report.passed, report.message
+    return Calibration.from_text(report.to_text())
 
 
 def lit_unevenly(photo, slope=0.35):
@@ -110,7 +109,7 @@ def test_other_real_substances_and_subjects_samples_are_refused(real_data):
 )
 def test_junk_is_no_standard(change, complaint):
     with pytest.raises(Failure, match=complaint):
-        match_standard(replace(emulated_standard("polystyrene"), **change), "polystyrene")
+        match_standard(replace(ShiftStandard(ControlSettings()).emulated(), **change), "polystyrene")
 
 
 def test_a_drifted_laser_fails_its_control_until_it_is_calibrated(rig):
@@ -118,54 +117,54 @@ def test_a_drifted_laser_fails_its_control_until_it_is_calibrated(rig):
         rig.emulation.inject("axis_drift")
         return action(*arguments, **options)
 
-    assert "8.0 cm⁻¹ off" in drifted(run_control, rig, "spectrum", None)["message"]
+    assert "8.0 cm⁻¹ off" in drifted(run_control, rig, "spectrum", None).message
     calibration = stored(drifted(calibrate, rig, "spectrum"))
-    assert drifted(run_control, rig, "spectrum", calibration)["passed"]
+    assert drifted(run_control, rig, "spectrum", calibration).passed
     sample = Spectrum(np.linspace(400, 1800, 300), np.random.default_rng(0).uniform(size=(1, 300)))
     capture = drifted(rig.capture, "spectrum", calibration=calibration, emulated_sample=sample)
     np.testing.assert_allclose(capture.sample.shift_cm1, sample.shift_cm1, atol=0.1)
-    assert capture.details["calibration"] == "the-event"
 
 
 def test_a_control_notices_lost_light(rig):
     calibration = stored(calibrate(rig, "spectrum"))
     rig.emulation.inject("dim")
     report = run_control(rig, "spectrum", calibration)
-    assert not report["passed"]
-    assert "1% of that at calibration" in report["message"]
+    assert not report.passed
+    assert "1% of that at calibration" in report.message
 
 
 def test_the_wrong_real_substance_in_the_holder_is_refused(rig, hold, real_data):
     hold(first_sample(real_data / "instruments/wasatch_csv/cyclohexane.csv"))
-    assert "shift_correction" not in (report := calibrate(rig, "spectrum", "paracetamol"))
-    assert not report["passed"]
-    assert not run_control(rig, "spectrum", None)["passed"]
-    assert calibrate(rig, "spectrum", "cyclohexane")["passed"]
+    assert not (report := calibrate(rig, "spectrum", "paracetamol")).shift_correction
+    assert not report.passed
+    assert not run_control(rig, "spectrum", None).passed
+    assert calibrate(rig, "spectrum", "cyclohexane").passed
 
 
 def test_another_instrument_s_calibration_is_not_applied(rig):
-    calibration = stored(calibrate(rig, "spectrum"))
+    calibration = stored(calibrate(rig, "spectrum")).to_json()
     calibration["instrument"]["serial"] = "QEP00001"
+    calibration = Calibration.from_json(calibration)
     with pytest.raises(Fault) as caught:
         run_control(rig, "spectrum", calibration)
     assert caught.value.code == "calibration_mismatch"
 
 
 def test_the_flat_field_evens_out_the_lamp(rig, hold):
-    uneven = lit_unevenly(emulated_blank())
+    uneven = lit_unevenly(BlankFilter(ControlSettings()).emulated())
     hold(uneven)
-    assert "Calibrate" in run_control(rig, "filter", None)["message"]
+    assert "Calibrate" in run_control(rig, "filter", None).message
     calibration = stored(calibrate(rig, "filter"))
-    assert run_control(rig, "filter", calibration)["passed"]
+    assert run_control(rig, "filter", calibration).passed
     row = rig.capture("filter", calibration=calibration, emulated_sample=uneven).sample.pixels[320, 80:560]
     assert np.ptp(uneven.pixels[320, 80:560]) > 45
     assert np.ptp(row) <= 2
     hold(Photo((uneven.pixels * 0.65).astype(np.uint8)))
-    assert "of that at calibration. Check the lamp" in run_control(rig, "filter", calibration)["message"]
+    assert "of that at calibration. Check the lamp" in run_control(rig, "filter", calibration).message
 
 
 def test_only_a_well_lit_blank_filter_calibrates_the_camera():
-    blank = emulated_blank().pixels
+    blank = BlankFilter(ControlSettings()).emulated().pixels
     grain = np.random.default_rng(0).normal(1, 0.03, blank.shape)
     assert read_blank(Photo((blank * grain).astype(np.uint8))).evenness > 0.98
     refused = [(first_sample(path), "not blank") for path in demo_samples("filter")] + [

@@ -8,13 +8,14 @@ import pytest
 from device import clock
 from device.acquire.emulation import LASER_LOG
 from device.config import Config, ControlSettings
-from device.quality import controls, report
+from device.quality import controls, runs
 from device.quality.calibration import current_calibration
 from device.quality.controls import control_status, override
 from device.store import Store
 from hw.emulators.beam import read_history
 from hw.faults import Fault
 from models.errors import InputError
+from models.records.details import Rebuild
 from tests.device.running import BREATHPRINT, json_lines, wait_for
 
 REAL = Config()
@@ -35,7 +36,10 @@ class World:
         self.system_s, self.uptime_s, self.boots, self.trusted = system_s, 100.0, self.boots + 1, trusted
 
     def log(self, kind, passed=True, config=REAL, **details):
-        self.store.log(kind, report.make_report(kind, config, "spectrum", passed, "", "") | details)
+        self.store.log(
+            kind,
+            runs.circumstances(config, "spectrum") | {"passed": passed, "title": "", "message": ""} | details,
+        )
 
     def code(self, assay="spectrum"):
         return control_status(self.store, REAL, assay).code
@@ -48,7 +52,7 @@ def world(state, monkeypatch):
         monkeypatch.setattr(time, "time", lambda: world.system_s)
         monkeypatch.setattr(time, "monotonic", lambda: world.uptime_s)
         monkeypatch.setattr(clock, "_is_vouched_for", lambda: world.trusted)
-        for module in (report, controls):
+        for module in (runs, controls):
             monkeypatch.setattr(module, "boot_id", lambda: f"boot {world.boots}")
         yield world
 
@@ -66,7 +70,7 @@ def test_a_control_unlocks_its_own_assay_for_a_day(world, trusted):
 
 def test_a_rebuild_cannot_revive_the_control_before_a_failed_one(world):
     world.log("control")
-    world.store.log("store_rebuilt", {"missing": 1})
+    world.store.append(Rebuild(by="T", kept_in="damaged-1", saved=1, missing=1))
     assert world.code() == "control_due"
     world.log("control")
     assert world.code() is None
@@ -116,7 +120,7 @@ def test_an_override_ends_with_time_a_reboot_or_another_failure(world):
     ]
     world.log("control", passed=False)
     for end in endings:
-        world.store.log("override", override(REAL, "spectrum", "the standard is lost"))
+        world.store.append(override(REAL, "spectrum", "the standard is lost"))
         assert world.code() is None
         end()
         assert world.code() == "control_failed"

@@ -11,10 +11,11 @@ import pytest
 
 from device.errors import DeviceError
 from device.store import Store
-from device.store.event import RECORD
 from device.store.records import all_records, amend, subject_records
 from device.store.verify import verify_store
 from models.errors import InputError
+from models.records.event import RECORD
+from models.records.stored import Changes
 from tests.device.running import json_lines
 from tests.device.stored import add_records, record_details
 
@@ -59,7 +60,7 @@ def test_writers_in_parallel_keep_one_chain(state, events):
         list(pool.map(write, range(3)))
     assert verify_store(state) == []
     with Store(state) as store:
-        assert [record["sequence"] for record in all_records(store)] == list(range(1, 86))
+        assert [record.sequence for record in all_records(store)] == list(range(1, 86))
 
 
 @pytest.mark.parametrize(
@@ -84,8 +85,6 @@ def test_verify_names_what_was_changed(state, events, breathprint, sql, problem)
 @pytest.mark.parametrize("form", [[], ["--json"], ["--csv"]])
 @pytest.mark.parametrize("was", ["early", "Bands", "{"])
 def test_a_changed_record_is_never_printed(state, events, breathprint, form, was):
-    tamper(state, "DROP INDEX by_subject")  # these two would refuse details that are not JSON
-    tamper(state, "DROP INDEX by_lot")
     tamper(state, f"UPDATE events SET details = replace(details, '{was}', 'forged') WHERE sequence = 7")
     done = breathprint("results", "--state", state.path, *form, status=1)
     assert events[0].id[:8] in done.stdout and events[6].id[:8] not in done.stdout
@@ -127,7 +126,7 @@ def test_rebuilding_keeps_the_damaged_file_and_saves_the_other_pages(state, even
 
 
 def test_a_newer_store_is_refused_untouched(state, events, breathprint):
-    tamper(state, "PRAGMA user_version = 2")
+    tamper(state, "PRAGMA user_version = 99")
     before = state.database.read_bytes()
     for command in (["results"], ["verify", "--rebuild"]):
         assert "newer store format" in breathprint(*command, "--state", state.path, status=2).stderr
@@ -160,16 +159,14 @@ def test_an_amendment_corrects_what_is_shown_and_keeps_the_original(state, event
         assert "no record" in breathprint("amend", unknown, *who, "--void", status=2).stderr
     with Store(state) as store:
         assert store.find(events[3].id) == events[3]
-        assert [record["id"] for record in subject_records(store, "S5")] == [events[3].id, events[5].id]
+        assert [record.id for record in subject_records(store, "s 5")] == [events[3].id, events[5].id]
         assert list(subject_records(store, "S3")) == []
 
 
 def test_a_decision_is_added_once_and_the_label_never_changes(state, events, breathprint):
     with Store(state) as store:
         for _ in range(2):
-            amend(store, events[-1].id, {"decision": "benign"}, by="R1", reason="review", event_id="d1")
-        with pytest.raises(InputError):
-            amend(store, events[-1].id, {"label": "healthy"}, by="R1", reason="review")
+            amend(store, events[-1].id, Changes(decision="benign"), by="R1", reason="review", event_id="d1")
     (record,) = json_lines(breathprint("results", "--state", state.path, "--json", "--last", 1))
     assert (record["label"], record["decision"], len(record["amendments"])) == ("early", "benign", 1)
     assert "[reviewer: benign]" in breathprint("results", "--state", state.path, "--subject", "S39").stdout
@@ -178,7 +175,7 @@ def test_a_decision_is_added_once_and_the_label_never_changes(state, events, bre
 def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint):
     with Store(state) as store:
         store.log(RECORD, record_details('=1+1,"é"', label="\x1b[2Jx", probabilities={"\x1b[2Jx": 1.0}))
-        expected = list(all_records(store))
+        expected = [json.loads(json.dumps(record.to_json())) for record in all_records(store)]
     assert json_lines(breathprint("results", "--state", state.path, "--json")) == expected
     rows = list(csv.DictReader(io.StringIO(breathprint("results", "--state", state.path, "--csv").stdout)))
     assert [row["id"] for row in rows] == [record["id"] for record in expected]

@@ -158,7 +158,7 @@ class Device:
     def packet(self):
         """What a sync would send first."""
         with open_session(self.state) as session:
-            return next(session.reports(everything=False))[0]
+            return next(session.requests(everything=False))[0]
 
     def channel(self):
         with open_session(self.state) as session:

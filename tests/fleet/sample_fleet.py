@@ -31,10 +31,11 @@ def furnish(programme):
     for changes in ({}, {}, {}, INVALID, FAULT):
         north.test("K7M-29Q", lot="L2", operator="OP2", **changes)
     records["markup"] = south.test(MARKUP, operator=MARKUP, lot=MARKUP, **REFERRED | {"message": MARKUP})
+    run = {"assay": "spectrum", "simulated": True, "title": "Control", "boot": None, "uptime_s": 0}
     with Store(north.state) as store:
-        store.log("control", {"assay": "spectrum", "passed": True, "message": "Bands are within 0.4 cm⁻¹."})
+        store.log("control", run | {"passed": True, "message": "Bands are within 0.4 cm⁻¹."})
     with Store(south.state) as store:
-        store.log("control", {"assay": "spectrum", "passed": False, "message": MARKUP})
+        store.log("control", run | {"passed": False, "message": MARKUP})
         store.log(
             "model_refused", {"code": "self_test", "message": "its self-test crashed (Illegal instruction)"}
         )
