@@ -174,7 +174,7 @@ def test_a_decision_is_added_once_and_the_label_never_changes(state, events, bre
 
 def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint):
     with Store(state) as store:
-        store.log(RECORD, record_details('=1+1,"é"', label="\x1b[2Jx", probabilities={"\x1b[2Jx": 1.0}))
+        store.log(RECORD, record_details('=1+1,"é"', label="\x9b2Jx", probabilities={"\x9b2Jx": 1.0}))
         expected = [json.loads(json.dumps(record.to_json())) for record in all_records(store)]
     assert json_lines(breathprint("results", "--state", state.path, "--json")) == expected
     rows = list(csv.DictReader(io.StringIO(breathprint("results", "--state", state.path, "--csv").stdout)))
@@ -183,7 +183,7 @@ def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint
     assert rows[-1]["subject"] == '\'=1+1,"é"'
     lines = breathprint("results", "--state", state.path).stdout
     assert lines.count("[simulated]") == 41
-    assert "\x1b" not in lines
+    assert "\x9b" not in lines
     assert lines.endswith("(p = 0.999) [simulated]\n")
     assert breathprint("audit", "--state", state.path).stdout.count("[simulated]") == 41
 
