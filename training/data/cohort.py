@@ -124,15 +124,13 @@ def _class_problems(
 ) -> Iterator[str]:
     if len(classes) < 2:
         yield f"training needs two or more classes, and there is {f'only {classes[0]!r}' if classes else 'none'}"
-    members: dict[int, list[int]] = {}
-    for at, label in enumerate(labels.tolist()):
-        members.setdefault(label, []).append(at)
     for label, name in enumerate(classes):
-        if (count := len(set(groups[members[label]].tolist()))) < MIN_SUBJECTS_A_CLASS:
-            where = ", ".join(entries[at].source for at in members[label][:3])
+        members = np.flatnonzero(labels == label)
+        if (count := len(np.unique(groups[members]))) < MIN_SUBJECTS_A_CLASS:
+            where = ", ".join(entries[at].source for at in members[:3])
             yield (
                 f"class {name!r} is too small to validate: it needs {MIN_SUBJECTS_A_CLASS} subjects with samples "
-                f"of their own, and has {count} ({where}{', ...' if len(members[label]) > 3 else ''})"
+                f"of their own, and has {count} ({where}{', ...' if len(members) > 3 else ''})"
             )
 
 

@@ -36,35 +36,30 @@ def group_subjects(
     entries: Sequence[Entry], surveys: Sequence[Survey | InputError], labels: Ints
 ) -> tuple[Ints, list[str]]:
     """(a number for each test's subject, shared by subjects that share a sample; notes)."""
-    subjects = [code_key(entry.columns.get("subject", "")) for entry in entries]
-    leader = {subject: subject for subject in subjects}
-
-    def find(subject: str) -> str:
-        while leader[subject] != subject:
-            leader[subject] = leader[leader[subject]]
-            subject = leader[subject]
-        return subject
-
+    keys = np.array([code_key(entry.columns.get("subject", "")) for entry in entries], object)
+    subjects, groups = np.unique(keys, return_inverse=True)
     first_with: dict[bytes, int] = {}
-    copies: dict[int, int] = {}
-    for at, item in enumerate(surveys):
-        for part in item.parts if isinstance(item, Survey) else ():
-            if (first := first_with.setdefault(part, at)) != at:
-                copies[at] = first
-                one, other = sorted([find(subjects[at]), find(subjects[first])])
-                leader[other] = one
-    leaders = [find(subject) for subject in subjects]
-    numbers = {subject: number for number, subject in enumerate(sorted(set(leaders)))}
+    copies = [
+        (at, first)
+        for at, item in enumerate(surveys)
+        for part in (item.parts if isinstance(item, Survey) else ())
+        if (first := first_with.setdefault(part, at)) != at
+    ]
+    if not copies:
+        return groups, []
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
+    shared = coo_array((np.ones(len(copies)), groups[np.transpose(copies)]), (len(subjects),) * 2)
+    original = dict(copies)
 
     def note(found: list[int], text: str) -> list[str]:
-        pairs = "; ".join(f"{entries[at].source} = {entries[copies[at]].source}" for at in found[:3])
+        pairs = "; ".join(f"{entries[at].source} = {entries[original[at]].source}" for at in found[:3])
         return [f"{text}: {len(found)} ({pairs}{'; ...' if len(found) > 3 else ''})."] if found else []
 
-    relabelled = [at for at, first in copies.items() if labels[at] != labels[first]]
-    notes = note(list(copies), "Exact duplicates, each kept in the same fold as its original")
-    return np.array([numbers[subject] for subject in leaders]), notes + note(
-        relabelled, "Duplicates with another label"
-    )
+    relabelled = [at for at, first in original.items() if labels[at] != labels[first]]
+    notes = note(list(original), "Exact duplicates, each kept in the same fold as its original")
+    notes += note(relabelled, "Duplicates with another label")
+    return csgraph.connected_components(shared, directed=False)[1][groups], notes
 
 
 def _survey(entry: Entry) -> Survey | InputError:

@@ -1,20 +1,14 @@
 """`breathprint-lab simulate filter`."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 from models.errors import InputError
-from training.simulate.designs import (
-    DEFAULT_PER_GRADE,
-    DEFAULT_SITE,
-    PAPER_DESIGNS,
-    SITES,
-    UPPER_AIRWAYS,
-    Factors,
-    factorial,
-    population,
-)
+from training.simulate import designs
+from training.simulate.designs import DEFAULT_PER_GRADE, DEFAULT_SITE, PAPER_DESIGNS, SITES, UPPER_AIRWAYS
 
 
 @click.command()
@@ -41,19 +35,14 @@ from training.simulate.designs import (
     show_default=True,
     help="Where the constriction is. This and the next three may be repeated.",
 )
-@click.option("--flow", "flows", type=click.FloatRange(5, 90), multiple=True, help="Flow rate in L/min.")
-@click.option("--particle", "sizes", type=click.FloatRange(0.05, 10), multiple=True, help="Diameter in µm.")
-@click.option("--upper-airway", "uppers", type=click.Choice(list(UPPER_AIRWAYS)), multiple=True)
-def command(
-    out: Path,
-    seed: int,
-    design: str,
-    subjects: int | None,
-    sites: tuple[str, ...],
-    flows: tuple[float, ...],
-    sizes: tuple[float, ...],
-    uppers: tuple[str, ...],
-) -> None:
+@click.option(
+    "--flow", "flows_l_min", type=click.FloatRange(5, 90), multiple=True, help="Flow rate in L/min."
+)
+@click.option(
+    "--particle", "diameters_um", type=click.FloatRange(0.05, 10), multiple=True, help="Diameter in µm."
+)
+@click.option("--upper-airway", "upper_airways", type=click.Choice(list(UPPER_AIRWAYS)), multiple=True)
+def command(out: Path, seed: int, design: str, subjects: int | None, **levels: Any) -> None:
     """Photos of filters for grades D0 to D3, by tracking particles through a reduced-order airway.
 
     This is not the paper's large-eddy simulation, and no patient's data. Writes OUT/cohort.csv.
@@ -64,19 +53,18 @@ def command(
     from models.io.cohort_writer import write_cohort
     from training.simulate.filter import simulate
 
-    if not all(value > 0 for value in flows + sizes):  # click's ranges let NaN through
+    factors = designs.Factors(**levels)
+    if not all(
+        value > 0 for value in (*factors.flows_l_min, *factors.diameters_um)
+    ):  # click's ranges let NaN through
         raise InputError("--flow and --particle take numbers")
     if design == "population":
-        breaths = population(subjects or DEFAULT_PER_GRADE, Factors(sites, flows, sizes, uppers), seed)
+        breaths = designs.population(subjects or DEFAULT_PER_GRADE, factors, seed)
     elif subjects:
         raise InputError(f"--subjects is for the population design; design {design} has one lung")
     else:
-        paper = PAPER_DESIGNS[design]
-        breaths = factorial(
-            Factors(
-                sites, flows or paper.flows_l_min, sizes or paper.diameters_um, uppers or paper.upper_airways
-            )
-        )
+        given = {name: values for name, values in levels.items() if values}
+        breaths = designs.factorial(replace(PAPER_DESIGNS[design], **given))
     console = Console(stderr=True)
     tests = track(simulate(breaths, seed), "Simulating", len(breaths), console=console, transient=True)
     click.echo(f"Wrote {len(breaths)} simulated photos and {write_cohort(out, tests)}")

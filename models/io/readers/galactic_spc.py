@@ -5,6 +5,7 @@ import struct
 import numpy as np
 
 from models.errors import InputError
+from models.io.readers.limits import parsing
 from models.io.readers.options import NM, PIXEL, SHIFT
 from models.io.readers.traces import Traces
 from models.io.readers.vocabulary import read_facts, unit_of
@@ -34,10 +35,8 @@ def read_spc(data: bytes) -> list[Traces]:
             f"it is in the {version} Galactic SPC format; save it in the newer SPC format or as text",
             "unsupported_format",
         )
-    try:
+    with parsing(".spc file"):
         return _traces(data)
-    except (ValueError, struct.error) as error:
-        raise InputError("the .spc file is damaged or cut short", "damaged") from error
 
 
 def _traces(data: bytes) -> list[Traces]:
@@ -45,7 +44,7 @@ def _traces(data: bytes) -> list[Traces]:
         data
     )
     if log_at >= len(data) or not count:
-        raise ValueError
+        raise ValueError("its log or its spectra are missing")
     at, axes, spectra = _HEADER.size, [], []
     if flags & _AXIS_LISTED and not flags & _AXIS_EACH:
         axes.append(np.frombuffer(data, "<f4", points, at))

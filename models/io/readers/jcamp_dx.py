@@ -9,7 +9,7 @@ import jcamp
 import numpy as np
 
 from models.errors import InputError
-from models.io.readers.limits import MAX_ROWS, check_limit
+from models.io.readers.limits import MAX_ROWS, check_limit, parsing
 from models.io.readers.numbers import small_number
 from models.io.readers.traces import Traces
 from models.io.readers.vocabulary import other_technique, read_facts, unit_of
@@ -28,15 +28,13 @@ def read_jcamp(data: bytes) -> list[Traces]:
     check_limit(max(map(len, lines)), _LONGEST_LINE, "characters in a line")
     if not text.rpartition("##")[2].upper().startswith("END"):
         raise InputError("the JCAMP-DX file is cut short: it has no ##END", "damaged")
-    try:
+    with parsing("JCAMP-DX file"):
         with redirect_stdout(io.StringIO()) as complaints:  # the library prints the checks that fail
             parsed = jcamp.read(lines)
         if "Y-Check" in complaints.getvalue():
             raise ValueError("a line's check value is wrong")
         blocks = [block for block in parsed.get("children", [parsed]) if _is_spectrum(block)]
         traces = [_traces(block) for block in blocks]
-    except Exception as error:  # the library raises bare Exception
-        raise InputError(f"the JCAMP-DX file is damaged ({error})", "damaged") from error
     if not traces:
         raise InputError("the JCAMP-DX file has no ##XYDATA or ##XYPOINTS spectrum", "wrong_kind")
     return traces

@@ -1,4 +1,7 @@
-"""How much one input may hold. docs/input-files.md states these."""
+"""Refusing an input that is too large or damaged. docs/input-files.md states the limits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from models.errors import InputError
 
@@ -17,3 +20,14 @@ MAX_VALUES = 250_000_000
 def check_limit(amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise InputError(f"it is over the limit of {limit:,} {unit}", "too_large")
+
+
+@contextmanager
+def parsing(what: str) -> Iterator[None]:
+    """Blames the file for any failure, since the libraries that parse files share no class of error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the {what} is damaged or cut short ({error})", "damaged") from error

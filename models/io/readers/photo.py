@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from models.errors import InputError
-from models.io.readers.limits import MAX_PIXELS
+from models.io.readers.limits import MAX_PIXELS, parsing
 from models.io.readers.signatures import PHOTO_FORMATS, Format, format_of
 from models.records.samples import Photo
 
@@ -27,7 +27,7 @@ def decode_photo(data: bytes) -> Photo:
         raise InputError("it is not a JPEG, PNG or TIFF photo", "wrong_kind")
     # Image.open would import every plugin, and apply a pixel limit of its own.
     image_file = resolve_name("PIL.{0}ImagePlugin:{0}ImageFile".format(kind.name.title()))
-    try:
+    with parsing("photo"):
         image = image_file(io.BytesIO(data))
         _check_size(image)
         pixels = _jpeg_pixels(image) if kind is Format.JPEG else _grey_pixels(image)
@@ -36,10 +36,6 @@ def decode_photo(data: bytes) -> Photo:
             raise InputError("a newer Breathprint wrote it; upgrade to read it", "newer_format")
         flow = marks.get("flow_l_min")
         return Photo(pixels, None if flow is None else float(flow), bool(marks.get("simulated")))
-    except InputError:
-        raise
-    except Exception as error:  # Pillow's decoders share no narrower base
-        raise InputError(f"the photo is damaged or cut short ({error})", "damaged") from error
 
 
 def _check_size(image: ImageFile.ImageFile) -> None:

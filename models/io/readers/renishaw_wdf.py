@@ -1,12 +1,12 @@
 """Renishaw WiRE's .wdf files."""
 
 import io
-import struct
 
 import numpy as np
 from wdf import Wdf, WdfBlock, WdfBlockId, WdfDataType, WdfFlags, WdfSpectrumFlags
 
 from models.errors import InputError
+from models.io.readers.limits import parsing
 from models.io.readers.options import NM, PIXEL, SHIFT
 from models.io.readers.traces import Traces
 from models.records.samples import Bools
@@ -17,7 +17,7 @@ _BLOCK_HEADER_BYTES = 16
 
 def read_wdf(data: bytes) -> list[Traces]:
     stream, wdf = io.BytesIO(data), Wdf()
-    try:
+    with parsing(".wdf file"):
         _check_blocks(stream, len(data))
         stream.seek(0)
         wdf.open_fd(stream)
@@ -37,8 +37,6 @@ def read_wdf(data: bytes) -> list[Traces]:
                 saturated=_saturated(wdf),
             )
         ]
-    except (EOFError, OSError, OverflowError, ValueError, struct.error) as error:
-        raise InputError("the .wdf file is damaged or cut short", "damaged") from error
 
 
 def _check_blocks(stream: io.BytesIO, size: int) -> None:
@@ -49,7 +47,7 @@ def _check_blocks(stream: io.BytesIO, size: int) -> None:
         block = WdfBlock.fromstream(stream)
         position += block.size
         if block.size < _BLOCK_HEADER_BYTES or position > size:
-            raise EOFError
+            raise EOFError("a block has a wrong size")
 
 
 def _saturated(wdf: Wdf) -> Bools | None:

@@ -12,7 +12,7 @@ import openpyxl
 
 from models.errors import InputError
 from models.io.readers.blocks import FEW_ROWS, starts_with_number
-from models.io.readers.limits import MAX_ROWS, MAX_WORKBOOK_EXPANDED_BYTES, check_limit
+from models.io.readers.limits import MAX_ROWS, MAX_WORKBOOK_EXPANDED_BYTES, check_limit, parsing
 from models.io.readers.numbers import BREAK
 from models.io.readers.row_header import find_header
 from models.io.readers.table import Row, Table, chunks
@@ -42,7 +42,7 @@ def _holds_samples(table: Table) -> bool:
 
 
 def _visible_sheets(data: bytes) -> dict[str, Table]:
-    try:
+    with parsing("workbook or zip"):
         members = zipfile.ZipFile(io.BytesIO(data)).infolist()
         if not any(member.filename.startswith("xl/") for member in members):
             raise InputError("it is a zip archive, not a sample or an xlsx workbook", "wrong_kind")
@@ -54,25 +54,17 @@ def _visible_sheets(data: bytes) -> dict[str, Table]:
             for sheet in book.worksheets
             if sheet.sheet_state == "visible"
         }
-    except InputError:
-        raise
-    except Exception as error:  # zip, XML and openpyxl errors share no narrower base
-        raise _damaged(error) from error
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs write a wrong size, and rows past it would be left out
-    try:
+    with parsing("workbook or zip"):
         for number, cells in enumerate(sheet.iter_rows(), 1):
             text = BREAK.join(map(_as_typed, cells))
             if text.strip():
                 check_limit(number, MAX_ROWS, "rows")
                 yield Row(number, text)
             check_limit(number, 1 << 20, "rows")  # a sheet's own
-    except InputError:
-        raise
-    except Exception as error:
-        raise _damaged(error) from error
 
 
 def _as_typed(cell: Any) -> str:
@@ -83,7 +75,3 @@ def _as_typed(cell: Any) -> str:
     if type(value) is int and cell.has_style and re.fullmatch("00+", cell.number_format):
         return f"{value:0{len(cell.number_format)}}"
     return "" if value is None else str(value)
-
-
-def _damaged(error: Exception) -> InputError:
-    return InputError(f"the workbook or zip is damaged or cut short ({error})", "damaged")
