@@ -14,6 +14,7 @@ from models.errors import InputError
 from models.io.files import read_bytes, sync_folder, write_atomically
 from training.fleet.db import schema
 from training.fleet.db.database import Database, DatabaseError, postgresql_url
+from training.fleet.db.upgrade import current_marks, upgrade
 from training.fleet.keys import PRIVATE, Keys
 
 FORMAT = 1
@@ -43,7 +44,8 @@ def open_fleet(path: Path) -> Iterator[Fleet]:
         raise InputError(f"{path}: it is not a fleet's folder; `fleet init` makes one", "no_fleet")
     try:
         mark = json.loads(read_bytes(path / _MARK, 1 << 20))
-        _require_known(path, "folder", mark["format"], FORMAT)
+        if mark["format"] > FORMAT:
+            raise InputError(f"{path}: it has a newer folder format; upgrade Breathprint", "newer_format")
         identity, database_url = mark["id"], mark["database"]
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path / _MARK}: it is damaged; restore it from a backup", "damaged") from error
@@ -51,10 +53,9 @@ def open_fleet(path: Path) -> Iterator[Fleet]:
         raise DatabaseError(f"{path / _SQLITE}: the database is missing; restore it from a backup")
     with closing(Database(_locate(path, database_url))) as database:
         with database.reading() as connection:
-            row = connection.execute(select(*schema.settings.c["schema_version", "fleet"])).first()
-        if not row or row.fleet != identity:
-            raise InputError(f"{path}: its database belongs to another fleet")
-        _require_known(path, "database", row.schema_version, schema.VERSION)
+            if connection.scalar(select(schema.settings.c.fleet)) != identity:
+                raise InputError(f"{path}: its database belongs to another fleet")
+        upgrade(database)
         yield Fleet(path, identity, database)
 
 
@@ -80,7 +81,7 @@ def new_fleet(path: Path, database_url: str | None, url: str) -> Iterator[Fleet]
                         f"the database already has a table named {min(taken)}; give an empty one"
                     )
                 schema.tables.create_all(connection)
-                row = {"schema_version": schema.VERSION, "fleet": identity, "serial": 0, "url": url}
+                row = current_marks() | {"fleet": identity, "serial": 0, "url": url}
                 connection.execute(schema.settings.insert(), row)
             yield Fleet(path, identity, database)
         mark = {"format": FORMAT, "id": identity, "database": database_url}
@@ -96,11 +97,3 @@ def _locate(path: Path, database_url: str | None) -> URL:
     if database_url:
         return postgresql_url(database_url)
     return URL.create("sqlite", database=str((path / _SQLITE).absolute()))
-
-
-def _require_known(path: Path, what: str, found: int, known: int) -> None:
-    if found > known:
-        raise InputError(
-            f"{path}: its {what} has the newer format {found}, and this version reads {known}; upgrade Breathprint",
-            "newer_format",
-        )

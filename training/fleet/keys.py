@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from nacl.exceptions import CryptoError
 from nacl.public import PrivateKey
@@ -15,6 +14,7 @@ from nacl.utils import random
 
 from models.errors import InputError
 from models.io.files import read_bytes, write_atomically
+from models.records.message import Json
 
 FORMAT = 1
 PRIVATE = 0o600
@@ -59,17 +59,17 @@ class Keys:
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}.json"
 
-    def _read(self, name: str) -> dict[str, Any]:
+    def _read(self, name: str) -> Json:
         path = self._path(name)
         try:
-            content: dict[str, Any] = json.loads(read_bytes(path, 1 << 20))
+            content: Json = json.loads(read_bytes(path, 1 << 20))
             if content["format"] > FORMAT:
                 raise InputError(f"{path}: it has a newer key format; upgrade Breathprint", "newer_format")
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: it is damaged; restore it from a backup", "damaged") from error
         return content
 
-    def _write(self, name: str, content: dict[str, Any]) -> None:
+    def _write(self, name: str, content: dict[str, object]) -> None:
         self.folder.mkdir(0o700, exist_ok=True)
         write_atomically(self._path(name), json.dumps({"format": FORMAT} | content).encode(), PRIVATE)
 
@@ -79,7 +79,7 @@ def _cipher(passphrase: str, salt: bytes, cost: Mapping[str, int]) -> Aead:
     return Aead(argon2id.kdf(Aead.KEY_SIZE, typed, salt, cost["opslimit"], cost["memlimit"]))
 
 
-def _to_hex(secrets: Mapping[Any, bytes]) -> dict[str, str]:
+def _to_hex(secrets: Mapping[str, bytes] | Mapping[int, bytes]) -> dict[str, str]:
     return {str(name): value.hex() for name, value in secrets.items()}
 
 

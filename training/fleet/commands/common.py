@@ -3,9 +3,9 @@
 import functools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -26,7 +26,7 @@ def with_fleet(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the FLEET argument, and passes it to the command opened."""
 
     @functools.wraps(command)
-    def opened(fleet: Path, **given: Any) -> None:
+    def opened(fleet: Path, **given: object) -> None:
         from training.fleet.folder import open_fleet
 
         with open_fleet(fleet) as found:
@@ -50,9 +50,9 @@ def unlock(fleet: "Fleet") -> "Signer":
     return Signer(fleet, ask_secret(PASSPHRASE, "Passphrase"))
 
 
-def tell(as_json: bool, fields: dict[str, Any], text: str) -> None:
+def tell(as_json: bool, fields: Mapping[str, object], text: str) -> None:
     if as_json:
-        print_json(fields)
+        print_json(dict(fields))
     else:
         click.echo(printable(text))
 

@@ -2,8 +2,10 @@
 
 import os
 import sys
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -99,20 +101,16 @@ def export(
     fleet: "Fleet", form: str, out: Path | None, since: datetime | None, until: datetime | None
 ) -> None:
     """Print every result, with its corrections, decision and diagnosis."""
-    import json
-
+    from training.fleet.db.results import Result
     from training.fleet.exports.fhir import write_transaction
-    from training.fleet.exports.results import all_results, write_csv
+    from training.fleet.exports.results import all_results, write_csv, write_json
+
+    writers: dict[str, Callable[[TextIO, Iterable[Result]], None]]
+    writers = {"csv": write_csv, "json": write_json, "fhir": partial(write_transaction, fleet=fleet.id)}
 
     def write(stream: TextIO) -> None:
         with fleet.database.reading() as connection:
-            found = all_results(connection, since and since.date(), until and until.date())
-            if form == "fhir":
-                write_transaction(stream, found, fleet.id)
-            elif form == "json":
-                stream.writelines(f"{json.dumps(result)}\n" for result in found)
-            else:
-                write_csv(stream, found)
+            writers[form](stream, all_results(connection, since and since.date(), until and until.date()))
 
     if out is None:
         write(sys.stdout)

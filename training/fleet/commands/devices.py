@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +12,7 @@ from training.fleet.commands.common import note, require_outside, tell, unlock, 
 
 if TYPE_CHECKING:
     from training.fleet.folder import Fleet
+    from training.fleet.overview import DeviceSummary, ReleaseSummary
 
 
 @click.command()
@@ -76,33 +77,34 @@ def status(fleet: "Fleet", as_json: bool) -> None:
     with fleet.database.reading() as connection:
         releases, devices = describe_releases(connection), describe_devices(connection)
     if as_json:
-        print_json({"releases": releases, "devices": devices})
+        print_json(
+            {
+                "releases": [item.to_json() for item in releases],
+                "devices": [item.to_json() for item in devices],
+            }
+        )
     else:
         lines = [f"Releases: {len(releases)}", *map(_release_line, releases), f"Devices: {len(devices)}"]
         click.echo("\n".join(map(printable, [*lines, *("; ".join(_device_facts(item)) for item in devices)])))
     note(signature_warning(fleet))
 
 
-def _release_line(release: dict[str, Any]) -> str:
-    audience = f"group {release['group']}" if release["group"] else "every device"
-    mark = " [simulated]" if release["simulated"] else ""
-    start = (
-        f"  {release['release']:>3}  {release['published'][:10]}  {release['assay']:<8} {release['model']}"
-    )
-    return f"{start}  {release['state']}, for {audience}{mark}"
+def _release_line(release: "ReleaseSummary") -> str:
+    audience = f"group {release.group}" if release.group else "every device"
+    start = f"  {release.release:>3}  {release.published[:10]}  {release.assay:<8} {release.model}"
+    return f"{start}  {release.state}, for {audience}{' [simulated]' if release.simulated else ''}"
 
 
-def _device_facts(device: dict[str, Any]) -> Iterator[str]:
-    heard = f"heard {device['last_contact'][:10]} by {device['route']}" if device["status"] else "never heard"
-    yield f"  {device['name']}: {'REVOKED' if device['revoked'] else heard}"
-    if device["group"]:
-        yield f"group {device['group']}"
-    yield f"{device['counts'].get('tests', 0)} tests"
-    for assay, facts in device["status"]["assays"].items() if device["status"] else ():
-        due = device["due"].get(assay, facts["model"])
-        if due:
-            yield f"{assay} {facts['model'] or 'none'}" + (
-                f" ({due} is due)" if due != facts["model"] else ""
-            )
-    if failed := device["failed_updates"]:
-        yield f"failed updates: {failed['count']} ({failed['message']})"
+def _device_facts(device: "DeviceSummary") -> Iterator[str]:
+    heard = f"heard {device.last_contact[:10]} by {device.route}" if device.last_contact else "never heard"
+    yield f"  {device.name}: {'REVOKED' if device.revoked else heard}"
+    if device.group:
+        yield f"group {device.group}"
+    yield f"{device.counts.get('tests', 0)} tests"
+    if unreadable := device.counts.get("unreadable"):
+        yield f"{unreadable} that this version cannot read"
+    for assay, facts in device.status.assays.items() if device.status else ():
+        if due := device.due.get(assay, facts.model):
+            yield f"{assay} {facts.model or 'none'}" + (f" ({due} is due)" if due != facts.model else "")
+    if failed := device.failed_updates:
+        yield f"failed updates: {failed.count} ({failed.message})"

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 from sqlalchemy import URL, Connection, Table, create_engine, event, make_url
@@ -16,6 +16,9 @@ from models.errors import InputError
 from models.io.console import printable
 
 BUSY_TIMEOUT_S = 50
+_BATCH = 1000  # values in one IN clause
+
+T = TypeVar("T")
 
 
 class DatabaseError(click.ClickException):
@@ -66,11 +69,15 @@ def postgresql_url(text: str) -> URL:
     return url.set(drivername="postgresql+psycopg")
 
 
-def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+def insert_new(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Leaves out the rows whose key is already there."""
     if rows:
         insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
         connection.execute(insert(table).on_conflict_do_nothing(), rows)
+
+
+def in_batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[at : at + _BATCH] for at in range(0, len(items), _BATCH))
 
 
 def now_text(ahead: timedelta = timedelta()) -> str:

@@ -15,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-VERSION = 1
+VERSION = 2  # see migrations
 tables = MetaData()
 _Number = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only in an INTEGER
 
@@ -27,6 +27,7 @@ settings = Table(
     Column("fleet", Text, primary_key=True),
     Column("serial", BigInteger, nullable=False),
     Column("url", Text, nullable=False),
+    Column("built_by", Text),  # the release that last rebuilt `results`
 )
 
 devices = Table(
@@ -38,7 +39,7 @@ devices = Table(
     Column("name_key", Text, nullable=False, unique=True),
     Column("group_name", Text),
     Column("join_key", LargeBinary, nullable=False),  # the public half of its enrolment file's
-    Column("public_key", LargeBinary),  # its own, from its first report
+    Column("public_key", LargeBinary),  # its own, from its first sync request
     Column("key_number", Integer, nullable=False),  # the newest of the fleet's keys that it has used
     Column("revoked", Text),
     # From its newest packet.
@@ -75,12 +76,14 @@ events = Table(
     Column("kind", Text, nullable=False),
     Column("time", Text, nullable=False),
     Column("clock_trusted", Boolean, nullable=False),
-    Column("amends", Text),  # the record that an amendment is about
+    Column("record", Text),  # the id of the record that it is, or amends
     Column("details", Text, nullable=False),
+    Column("received", Text),  # release 0.2.0 noted this for records only
+    Column("unknown", JSON(none_as_null=True)),  # fields beside the details that this release does not know
     UniqueConstraint("device", "digest"),
     Index("events_by_sequence", "device", "sequence"),
     Index("events_by_kind", "kind", "device", "number"),
-    Index("events_by_amended", "amends"),
+    Index("events_by_record", "record"),
 )
 
 samples = Table(
@@ -92,12 +95,12 @@ samples = Table(
 )
 
 # The records among the events, with their amendments and the latest reviews applied. Narrow, so quick to scan.
+# Only db/results.py writes it. A column that is named after a field of the record is filled from that field.
 results = Table(
     "results",
     tables,
-    Column("number", _Number, primary_key=True),
+    Column("number", ForeignKey(events.c.number), primary_key=True, autoincrement=False),
     Column("id", Text, nullable=False, unique=True),
-    Column("event", ForeignKey(events.c.number), nullable=False),
     Column("device", ForeignKey(devices.c.number), nullable=False),
     Column("time", Text, nullable=False),
     Column("clock_trusted", Boolean, nullable=False),
@@ -113,8 +116,8 @@ results = Table(
     Column("model", Text),
     Column("simulated", Boolean, nullable=False),
     Column("sample", Text),
-    Column("amended", Boolean, nullable=False, default=False),
-    Column("void", Boolean, nullable=False, default=False),
+    Column("amended", Boolean, nullable=False),
+    Column("void", Boolean, nullable=False),
     Column("decision", Text),
     Column("diagnosis", Text),
     Index("results_by_subject", "subject_key"),
@@ -123,6 +126,7 @@ results = Table(
     Index("results_by_diagnosis", "diagnosis", "assay"),
 )
 
+UNREADABLE = "unreadable"  # stands in for the outcome of a record that this release cannot read
 # A sample taken with no model has the outcome "refer" too, but nobody is waiting on it.
 IS_COLLECTED = (results.c.outcome == "refer") & (results.c.code == "collected")
 IS_REFERRAL = (results.c.outcome == "refer") & (results.c.code != "collected")
@@ -133,7 +137,7 @@ reviews = Table(
     tables,
     Column("number", _Number, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
-    Column("record", ForeignKey(results.c.id), nullable=False, index=True),
+    Column("record", Text, nullable=False, index=True),
     Column("kind", Text, nullable=False),  # "decision" or "diagnosis"
     Column("text", Text),  # null retracts a diagnosis
     Column("note", Text, nullable=False),  # for a diagnosis, how it was confirmed

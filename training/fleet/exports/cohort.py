@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select, true
+from sqlalchemy import ColumnElement, Connection, true
 
 from models.errors import InputError
 from models.io.cohort_writer import write_cohort
 from models.records.samples import Sample
-from training.fleet.db.schema import devices, results
-from training.fleet.sync.events import load_sample
+from training.fleet.db.results import Result, load_results
+from training.fleet.db.samples import load_sample
+from training.fleet.db.schema import results
 
 
 @dataclass
@@ -37,16 +37,15 @@ def write_cohorts(
         & (results.c.assay == assay if assay else true())
         & (~results.c.simulated if real_only else true())
     )
-    query = select(results, devices.c.name).join(devices).where(wanted).order_by(results.c.number)
-    by_assay: dict[str, list[Row[Any]]] = {}
-    for row in connection.execute(query):
-        by_assay.setdefault(row.assay, []).append(row)
+    by_assay: dict[str, list[Result]] = {}
+    for result in load_results(connection, wanted):
+        by_assay.setdefault(result.record.assay, []).append(result)
     if not by_assay:
         raise InputError("no such sample has a confirmed diagnosis; `fleet diagnoses` imports them")
     cohorts = []
-    for name, rows in sorted(by_assay.items()):
+    for name, found in sorted(by_assay.items()):
         written = Written(name)
-        tests = _tests(connection, rows, written)
+        tests = _tests(connection, found, written)
         if first := next(tests, None):
             written.cohort = str(
                 write_cohort(out / name if len(by_assay) > 1 else out, chain([first], tests))
@@ -56,14 +55,20 @@ def write_cohorts(
 
 
 def _tests(
-    connection: Connection, rows: list[Row[Any]], written: Written
+    connection: Connection, found: list[Result], written: Written
 ) -> Iterator[tuple[Sample, dict[str, str]]]:
-    for row in rows:
-        if (sample := load_sample(connection, row.sample)) is None:
-            written.lost.append(row.id)
+    for result in found:
+        record = result.record
+        if (sample := load_sample(connection, record.sample)) is None:
+            written.lost.append(record.id)
             continue
-        sample = replace(sample, simulated=sample.simulated or row.simulated)
+        sample = replace(sample, simulated=sample.simulated or record.simulated)
         written.samples += 1
         written.simulated += sample.simulated
-        columns = {"subject": row.subject, "label": row.diagnosis, "record": row.id, "device": row.name}
-        yield sample, columns | {"time": row.time, "operator": row.operator, "lot": row.lot}
+        columns = {
+            "subject": record.subject,
+            "label": result.diagnosis or "",
+            "record": record.id,
+            "device": result.device,
+        }
+        yield sample, columns | {"time": record.time, "operator": record.operator, "lot": record.lot}

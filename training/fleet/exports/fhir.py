@@ -3,12 +3,13 @@
 import json
 import uuid
 from collections.abc import Iterable
-from typing import Any, TextIO
+from typing import TextIO
 from urllib.parse import quote
 
-from training.fleet.exports.results import Result
+from training.fleet.db.results import Result
+from training.fleet.db.schema import UNREADABLE
 
-Resource = dict[str, Any]
+Resource = dict[str, object]
 # No LOINC code fits either assay, so the codes are local.
 LOCAL = "urn:breathprint"
 _HL7 = "http://terminology.hl7.org/CodeSystem"
@@ -20,6 +21,7 @@ _WITHOUT_VALUE = {
     "collected": ("registered", "not-performed"),
     "invalid": ("final", "error"),
     "fault": ("cancelled", "not-performed"),
+    UNREADABLE: ("unknown", "unsupported"),
 }
 
 
@@ -32,24 +34,25 @@ def write_transaction(stream: TextIO, found: Iterable[Result], fleet: str) -> No
 
 
 def _entries(result: Result, fleet: str) -> list[Resource]:
-    outcome = "collected" if result["code"] == "collected" else result["outcome"]
+    record = result.record
+    outcome = "collected" if record.code == "collected" else record.outcome
     status, absence = _WITHOUT_VALUE.get(outcome, ("final", None))
-    if status == "final" and result["amended"]:
+    if status == "final" and result.amended:
         status = "amended"
-    common = _common(result, fleet) | {"status": "entered-in-error" if result["void"] else status}
-    observation = _entry("Observation", result, common | _findings(result, fleet, outcome, absence))
-    reviewed = f" Reviewer's decision: {result['decision']}." if result["decision"] else ""
-    marks = " Simulated." if result["simulated"] else ""
+    common = _common(result, fleet) | {"status": "entered-in-error" if record.void else status}
+    observation = _entry("Observation", result, common | _observed(result, fleet, outcome, absence))
+    reviewed = f" Reviewer's decision: {record.decision}." if record.decision else ""
+    marks = " Simulated." if record.simulated else ""
     report = {
         "result": [{"reference": observation["fullUrl"]}],
-        "conclusion": result["message"] + reviewed + marks,
+        "conclusion": record.message + reviewed + marks,
     }
     return [observation, _entry("DiagnosticReport", result, common | report)]
 
 
 def _entry(kind: str, result: Result, content: Resource) -> Resource:
     # The query holds only the record's UUID, and nothing that anyone typed.
-    system, identity = f"{LOCAL}:record", uuid.UUID(result["record"])
+    system, identity = f"{LOCAL}:record", uuid.UUID(result.record.id)
     return {
         "fullUrl": uuid.uuid5(identity, kind).urn,
         "resource": {"resourceType": kind, "identifier": [{"system": system, "value": str(identity)}]}
@@ -63,43 +66,45 @@ def _entry(kind: str, result: Result, content: Resource) -> Resource:
 
 
 def _common(result: Result, fleet: str) -> Resource:
-    common = {
-        "code": _concept(f"{LOCAL}:assay", result["assay"], _ASSAYS[result["assay"]]),
-        "subject": _by_code(fleet, "subject", result["subject"]) | {"type": "Patient"},
-        "performer": [_by_code(fleet, "operator", result["operator"])],
-        "issued": result["received"],
+    record = result.record
+    common: Resource = {
+        "code": _concept(f"{LOCAL}:assay", record.assay, _ASSAYS.get(record.assay)),
+        "subject": _by_code(fleet, "subject", record.subject) | {"type": "Patient"},
+        "performer": [_by_code(fleet, "operator", record.operator)],
+        "issued": result.received,
     }
-    if result["clock_trusted"]:
-        common["effectiveDateTime"] = result["time"]
-    if result["simulated"]:
-        common["meta"] = {"security": _concept(f"{_HL7}/v3-ActReason", "HTEST", "test health data")["coding"]}
+    if record.clock_trusted:
+        common["effectiveDateTime"] = record.time
+    if record.simulated:
+        common["meta"] = {"security": [_coding(f"{_HL7}/v3-ActReason", "HTEST", "test health data")]}
     return common
 
 
-def _findings(result: Result, fleet: str, outcome: str, absence: str | None) -> Resource:
-    notes = [result["message"], _RESEARCH_ONLY, f"Lot: {result['lot']}"]
-    if not result["clock_trusted"]:
-        notes.append(f"The device's clock, which was not trusted, read {result['time']}.")
-    findings: Resource = {
+def _observed(result: Result, fleet: str, outcome: str, absence: str | None) -> Resource:
+    record = result.record
+    notes = [record.message, _RESEARCH_ONLY, f"Lot: {record.lot}"]
+    if not record.clock_trusted:
+        notes.append(f"The device's clock, which was not trusted, read {record.time}.")
+    content: Resource = {
         "category": [_concept(f"{_HL7}/observation-category", "laboratory", "Laboratory")],
-        "device": _by_code(fleet, "device", result["device"]),
+        "device": _by_code(fleet, "device", result.device),
         "note": [{"text": text} for text in notes],
     }
-    if result["model"]:
-        findings["method"] = _concept(f"{LOCAL}:model", result["model"])
+    if record.model:
+        content["method"] = _concept(f"{LOCAL}:model", record.model)
     if outcome == "result":
-        findings["valueCodeableConcept"] = _concept(f"{LOCAL}:class:{result['assay']}", result["label"])
+        content["valueCodeableConcept"] = _concept(
+            f"{LOCAL}:class:{record.assay}", str(record.label or record.finding)
+        )
     elif absence:
-        findings["dataAbsentReason"] = _concept(f"{_HL7}/data-absent-reason", absence)
-        findings["dataAbsentReason"]["coding"] += _concept(f"{LOCAL}:code", result["code"])["coding"]
+        reasons = [_coding(f"{_HL7}/data-absent-reason", absence), _coding(f"{LOCAL}:code", str(record.code))]
+        content["dataAbsentReason"] = {"coding": reasons, "text": absence}
     else:
-        findings["interpretation"] = [
-            _concept(f"{_HL7}/v3-ObservationInterpretation", "IND", "Indeterminate")
-        ]
-    if result["probabilities"]:
-        findings["component"] = [
+        content["interpretation"] = [_concept(f"{_HL7}/v3-ObservationInterpretation", "IND", "Indeterminate")]
+    if record.probabilities:
+        content["component"] = [
             {
-                "code": _concept(f"{LOCAL}:probability:{result['assay']}", name)
+                "code": _concept(f"{LOCAL}:probability:{record.assay}", name)
                 | {"text": f"Probability of {name}"},
                 "valueQuantity": {
                     "value": round(value, 4),
@@ -107,14 +112,17 @@ def _findings(result: Result, fleet: str, outcome: str, absence: str | None) -> 
                     "code": "1",
                 },
             }
-            for name, value in result["probabilities"].items()
+            for name, value in record.probabilities.items()
         ]
-    return findings
+    return content
 
 
 def _concept(system: str, code: str, display: str | None = None) -> Resource:
-    coding = {"system": system, "code": " ".join(code.split())} | ({"display": display} if display else {})
-    return {"coding": [coding], "text": display or code}
+    return {"coding": [_coding(system, code, display)], "text": display or code}
+
+
+def _coding(system: str, code: str, display: str | None = None) -> dict[str, str]:
+    return {"system": system, "code": " ".join(code.split())} | ({"display": display} if display else {})
 
 
 def _by_code(fleet: str, kind: str, code: str) -> Resource:

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import date
-from typing import Any, TextIO
+from typing import TextIO
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from models.io.spreadsheet import write_records
-from training.fleet.db.schema import devices, events, results
+from training.fleet.db.results import Result, load_results
+from training.fleet.db.schema import results
 
-Result = dict[str, Any]
 _COLUMNS = (
     *("record", "device", "time", "clock_trusted", "received", "subject", "operator", "lot", "flow_l_min"),
     *("assay", "outcome", "label", "probabilities", "certainty", "code", "message", "model", "simulated"),
@@ -19,18 +19,19 @@ _COLUMNS = (
 
 
 def all_results(connection: Connection, since: date | None, until: date | None) -> Iterator[Result]:
-    """In the order of arrival. The dates are those of arrival too, since a device's own may be wrong."""
-    query = (
-        select(results, devices.c.name, events.c.details)
-        .join(devices, devices.c.number == results.c.device)
-        .join(events, events.c.number == results.c.event)
-        .where(results.c.received.between(f"{since or date.min}T00", f"{until or date.max}T24"))
-        .order_by(results.c.number)
-    )
-    for row in connection.execute(query.execution_options(yield_per=1000)):
-        result = json.loads(row.details) | row._asdict() | {"record": row.id, "device": row.name}
-        yield {name: result[name] for name in _COLUMNS}
+    """The dates are those of arrival, since a device's own may be wrong."""
+    period = results.c.received.between(f"{since or date.min}T00", f"{until or date.max}T24")
+    return load_results(connection, period)
 
 
 def write_csv(stream: TextIO, found: Iterable[Result]) -> None:
-    write_records(stream, _COLUMNS, found)
+    write_records(stream, _COLUMNS, map(_cells, found))
+
+
+def write_json(stream: TextIO, found: Iterable[Result]) -> None:
+    stream.writelines(f"{json.dumps(_cells(result))}\n" for result in found)
+
+
+def _cells(result: Result) -> dict[str, object]:
+    own = result._asdict() | {"record": result.record.id}
+    return {name: own[name] if name in own else getattr(result.record, name) for name in _COLUMNS}

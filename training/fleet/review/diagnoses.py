@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, select
 
 from models.errors import InputError, naming
-from models.records.identity import fold, respell
+from models.records.identity import code_key, fold, respell
 from models.records.samples import ASSAYS
 from training.fleet.db.schema import devices, results
 from training.fleet.register import checked_name
@@ -60,7 +60,7 @@ def import_diagnoses(
             f"the fleet has no test of {some_of(imported.unmatched)}" if filled else "no row has a diagnosis"
         )
         raise InputError(f"nothing was recorded: {cause}")
-    changed = [finding for finding in chosen.values() if finding[0].diagnosis != finding[1]]
+    changed = [item for item in chosen.values() if item[0].diagnosis != item[1]]
     record_diagnoses(connection, changed, "imported")
     imported.recorded, imported.unchanged = len(changed), len(chosen) - len(changed)
     imported.classes = dict(Counter(str(diagnosis) for _, diagnosis, _ in chosen.values()).most_common())
@@ -74,9 +74,7 @@ def some_of(items: Sequence[str], separator: str = ", ") -> str:
 
 class _Tests:
     def __init__(self, connection: Connection) -> None:
-        columns = results.c[
-            "number", "id", "subject", "subject_key", "assay", "device", "diagnosis", "decision"
-        ]
+        columns = results.c["id", "subject", "subject_key", "assay", "device", "diagnosis", "decision"]
         query: Select[Any] = select(*columns, devices.c.name_key.label("device_key")).join(devices)
         self._by_id: dict[str, Row[Any]] = {
             row.id: row for row in connection.execute(query.where(results.c.outcome != "fault"))
@@ -86,7 +84,7 @@ class _Tests:
             self._by_subject.setdefault(row.subject_key, []).append(row)
 
     def match(self, line: Line, only_assay: str | None) -> list[Row[Any]]:
-        subject, assay = fold(line.subject), fold(line.assay) or only_assay
+        subject, assay = code_key(line.subject), fold(line.assay) or only_assay
         if assay not in (None, *ASSAYS):
             raise InputError(f"the assay must be {' or '.join(ASSAYS)}, not {line.assay!r}")
         if line.record:

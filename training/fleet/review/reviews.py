@@ -8,10 +8,11 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, select
 
 from models.records.identity import fold
 from training.fleet.db.database import now_text
+from training.fleet.db.results import refresh_results
 from training.fleet.db.schema import results, reviews
 from training.fleet.register import all_releases, checked_name
 
@@ -24,28 +25,25 @@ def record_decision(connection: Connection, result: Row[Any], text: str, note: s
     note = checked_name("note", note, MAX_NOTE_LENGTH) if note.strip() else ""
     review = _review(result, "decision", text, note, reviewer) | {"awaited_by": result.device}
     connection.execute(reviews.insert(), review)
-    connection.execute(results.update().where(results.c.number == result.number).values(decision=text))
+    refresh_results(connection, [result.id])
 
 
 def record_diagnoses(
     connection: Connection,
-    findings: Sequence[tuple[Row[Any], str | None, str]],
+    diagnoses: Sequence[tuple[Row[Any], str | None, str]],
     reviewer: str,
     *,
     tell_device: bool = False,
 ) -> None:
-    """Each finding is a result, its diagnosis (None retracts it), and how that is known.
+    """Each item is a result, its diagnosis (None retracts it), and how that is known.
 
     A device that was told the former diagnosis is always told the new one.
     """
-    if findings:
-        rows = [_review(result, "diagnosis", text, basis, reviewer) for result, text, basis in findings]
+    if diagnoses:
+        rows = [_review(result, "diagnosis", text, basis, reviewer) for result, text, basis in diagnoses]
         connection.execute(reviews.insert(), rows)
-        update = (
-            results.update().where(results.c.number == bindparam("at")).values(diagnosis=bindparam("text"))
-        )
-        connection.execute(update, [{"at": result.number, "text": text} for result, text, _ in findings])
-    for result, text, _ in findings:
+        refresh_results(connection, [result.id for result, _, _ in diagnoses])
+    for result, text, _ in diagnoses:
         if tell_device or result.decision == _as_decision(result.diagnosis):
             record_decision(connection, result, _as_decision(text), "", reviewer)
 
@@ -67,7 +65,7 @@ def _as_decision(diagnosis: str | None) -> str:
     return f"{diagnosis} (confirmed)" if diagnosis else "Diagnosis retracted"
 
 
-def _review(result: Row[Any], kind: str, text: str | None, note: str, reviewer: str) -> dict[str, Any]:
+def _review(result: Row[Any], kind: str, text: str | None, note: str, reviewer: str) -> dict[str, object]:
     return {
         "id": str(uuid.uuid4()),
         "record": result.id,

@@ -10,7 +10,7 @@ from models.protocol.stick import Stick
 from training.fleet.db.schema import devices
 from training.fleet.folder import Fleet
 from training.fleet.releases import repository
-from training.fleet.sync.intake import identify, receive, sealed_letter
+from training.fleet.sync.intake import identify, receive, sealed_reply
 
 
 @dataclass
@@ -29,7 +29,7 @@ def visit_stick(fleet: Fleet, mount: Path) -> Visit:
         stick.tidy()
         for path in taken:
             path.unlink()
-        _put_letters(fleet, stick)
+        _put_replies(fleet, stick)
         _put_updates(stick, updates)
     except OSError as error:
         visit.problem = (
@@ -53,12 +53,12 @@ def _take(fleet: Fleet, stick: Stick, path: Path, visit: Visit) -> bool:
     return True
 
 
-def _put_letters(fleet: Fleet, stick: Stick) -> None:
+def _put_replies(fleet: Fleet, stick: Stick) -> None:
     keys = fleet.keys.exchange_keys()
     with fleet.database.reading() as connection:
         members = connection.execute(select(devices).where(devices.c.revoked.is_(None))).all()
     for device in members:
-        stick.write(stick.letter(device.id), sealed_letter(fleet, device, keys))
+        stick.write(stick.letter(device.id), sealed_reply(fleet, device, keys))
 
 
 def _put_updates(stick: Stick, files: dict[str, bytes]) -> None:

@@ -1,131 +1,51 @@
-"""Storing a device's events, and keeping the table of results in step with them, in whatever order they come."""
+"""Storing a device's events and their raw samples."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import Any
+import json
+from collections.abc import Sequence
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
-from models.errors import InputError
-from models.records.identity import fold
-from models.records.raw_sample import decode_sample
-from models.records.samples import Sample
-from training.fleet.db.database import Database, insert_new, now_text
-from training.fleet.db.schema import events, results, reviews, samples
+from models.records.event import AMENDMENT, RECORD, Event
+from training.fleet.db.database import now_text
+from training.fleet.db.results import record_of, refresh_results
+from training.fleet.db.schema import events, results, reviews
 from training.fleet.review.reviews import record_diagnoses
-from training.fleet.sync.validation import CODES, MALFORMED, Event, read_amendment, read_record
-
-Rows = list[dict[str, Any]]
-_COPIED = (*CODES, "assay", "outcome", "label", "code", "model", "simulated", "sample")
 
 
-def prepare_samples(database: Database, attachments: Sequence[bytes]) -> Rows:
-    """The rows of the samples that are new. This is the slow part, so it is done outside the transaction."""
-    by_digest = {hashlib.sha256(data).hexdigest(): data for data in attachments}
-    if not by_digest:
-        return []
-    with database.reading() as connection:
-        known = set(connection.scalars(select(samples.c.digest).where(samples.c.digest.in_(by_digest))))
-    new = {digest: by_digest[digest] for digest in sorted(by_digest.keys() - known)}
-
-    from training.fleet.review.similar_cases import outlines
-
-    return [
-        {"digest": digest, "data": data, "outline": outline}
-        for (digest, data), outline in zip(new.items(), outlines(list(new.values())), strict=True)
-    ]
-
-
-def load_sample(connection: Connection, digest: str | None) -> Sample | None:
-    """None if it never arrived, or is unreadable."""
-    with suppress(InputError):
-        return decode_sample(
-            connection.scalar(select(samples.c.data).where(samples.c.digest == digest)) or b""
-        )
-    return None
-
-
-def store_events(connection: Connection, device: int, batch: Sequence[Event], sample_rows: Rows) -> int:
+def store_events(connection: Connection, device: int, batch: Sequence[Event]) -> int:
     """Returns how many results are new. An event that makes no sense is kept too, so it blocks nothing."""
-    insert_new(connection, samples, sample_rows)
-    fresh = {event.digest(): event for event in batch}
-    stored = select(*events.c["digest", "number"]).where(
-        events.c.device == device, events.c.digest.in_(fresh)
-    )
-    for known in connection.execute(stored).all():
-        del fresh[known.digest]
+    fresh = {_digest(event): event for event in batch}
+    stored = select(events.c.digest).where(events.c.device == device, events.c.digest.in_(fresh))
+    for digest in connection.scalars(stored).all():
+        del fresh[digest]
     if not fresh:
         return 0
-    rows: Rows = [
-        event._asdict() | {"device": device, "digest": digest, "amends": _amended_record(event)}
+    shared = {"device": device, "received": now_text()}
+    rows = [
+        event.stamp()
+        | shared
+        | {"digest": digest, "kind": event.kind, "details": event.text, "unknown": event.unknown or None}
+        | {"record": record_of(event.kind, event.id, event.text)}
         for digest, event in fresh.items()
     ]
-    numbers: dict[bytes, int] = dict(
-        connection.execute(events.insert().returning(*events.c["digest", "number"]), rows).all()
-    )
-    records = {
-        event.id: (event, numbers[digest]) for digest, event in fresh.items() if event.kind == "record"
-    }
-    for identity in connection.scalars(select(results.c.id).where(results.c.id.in_(records))).all():
-        del records[identity]
-    new_results = _result_rows(device, records.values())
-    insert_new(connection, results, new_results)
-    answered = [event.id for event in fresh.values() if event.kind in ("amendment", "decision_refused")]
-    if answered:
+    connection.execute(events.insert(), rows)
+    if answered := [event.id for event in fresh.values() if event.kind in (AMENDMENT, "decision_refused")]:
         delivered = reviews.update().where(reviews.c.awaited_by == device, reviews.c.id.in_(answered))
         connection.execute(delivered.values(awaited_by=None))
-    _apply_amendments(connection, device, [*records, *(row["amends"] for row in rows if row["amends"])])
-    return len(new_results)
+    touched = {str(row["record"]) for row in rows if row["record"]}
+    known = select(results).where(results.c.id.in_(touched))
+    subjects = {result.id: result.subject_key for result in connection.execute(known)}
+    refresh_results(connection, touched)
+    # A diagnosis is a person's, so it does not follow a sample that turns out to be someone else's.
+    diagnosed = connection.execute(known.where(results.c.diagnosis.is_not(None))).all()
+    mistaken = [result for result in diagnosed if result.subject_key != subjects[result.id]]
+    record_diagnoses(
+        connection, [(item, None, "The subject was corrected.") for item in mistaken], "automatic"
+    )
+    return len({event.id for event in fresh.values() if event.kind == RECORD} - subjects.keys())
 
 
-def _amended_record(event: Event) -> str | None:
-    with suppress(*MALFORMED):
-        return read_amendment(event.details)[0] if event.kind == "amendment" else None
-    return None
-
-
-def _result_rows(device: int, records: Iterable[tuple[Event, int]]) -> Rows:
-    rows, received = [], now_text()
-    for event, number in records:
-        with suppress(*MALFORMED):
-            record = read_record(event.details)
-            rows.append(
-                {name: record[name] for name in _COPIED}
-                | {"id": event.id, "time": event.time, "clock_trusted": event.clock_trusted}
-                | {
-                    "event": number,
-                    "device": device,
-                    "received": received,
-                    "subject_key": fold(record["subject"]),
-                }
-            )
-    return rows
-
-
-def _apply_amendments(connection: Connection, device: int, record_ids: list[str]) -> None:
-    """Only the device that made a record can amend it."""
-    amendments = select(*events.c["device", "details"]).where(events.c.amends.in_(record_ids))
-    corrections: dict[str, dict[str, Any]] = {}
-    for sender, details in connection.execute(amendments.order_by(events.c.sequence)):
-        identity, changes = read_amendment(details)
-        if sender == device and changes:
-            corrections.setdefault(identity, {}).update(changes)
-    for identity, changes in corrections.items():
-        own = (results.c.id == identity) & (results.c.device == device)
-        if "decision" in changes:
-            # The device shows the last that it logged, and a reviewer's that is on its way will be later still.
-            on_its_way = exists().where(reviews.c.record == identity, reviews.c.awaited_by.is_not(None))
-            connection.execute(
-                results.update().where(own, ~on_its_way).values(decision=changes.pop("decision"))
-            )
-        if "subject" in changes:
-            changes["subject_key"] = fold(changes["subject"])
-            # A diagnosis is a person's, so it does not follow a sample that turns out to be someone else's.
-            mistaken = (
-                own & (results.c.subject_key != changes["subject_key"]) & results.c.diagnosis.is_not(None)
-            )
-            if result := connection.execute(select(results).where(mistaken)).first():
-                record_diagnoses(connection, [(result, None, "The subject was corrected.")], "automatic")
-        if changes:
-            connection.execute(results.update().where(own).values(amended=True, **changes))
+def _digest(event: Event) -> bytes:
+    content = [event.id, event.sequence, event.kind, event.time, event.clock_trusted, event.text]
+    return hashlib.sha256(json.dumps(content).encode()).digest()[:16]

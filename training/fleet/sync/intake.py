@@ -1,22 +1,35 @@
-"""Taking a device's packet, and writing the letter that goes back. The server and the stick both come here."""
+"""Taking a device's packet, and writing the reply. The server and the stick both come here."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from models.protocol.packets import TO_DEVICE, TO_FLEET, Address, Channel, Opened, PacketError, read_address
-from training.fleet.db.database import now_text
-from training.fleet.db.schema import devices, events, reviews
+from models.protocol.messages import Decision, SyncReply, SyncRequest
+from models.protocol.packets import (
+    MAX_EVENTS,
+    TO_DEVICE,
+    TO_FLEET,
+    Address,
+    Channel,
+    Opened,
+    PacketError,
+    read_address,
+)
+from training.fleet.db.database import insert_new, now_text
+from training.fleet.db.samples import new_samples
+from training.fleet.db.schema import devices, events, reviews, samples
 from training.fleet.folder import Fleet
 from training.fleet.releases import repository
-from training.fleet.sync.events import prepare_samples, store_events
-from training.fleet.sync.validation import read_report
+from training.fleet.sync.events import store_events
 
 MAX_RECEIPTS = 200_000
 MAX_DECISIONS = 500
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -45,17 +58,19 @@ def identify(fleet: Fleet, start: bytes) -> Caller:
     return Caller(device, Channel.at_fleet(address, keys[address.key_number], device.join_key))
 
 
-def sealed_letter(fleet: Fleet, device: Row[Any], keys: dict[int, bytes]) -> bytes:
+def sealed_reply(fleet: Fleet, device: Row[Any], keys: dict[int, bytes]) -> bytes:
     """For a stick. Until a device has joined, only its enrolment file's key is known, which is told just the time."""
     address = Address(device.id, device.key_number, device.public_key or device.join_key)
-    letter = write_letter(fleet, device.number) if device.public_key else {"time": int(time.time())}
-    return Channel.at_fleet(address, keys[device.key_number], device.join_key).seal(TO_DEVICE, letter)
+    reply = write_reply(fleet, device.number) if device.public_key else SyncReply(time=int(time.time()))
+    return Channel.at_fleet(address, keys[device.key_number], device.join_key).seal(
+        TO_DEVICE, reply.to_json()
+    )
 
 
 def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Received:
-    """Stores a report in one transaction; storing it again changes nothing. Raises PacketError."""
-    report = read_report(opened.message)
-    sample_rows = prepare_samples(fleet.database, opened.attachments)
+    """Stores a sync request in one transaction; storing it again changes nothing. Raises PacketError."""
+    request = _read_request(opened)
+    sample_rows = _sample_rows(fleet, opened.attachments)
     own, address = devices.c.number == caller.device.number, caller.channel.address
     with fleet.database.writing() as connection:
         device = connection.execute(select(devices).where(own).with_for_update()).one()
@@ -63,41 +78,72 @@ def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Receive
         _require_member(device, address)
         if device.join_key != caller.device.join_key:
             raise PacketError(f"it is sealed with a key that {device.name} no longer uses", "old_key")
-        new_results = store_events(connection, device.number, report.events, sample_rows)
-        # The keys follow any report, or a device that had lost count could never read the letter that mends that.
+        insert_new(connection, samples, sample_rows)
+        new_results = store_events(connection, device.number, request.events)
+        # The keys follow any request, or a device that had lost count could never read the reply that corrects it.
         news = {"public_key": address.device_key, "key_number": max(device.key_number, address.key_number)}
-        if report.number > device.heard:
+        if request.number > device.heard:
             news |= {
-                "heard": report.number,
-                "unsent_from": report.unsent_from,
-                "status": report.status,
+                "heard": request.number,
+                "unsent_from": request.unsent_from,
+                "status": request.status.to_json(),
                 "last_contact": now_text(),
                 "route": route,
             }
         connection.execute(devices.update().where(own).values(news))
-    return Received([event.id for event in report.events], new_results)
+    return Received([event.id for event in request.events], new_results)
 
 
-def write_letter(fleet: Fleet, device: int, stored: Sequence[str] | None = None) -> dict[str, Any]:
+def write_reply(fleet: Fleet, device: int, stored: Sequence[str] | None = None) -> SyncReply:
     """Without `stored`, the receipt covers all that the device may still be waiting on, so any stick will do."""
     with fleet.database.reading() as connection:
         heard, unsent_from = connection.execute(
             select(*devices.c["heard", "unsent_from"]).where(devices.c.number == device)
         ).one()
-        # All of them each time, oldest first, so that letters which cross still leave the newest standing.
+        # All of them each time, oldest first, so that replies which cross still leave the newest standing.
         decisions = connection.execute(
             select(*reviews.c["id", "record", "text"], reviews.c.reviewer.label("by"))
             .where(reviews.c.awaited_by == device)
             .order_by(reviews.c.number)
             .limit(MAX_DECISIONS)
         )
-        return {
-            "time": int(time.time()),
-            "serial": repository.current(fleet.repository).serial,
-            "heard": heard,
-            "decisions": [row._asdict() for row in decisions],
-            "stored": _stored_since(connection, device, unsent_from) if stored is None else stored,
-        }
+        return SyncReply(
+            time=int(time.time()),
+            serial=repository.current(fleet.repository).serial,
+            heard=heard,
+            decisions=tuple(Decision(**row._asdict()) for row in decisions),
+            stored=tuple(_stored_since(connection, device, unsent_from) if stored is None else stored),
+        )
+
+
+def _read_request(opened: Opened) -> SyncRequest:
+    """The seal shows who sent it, not that the sender is sound."""
+    try:
+        request = SyncRequest.from_json(opened.message)
+        if len(request.events) > MAX_EVENTS:
+            raise ValueError("too many events")
+        for event in request.events:
+            # The device writes plain ASCII, which any database can hold.
+            text = event.text + event.time
+            if not (_UUID.fullmatch(event.id) and text.isascii() and text.isprintable()):
+                raise ValueError("an event's id or details")
+            datetime.fromisoformat(event.time)
+    except ValueError as error:
+        raise PacketError(f"its sync request is malformed ({error})", "damaged") from error
+    return request
+
+
+def _sample_rows(fleet: Fleet, attachments: Sequence[bytes]) -> list[dict[str, object]]:
+    """This is the slow part, so it is done outside the transaction."""
+    with fleet.database.reading() as connection:
+        if not (new := new_samples(connection, attachments)):
+            return []
+    from training.fleet.review.similar_cases import outlines
+
+    return [
+        {"digest": digest, "data": data, "outline": outline}
+        for (digest, data), outline in zip(new.items(), outlines(list(new.values())), strict=True)
+    ]
 
 
 def _require_member(device: Row[Any], address: Address) -> None:

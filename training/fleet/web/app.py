@@ -5,6 +5,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from models.errors import InputError
+from models.io.console import printable
 from training.fleet.db.database import DatabaseError
 from training.fleet.folder import Fleet
 from training.fleet.web import endpoint, listings, login, result_pages
@@ -27,6 +28,8 @@ def create_app(fleet: Fleet) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=MAX_FORM_BYTES, FLEET=fleet)
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    # A device's free text may hold anything, even what UTF-8 cannot.
+    app.jinja_env.finalize = lambda value: printable(value) if type(value) is str else value
     app.jinja_env.filters.update(FILTERS)
     login.guard(app)
     for module in (endpoint, listings, result_pages):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from flask import current_app, request, url_for
-from sqlalchemy import Connection, Row, Select
+from sqlalchemy import Connection, Select
 
 from models.io.console import show_probability
+from training.fleet.event_text import event_summary
 from training.fleet.folder import Fleet
-from training.fleet.overview import event_summary
 
 PAGE_ROWS = 50
 _MAX_PAGE = 1_000_000
@@ -41,8 +41,7 @@ def as_page(rows: Sequence[Any]) -> Page:
 
 
 def fetch_page(connection: Connection, query: Select[Any]) -> Page:
-    rows: Sequence[Row[Any]] = connection.execute(limit_to_page(query)).all()
-    return as_page(rows)
+    return as_page(connection.execute(limit_to_page(query)).all())
 
 
 def _page_number() -> int:

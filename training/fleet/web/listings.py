@@ -5,7 +5,7 @@ from typing import Any
 from flask import Blueprint, abort, render_template, request
 from sqlalchemy import Select, func, select
 
-from models.records.identity import fold
+from models.records.identity import code_key
 from training.fleet.db.schema import IS_COLLECTED, IS_REFERRAL, devices, events, results
 from training.fleet.overview import describe_devices, describe_releases, rates_by, signature_warning
 from training.fleet.register import checked_name, find_device
@@ -95,7 +95,7 @@ def queue() -> str:
 @routes.get("/subject")
 def subject() -> str:
     code = checked_name("subject's code", request.args["code"])
-    query = listed_results().where(results.c.subject_key == fold(code))
+    query = listed_results().where(results.c.subject_key == code_key(code))
     with current_fleet().database.reading() as connection:
         page = fetch_page(connection, query.order_by(results.c.time.desc(), results.c.number.desc()))
     return render_template("subject.html", code=code, page=page)

@@ -2,15 +2,15 @@
 
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from models.assays.filter.holder import as_bytes
+from models.records.explanation import Explanation
 from models.records.samples import Photo, Spectrum
-from training.fleet.sync.validation import MALFORMED
 
 _MAX_TRACES = 5
 _MARGIN = 12
@@ -76,12 +76,9 @@ def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], small: bool) -
     )
 
 
-def tile_map(explanation: Mapping[str, Any] | None) -> list[list[Tile]] | None:
+def tile_map(explanation: Explanation | None) -> list[list[Tile]]:
     """A filter's change in each tile against its reference."""
-    try:
-        return [[_tile(ratio) for ratio in row] for row in (explanation or {})["ratio"]]
-    except MALFORMED:
-        return None
+    return [[_tile(ratio) for ratio in row] for row in (explanation and explanation.ratio) or ()]
 
 
 def _tile(ratio: float | None) -> Tile:
@@ -90,5 +87,5 @@ def _tile(ratio: float | None) -> Tile:
     change = ratio - 1
     strength = sum(abs(change) >= step for step in (0.015, 0.035, 0.075))
     return Tile(
-        f"{change:+.0%}" if round(100 * change) else "0%", f"{'more' if change > 0 else 'less'}{strength}"
+        f"{change:+.0%}" if abs(change) > 0.005 else "0%", f"{'more' if change > 0 else 'less'}{strength}"
     )

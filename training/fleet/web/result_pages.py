@@ -1,7 +1,5 @@
 """One result: its sample, the model's reading, similar cases, and the forms that a reviewer fills in."""
 
-import json
-from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -10,8 +8,12 @@ from sqlalchemy import Connection, Row, select
 from werkzeug import Response
 
 from models.errors import InputError
+from models.records.event import AMENDMENT
 from models.records.identity import fold
 from models.records.samples import Photo, Spectrum
+from models.records.stored import CurrentRecord
+from training.fleet.db.results import load_results
+from training.fleet.db.samples import load_sample
 from training.fleet.db.schema import events, results, reviews, samples
 from training.fleet.register import checked_name
 from training.fleet.review.reviews import (
@@ -22,8 +24,6 @@ from training.fleet.review.reviews import (
     record_diagnoses,
 )
 from training.fleet.review.similar_cases import similar_cases
-from training.fleet.sync.events import load_sample
-from training.fleet.sync.validation import MALFORMED
 from training.fleet.web import pictures
 from training.fleet.web.common import current_fleet
 from training.fleet.web.listings import QUEUES, listed_results
@@ -35,8 +35,10 @@ routes = Blueprint("results", __name__, url_prefix="/results/<uuid:identity>")
 def show(identity: UUID) -> str:
     with current_fleet().database.reading() as connection:
         result = _find(connection, identity)
-        record = _record(connection, result)
-        amendments = select(events).where(events.c.amends == result.id, events.c.device == result.device)
+        record = _record(connection, identity)
+        amendments = select(events).where(
+            events.c.record == result.id, events.c.kind == AMENDMENT, events.c.device == result.device
+        )
         said = connection.execute(
             select(reviews).where(reviews.c.record == result.id).order_by(reviews.c.number)
         ).all()
@@ -48,14 +50,14 @@ def show(identity: UUID) -> str:
             "result.html",
             result=result,
             record=record,
-            tiles=pictures.tile_map(record["explanation"]),
+            tiles=pictures.tile_map(record.explanation),
             has_sample=bool(
                 connection.scalar(select(samples.c.digest).where(samples.c.digest == result.sample))
             ),
             similar=similar_cases(connection, result),
             reviews=said,
             corrections=corrections,
-            classes=list(record["probabilities"] or known_classes(connection, result.assay).values()),
+            classes=list(record.probabilities or known_classes(connection, result.assay).values()),
             next_id=connection.scalar(waiting.order_by(results.c.number).limit(1)),
             limits={"decision": MAX_DECISION_LENGTH, "note": MAX_NOTE_LENGTH},
         )
@@ -65,19 +67,14 @@ def show(identity: UUID) -> str:
 def picture(identity: UUID) -> Response:
     small = "small" in request.args
     with current_fleet().database.reading() as connection:
-        result = _find(connection, identity)
-        sample, explanation = (
-            load_sample(connection, result.sample),
-            _record(connection, result)["explanation"],
-        )
+        record = _record(connection, identity)
+        sample = load_sample(connection, record.sample)
     if isinstance(sample, Photo):
         return Response(pictures.photo_jpeg(sample, small), content_type="image/jpeg")
     if not isinstance(sample, Spectrum):
         abort(404)
-    bands: list[float] = []
-    with suppress(*MALFORMED):
-        bands = [] if small else [float(band["shift_cm1"]) for band in explanation["bands"]]
-    plot = pictures.plot_spectrum(sample, bands, small)
+    bands = record.explanation.bands if record.explanation and not small else None
+    plot = pictures.plot_spectrum(sample, [band.shift_cm1 for band in bands or ()], small)
     return Response(render_template("spectrum.svg", plot=plot), content_type="image/svg+xml")
 
 
@@ -127,10 +124,8 @@ def _find_unchanged(connection: Connection, identity: UUID) -> Row[Any]:
     return result
 
 
-def _record(connection: Connection, result: Row[Any]) -> dict[str, Any]:
-    details = connection.scalars(select(events.c.details).where(events.c.number == result.event)).one()
-    record: dict[str, Any] = json.loads(details)
-    return record
+def _record(connection: Connection, identity: UUID) -> CurrentRecord:
+    return (next(load_results(connection, results.c.id == str(identity)), None) or abort(404)).record
 
 
 def _back_to(result: Row[Any]) -> Response:
