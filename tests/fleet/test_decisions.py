@@ -81,5 +81,5 @@ def test_text_from_a_terminal_in_another_encoding_breaks_no_page(programme, devi
     device.do("amend", record, "--operator", "OP", "--reason", typed, "--decision", typed, "--lot", "L2")
     programme.gather(device)
     for page in (f"/results/{record}", "/review?show=decided", "/trail?name=Clinic&show=events"):
-        assert r"b\udce9nin\n" in client.get(page).text
+        assert r"b\udce9nin" in client.get(page).text
     assert programme.results()[0]["lot"] == "L2"

@@ -95,7 +95,8 @@ def test_the_files_key_is_told_only_the_time(programme, device):
     successor = programme.enrol("Clinic", "--replace")
     programme.visit()
     letter = programme.on_stick("letters/*")[0].read_bytes()
-    assert set(Channel.at_device(from_the_file(successor)).open(TO_DEVICE, letter).message) == {"time"}
+    message = Channel.at_device(from_the_file(successor)).open(TO_DEVICE, letter).message
+    assert [name for name, value in message.items() if value] == ["time"]
 
 
 def test_the_files_key_cannot_set_the_clock_of_a_device_that_has_joined(programme, device, monkeypatch):

@@ -160,7 +160,7 @@ def test_newer_formats_and_a_lost_database_are_refused_clearly(programme, device
             path.write_text(content)
             assert cause in command().stderr
         path.write_text(sound)
-    sql(programme, "UPDATE settings SET schema_version = 2")
+    sql(programme, "UPDATE settings SET schema_version = 99")
     assert "database has the newer format" in programme.do("status", status=2).stderr
     (programme.path / "fleet.db").write_bytes(b"junk" * 1000)
     assert "not a database" in programme.do("status", status=1).stderr

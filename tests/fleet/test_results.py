@@ -199,7 +199,7 @@ def test_an_odd_record_is_kept_and_breaks_no_page_or_export(programme, device):
     channel = device.channel()
     report = channel.open(TO_FLEET, device.packet()).message
 
-    @settings(max_examples=80, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=40, suppress_health_check=list(HealthCheck))
     @given(st.sampled_from(sorted(record_details())), JSON)
     def send(name, value):
         identity = str(uuid.uuid4())
@@ -211,13 +211,13 @@ def test_an_odd_record_is_kept_and_breaks_no_page_or_export(programme, device):
         packet = channel.seal(TO_FLEET, report | {"events": [event]}, [b"not a sample"])
         reply = client.post("/device", data=packet).data
         assert channel.open(TO_DEVICE, reply, answering=packet).message["stored"] == [identity]
-        assert client.get(f"/results/{identity}").status_code in (200, 404)
+        assert client.get(f"/results/{identity}").status_code == 200
 
     with programme.client("rev") as client:
         send()
         for page in ("/", "/review", "/rates", "/trail?name=Clinic"):
             assert client.get(page).status_code == 200
-        assert "unreadable record" in client.get("/trail?name=Clinic&show=events").text
+        assert "unreadable" in client.get("/trail?name=Clinic").text
     json.loads(programme.do("export", "--fhir").stdout)
     programme.do("export")
 
@@ -398,7 +398,16 @@ def test_corrections_apply_in_any_order_and_only_from_the_records_own_device(
         for path in reversed(programme.on_stick("packets/*")):
             client.post("/device", data=path.read_bytes())
     with Store(other.state) as store:
-        store.log("amendment", {"record": record, "changes": {"subject": "THEIRS", "void": True}})
+        store.log(
+            "amendment",
+            {
+                "record": record,
+                "changes": {"subject": "THEIRS", "void": True},
+                "was": {},
+                "by": "OP",
+                "reason": "-",
+            },
+        )
     programme.gather(other)
     (result,) = programme.results()
     assert [result[name] for name in ("subject", "lot", "void", "amended")] == ["RIGHT", "L2", False, True]

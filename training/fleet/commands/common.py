@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.io.console import print_json, printable
 
@@ -17,9 +18,7 @@ if TYPE_CHECKING:
     from training.fleet.releases.signing import Signer
 
 PASSPHRASE = "BREATHPRINT_PASSPHRASE"
-assay_option = click.option(
-    "--assay", type=click.Choice(["filter", "spectrum"]), help="Only this assay's tests."
-)
+assay_option = click.option("--assay", type=click.Choice(list(ASSAYS)), help="Only this assay's tests.")
 
 
 def with_fleet(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TextIO
 from urllib.parse import quote
 
+from models.assays.table import ASSAYS
 from training.fleet.db.results import Result
 from training.fleet.db.schema import UNREADABLE
 
@@ -13,7 +14,6 @@ Resource = dict[str, object]
 # No LOINC code fits either assay, so the codes are local.
 LOCAL = "urn:breathprint"
 _HL7 = "http://terminology.hl7.org/CodeSystem"
-_ASSAYS = {"filter": "Exhaled aerosol pattern on a filter", "spectrum": "Raman spectrum of breath"}
 _RESEARCH_ONLY = "For research use only; not clinically validated."
 # outcome: (status, reason that there is no value)
 _WITHOUT_VALUE = {
@@ -67,8 +67,9 @@ def _entry(kind: str, result: Result, content: Resource) -> Resource:
 
 def _common(result: Result, fleet: str) -> Resource:
     record = result.record
+    assay = ASSAYS.get(record.assay)
     common: Resource = {
-        "code": _concept(f"{LOCAL}:assay", record.assay, _ASSAYS.get(record.assay)),
+        "code": _concept(f"{LOCAL}:assay", record.assay, assay.description if assay else None),
         "subject": _by_code(fleet, "subject", record.subject) | {"type": "Patient"},
         "performer": [_by_code(fleet, "operator", record.operator)],
         "issued": result.received,

@@ -14,7 +14,7 @@ from training.fleet.db.schema import results
 _COLUMNS = (
     *("record", "device", "time", "clock_trusted", "received", "subject", "operator", "lot", "flow_l_min"),
     *("assay", "outcome", "label", "probabilities", "certainty", "code", "message", "model", "simulated"),
-    *("amended", "void", "decision", "diagnosis"),
+    *("amended", "void", "decision", "diagnosis", "finding"),
 )
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, select
 
+from models.assays.table import ASSAYS
 from models.errors import InputError, naming
 from models.records.identity import code_key, fold, respell
-from models.records.samples import ASSAYS
 from training.fleet.db.schema import devices, results
 from training.fleet.register import checked_name
 from training.fleet.review.diagnosis_sheet import Line

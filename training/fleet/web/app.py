@@ -4,6 +4,7 @@ from flask import Flask, Response, render_template
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
+from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.io.console import printable
 from training.fleet.db.database import DatabaseError
@@ -31,6 +32,7 @@ def create_app(fleet: Fleet) -> Flask:
     # A device's free text may hold anything, even what UTF-8 cannot.
     app.jinja_env.finalize = lambda value: printable(value) if type(value) is str else value
     app.jinja_env.filters.update(FILTERS)
+    app.jinja_env.globals.update(assays=ASSAYS)
     login.guard(app)
     for module in (endpoint, listings, result_pages):
         app.register_blueprint(module.routes)
