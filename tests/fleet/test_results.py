@@ -177,7 +177,7 @@ def test_results_leave_a_device_whose_disk_is_full(programme, device, monkeypatc
     record = device.test()
     programme.publish("one")
     programme.visit()
-    for module in ("device.updates.activation", "device.sync.membership", "models.protocol.enrolment"):
+    for module in ("device.updates.activation", "device.updates.notes", "models.protocol.enrolment"):
         monkeypatch.setattr(f"{module}.write_atomically", refuse)
     assert "No space" in device.sync(programme.stick, status=1)["problems"][0]
     programme.visit()
