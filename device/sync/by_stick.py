@@ -44,7 +44,7 @@ def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:
 def _take_reply(session: Session, stick: Stick) -> datetime:
     """Returns the time at which the host wrote the stick, or 1970 if that is not known."""
     own = session.enrolment
-    path = stick.letter(own.device)
+    path = stick.reply(own.device)
     if reply := _open(session.channel, stick, path, TO_DEVICE, SyncReply):
         session.take_reply(reply)
     elif _is_newcomer(session):

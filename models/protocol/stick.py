@@ -24,7 +24,7 @@ class Stick:
         self._packets = self._home / "packets"
         self._check(self._packets)
 
-    def letter(self, device: str) -> Path:
+    def reply(self, device: str) -> Path:
         """The fleet's receipts and decisions for one device."""
         return self._home / "letters" / f"{device}.letter"
 

@@ -58,7 +58,7 @@ def _put_replies(fleet: Fleet, stick: Stick) -> None:
     with fleet.database.reading() as connection:
         members = connection.execute(select(devices).where(devices.c.revoked.is_(None))).all()
     for device in members:
-        stick.write(stick.letter(device.id), sealed_reply(fleet, device, keys))
+        stick.write(stick.reply(device.id), sealed_reply(fleet, device, keys))
 
 
 def _put_updates(stick: Stick, files: dict[str, bytes]) -> None:
