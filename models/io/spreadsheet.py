@@ -7,9 +7,7 @@ from typing import TextIO
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SKIPPED = "' "
-_SUSPECT = frozenset(
-    (*_FORMULA_STARTS, *_SKIPPED)
-)  # as a first character; it spares most cells a closer look
+_SUSPECT = frozenset((*_FORMULA_STARTS, *_SKIPPED))  # as a first character; most cells need no closer look
 
 
 def write_rows(stream: TextIO, rows: Iterable[Iterable[object]]) -> None:

@@ -151,14 +151,10 @@ def _mixture_problems(entries: Sequence[Entry], surveys: Sequence[Survey | Input
             )
 
 
-def _range_notes(surveys: Sequence[Survey]) -> list[str]:
-    ranges = {item.range_cm1 for item in surveys if item.range_cm1}
-    if len(ranges) < 2:
-        return []
-    lows, highs = zip(*ranges, strict=True)
-    return [
-        f"The spectra are on different axes; they have {max(lows):.0f} to {min(highs):.0f} cm-1 in common."
-    ]
+def _range_notes(surveys: Sequence[Survey]) -> Iterator[str]:
+    if len(ranges := {item.range_cm1 for item in surveys if item.range_cm1}) > 1:
+        lows, highs = zip(*ranges, strict=True)
+        yield f"The spectra are on different axes; they have {max(lows):.0f} to {min(highs):.0f} cm-1 in common."
 
 
 def _list_problems(path: Path, problems: list[str]) -> str:

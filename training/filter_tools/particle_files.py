@@ -10,7 +10,7 @@ from models.errors import InputError, naming
 from models.io.files import read_bytes
 from models.io.readers.limits import MAX_BINARY_BYTES
 from models.io.readers.numbers import BREAK, Numbers, is_missing, is_number, plain
-from models.io.readers.table import Row, chunks, read_text
+from models.io.readers.table import Row, read_text
 from models.records.samples import Floats
 
 _AXIS_NAME = re.compile(
@@ -30,10 +30,12 @@ def read_particles(path: Path, decimal: str | None = None) -> Floats:
         table = read_text(io.BytesIO(data))
         header, columns = _find_columns(table.head)
         numbers, parts = Numbers(decimal, table.likely_decimal), []
-        for rows in chunks(row for row in table.rows if row.number > header and not _is_comment(row)):
-            values, unread = numbers.parse(
-                [_select(row, columns) for row in rows], [row.number for row in rows]
-            )
+        kept = (
+            [row for row in chunk if row.number > header and not _is_comment(row)] for chunk in table.chunks
+        )
+        for rows in filter(None, kept):
+            lines = [_select(row, columns) for row in rows]
+            values, unread = numbers.parse(lines, [row.number for row in rows])
             if unread:
                 raise InputError(f"row {rows[unread[0].row].number}: {unread[0].reason}", "damaged")
             if not (sound := np.isfinite(values).all(axis=1)).all():

@@ -68,19 +68,6 @@ def read_text(stream: BinaryIO, key_columns: frozenset[str] = KEY_COLUMNS) -> Ta
     return Table(_split(chain([first], passages), separator), separator, lines, open_ended)
 
 
-def chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """Enough rows at a time to parse quickly, and few enough to take little memory."""
-    chunk, size = [], 0
-    for row in rows:
-        chunk.append(row)
-        size += len(row.text)
-        if size >= _CHUNK_CHARS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
 def _survey(stream: BinaryIO) -> tuple[int, bool]:
     """Counts the lines, so that a table past a limit is refused before any is parsed."""
     lines, last = 0, b""

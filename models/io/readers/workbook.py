@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import openpyxl
@@ -15,7 +16,7 @@ from models.io.readers.blocks import FEW_ROWS, starts_with_number
 from models.io.readers.limits import MAX_ROWS, MAX_WORKBOOK_EXPANDED_BYTES, check_limit, parsing
 from models.io.readers.numbers import BREAK
 from models.io.readers.row_header import find_header
-from models.io.readers.table import Row, Table, chunks
+from models.io.readers.table import Row, Table
 
 # openpyxl warns of styles and extensions that it would not save again.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
@@ -50,10 +51,14 @@ def _visible_sheets(data: bytes) -> dict[str, Table]:
         check_limit(expanded_mb, MAX_WORKBOOK_EXPANDED_BYTES >> 20, "MB when unpacked")
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         return {
-            sheet.title: Table(chunks(_rows(sheet)))
+            sheet.title: Table(_chunks(_rows(sheet)))
             for sheet in book.worksheets
             if sheet.sheet_state == "visible"
         }
+
+
+def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    return iter(lambda: list(islice(rows, 1000)), [])
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
