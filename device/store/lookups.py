@@ -5,7 +5,7 @@ import sqlite3
 # A damaged event is left for `verify` to report.
 _EVENTS = "(SELECT * FROM events NOT INDEXED WHERE sequence >= ?1 AND json_valid(details))"
 # Each table, and its rows for those events. A later row replaces one with the same key.
-_ROWS = {
+LOOKUPS = {
     # Every subject that a record has ever had.
     "subjects": f"""
         SELECT code_key(json_extract(details, '$.subject')), sequence FROM {_EVENTS} WHERE kind = 'record'
@@ -20,5 +20,5 @@ _ROWS = {
 
 
 def fill_lookups(connection: sqlite3.Connection, first_sequence: int) -> None:
-    for table, rows in _ROWS.items():
+    for table, rows in LOOKUPS.items():
         connection.execute(f"INSERT OR REPLACE INTO {table} {rows}", (first_sequence,))

@@ -15,6 +15,7 @@ from device.state_folder import StateFolder, make_private_folder
 from device.store.chain_head import read_head
 from device.store.database import READ_SCHEMA, StoreDamaged, expected_schema
 from device.store.event import GENESIS, ChainedEvent
+from device.store.lookups import LOOKUPS
 from device.store.store import Store
 from models.io.files import sync_folder
 from models.records.details import Rebuild
@@ -39,6 +40,9 @@ def _problems(store: Store, samples: bool) -> Iterator[str]:
             yield f"the database file is damaged: {' '.join(verdict.split())}"
     if list(store.query(READ_SCHEMA)) != expected_schema():
         yield "the database's tables were changed"
+    for table, rows in LOOKUPS.items():
+        if any(store.query(f"SELECT 1 FROM ({rows} EXCEPT SELECT * FROM {table})", 1)):
+            yield f"the table of {table} does not match the trail"
     waiting = (
         "SELECT 1 FROM unsent LEFT JOIN events USING (sequence) WHERE is_record IS NOT (kind = 'record')"
     )

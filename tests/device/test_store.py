@@ -15,7 +15,7 @@ from device.store.records import all_records, amend, subject_records
 from device.store.verify import verify_store
 from models.errors import InputError
 from models.records.event import RECORD
-from models.records.stored import Changes
+from models.records.stored import Changes, StoredRecord
 from tests.device.running import json_lines
 from tests.device.stored import add_records, record_details
 
@@ -71,6 +71,7 @@ def test_writers_in_parallel_keep_one_chain(state, events):
             "event 7 does not",
         ),
         ("UPDATE events SET time = '2020' WHERE sequence = 9", "event 9 does not"),
+        ("UPDATE subjects SET key = 'other' WHERE record = 3", "table of subjects"),
         ("DELETE FROM events WHERE sequence = 1", "before number 2 were removed"),
         ("DELETE FROM events WHERE sequence = 20", "before number 21 were removed"),
         ("DELETE FROM events WHERE sequence > 38", "up to number 40, are missing"),
@@ -174,18 +175,20 @@ def test_a_decision_is_added_once_and_the_label_never_changes(state, events, bre
 
 def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint):
     with Store(state) as store:
-        store.log(RECORD, record_details('=1+1,"é"', label="\x9b2Jx", probabilities={"\x9b2Jx": 1.0}))
+        store.log(RECORD, record_details('=1+1,"é"'))
+        store.append(StoredRecord.from_json(record_details(finding="negative", label=None, added_later=[1])))
+        store.log(RECORD, record_details(label="\x9b2Jx", probabilities={"\x9b2Jx": 1.0}))
         expected = [json.loads(json.dumps(record.to_json())) for record in all_records(store)]
     assert json_lines(breathprint("results", "--state", state.path, "--json")) == expected
     rows = list(csv.DictReader(io.StringIO(breathprint("results", "--state", state.path, "--csv").stdout)))
     assert [row["id"] for row in rows] == [record["id"] for record in expected]
     assert [json.loads(row["probabilities"]) for row in rows] == [item["probabilities"] for item in expected]
-    assert rows[-1]["subject"] == '\'=1+1,"é"'
+    assert rows[-3]["subject"] == '\'=1+1,"é"'
     lines = breathprint("results", "--state", state.path).stdout
-    assert lines.count("[simulated]") == 41
+    assert lines.count("[simulated]") == 43
     assert "\x9b" not in lines
     assert lines.endswith("(p = 0.999) [simulated]\n")
-    assert breathprint("audit", "--state", state.path).stdout.count("[simulated]") == 41
+    assert breathprint("audit", "--state", state.path).stdout.count("[simulated]") == 43
 
 
 def test_any_changed_byte_is_detected_or_changes_no_record(state, events):
