@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
+from models.records.assay import Assay
+
 if TYPE_CHECKING:
     from models.assays.recipe import Recipe
-    from models.records.samples import Assay
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,7 @@ class AssayInfo:
         return cast("type[Recipe]", resolve_name(self.recipe_path))
 
 
-ASSAYS: "dict[Assay, AssayInfo]" = {
+ASSAYS: dict[Assay, AssayInfo] = {
     "filter": AssayInfo(
         title="Filter",
         description="Exhaled aerosol pattern on a filter",

@@ -1,9 +1,9 @@
 """The details of the audit trail's other events, and the one table of every kind of event."""
 
+from models.records.assay import Assay
 from models.records.event import AMENDMENT, RECORD
 from models.records.message import Message
 from models.records.quality import Calibration, Control, Override
-from models.records.samples import Assay
 from models.records.stored import Amendment, StoredRecord
 
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
+from models.records.assay import Assay
 from models.records.message import Message
-from models.records.samples import Assay
 
 FORMAT = 1
 

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from models.records.assay import Assay
 from models.records.explanation import Explanation
 from models.records.message import Finite, Message, Name
-from models.records.samples import Assay
 
 Outcome = Literal["result", "refer", "invalid", "fault"]
 Finding = Literal["positive", "negative"]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Assay = Literal["filter", "spectrum"]
+from models.records.assay import Assay as Assay
+
 ASSAYS: tuple[Assay, ...] = ("filter", "spectrum")
 
 Floats = NDArray[np.floating[Any]]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from models.assays.table import ASSAYS
 from models.demo import demo_bundle, demo_samples
-from models.records.samples import ASSAYS
 from tests.device.running import json_lines
 
 pytestmark = [
