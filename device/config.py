@@ -23,11 +23,11 @@ from hw.settings import (
 from hw.spectrometers.table import SPECTROMETERS
 from models.errors import InputError
 from models.io.files import read_bytes
+from models.records.assay import Standard
 
 FORMAT = 1
 DEFAULT_PATH = Path("/etc/breathprint/config.toml")
 MAX_FILE_BYTES = 1 << 20
-Standard = Literal["polystyrene", "paracetamol", "cyclohexane"]
 T = TypeVar("T")
 _MODELS = {
     "spectrometer.model": (*SPECTROMETERS, NOT_FITTED),

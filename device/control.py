@@ -5,11 +5,15 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+
+import msgspec
 
 from device.errors import DeviceError
+from device.replies import Status
+from device.requests import CancelJob, GetStatus, R, Request
 from device.state_folder import StateFolder
 from models.errors import InputError
+from models.records.message import Json
 
 PROTOCOL = 1
 _MAX_ADDRESS_BYTES = 100
@@ -23,13 +27,16 @@ class NotRunning(DeviceError):
         )
 
 
-def request(
-    state: StateFolder, command: str, *, timeout_s: float | None = None, **fields: Any
-) -> dict[str, Any]:
+def request(state: StateFolder, asked: Request[R], *, timeout_s: float | None = None) -> R:
     """The daemon's reply. A daemon that is still starting answers when it is up.
 
     Raises NotRunning, InputError for a bad request, or DeviceError if the daemon refuses or dies.
     """
+    return asked.reply_type().from_json(exchange(state, msgspec.to_builtins(asked), timeout_s))
+
+
+def exchange(state: StateFolder, content: Json, timeout_s: float | None) -> object:
+    """As `request`, in JSON."""
     with socket.socket(socket.AF_UNIX) as connection:
         try:
             with socket_address(state) as address:
@@ -40,9 +47,7 @@ def request(
             raise InputError(f"{state.path} is private to the daemon's user; run this as that user") from None
         connection.settimeout(timeout_s)
         try:
-            connection.sendall(
-                json.dumps({"protocol": PROTOCOL, "command": command, **fields}).encode() + b"\n"
-            )
+            connection.sendall(json.dumps({"protocol": PROTOCOL, **content}).encode() + b"\n")
             with connection.makefile("rb") as stream:
                 answer = json.loads(stream.readline())
         except TimeoutError:
@@ -54,20 +59,19 @@ def request(
             ) from None
     if "error" in answer:
         raise (InputError if answer["bad_input"] else DeviceError)(answer["error"], answer["code"])
-    reply: dict[str, Any] = answer["reply"]
-    return reply
+    return answer["reply"]
 
 
-def request_status(state: StateFolder) -> dict[str, Any]:
-    return request(state, "status", timeout_s=_START_S)
+def request_status(state: StateFolder) -> Status:
+    return request(state, GetStatus(), timeout_s=_START_S)
 
 
-def request_job(state: StateFolder, command: str, **fields: Any) -> dict[str, Any]:
+def request_job(state: StateFolder, job: Request[R]) -> R:
     """As `request`, for a measurement: it may take any time, and Ctrl-C cancels it."""
     try:
-        return request(state, command, **fields)
+        return request(state, job)
     except KeyboardInterrupt:
-        request(state, "cancel", timeout_s=5)
+        request(state, CancelJob(), timeout_s=5)
         raise
 
 

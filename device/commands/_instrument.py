@@ -9,13 +9,18 @@ import click
 from device.commands._options import state_option
 from device.control import NotRunning, request_job, request_status
 from device.errors import DeviceError
+from device.replies import Status
+from device.requests import Calibrate, OverrideLock, Request, RunControl
 from device.state_folder import StateFolder
 from models.errors import InputError
 from models.io.console import print_json, printable
+from models.records.quality import QualityRun
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-optional_operator = click.option("--operator", metavar="ID", help="Who is doing this, for the audit trail.")
+optional_operator = click.option(
+    "--operator", default="", metavar="ID", help="Who is doing this, for the audit trail."
+)
 
 
 def device_options(command: F) -> F:
@@ -31,13 +36,13 @@ def device_options(command: F) -> F:
     return state_option(config(emulate(command)))
 
 
-def daemon_status(state: StateFolder, emulate: bool) -> dict[str, Any] | None:
+def daemon_status(state: StateFolder, emulate: bool) -> Status | None:
     """None if no daemon is running."""
     try:
         status = request_status(state)
     except NotRunning:
         return None
-    if emulate and not status["emulated"]:
+    if emulate and not status.emulated:
         raise InputError(
             f"the daemon on {state.path} drives real hardware; use another --state with --emulate"
         )
@@ -45,41 +50,43 @@ def daemon_status(state: StateFolder, emulate: bool) -> dict[str, Any] | None:
 
 
 def run_job(
-    state: StateFolder, config_path: Path | None, emulate: bool, name: str, **fields: Any
-) -> dict[str, Any]:
-    """The stored report."""
-    if not fields["operator"]:
+    state: StateFolder, config_path: Path | None, emulate: bool, job: Calibrate | RunControl | OverrideLock
+) -> QualityRun:
+    if not job.operator:
         raise click.UsageError("give --operator, for the audit trail")
     if daemon_status(state, emulate):
-        return request_job(state, name, **fields)
+        asked: Request[QualityRun] = job
+        return request_job(state, asked)
 
     import signal
     import threading
 
     from device.acquire import open_instruments
     from device.config import load_config
-    from device.daemon.active_models import Shelf
-    from device.daemon.jobs import Bench
-    from device.daemon.requests import read_job
+    from device.daemon.active_models import ActiveModels
+    from device.daemon.checks import checked_job
+    from device.daemon.jobs import JobRunner
     from hw.faults import Fault
 
     config = load_config(config_path, emulate=emulate)
-    job = read_job({"command": name, **fields}, emulated=emulate)
-    no_models = Shelf(state, (), emulated=emulate, given={}, defaults={})
+    checked = checked_job(job, config)
+    no_models = ActiveModels(state, (), emulated=emulate, given={}, defaults={})
     # No stop hook follows this process, so a dropped terminal must end the exposure and not just kill it.
     cancel = threading.Event()
     for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop_signal, lambda *_: cancel.set())
     with state.lock(), open_instruments(config, state.path) as rig:
         try:
-            return Bench(state, config, rig, no_models).run(job, lambda _: None, cancel)
+            run = JobRunner(state, config, rig, no_models).run(checked, lambda _: None, cancel)
         except Fault as fault:
             raise DeviceError(str(fault), fault.code) from fault
+    assert isinstance(run, QualityRun)
+    return run
 
 
-def print_report(report: dict[str, Any], as_json: bool) -> None:
+def print_run(run: QualityRun, as_json: bool, **extra: str) -> None:
     if as_json:
-        print_json(report)
+        print_json(run.to_json() | extra)
     else:
-        mark = " (simulated)" if report["simulated"] else ""
-        click.echo(printable(f"{report['assay']}: {report['title']}{mark}. {report['message']}"))
+        mark = " (simulated)" if run.simulated else ""
+        click.echo(printable(f"{run.assay}: {run.title}{mark}. {run.message}"))

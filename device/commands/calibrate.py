@@ -7,17 +7,20 @@ from typing import get_args
 
 import click
 
-from device.commands._instrument import device_options, optional_operator, print_report, run_job
-from device.config import Standard, load_config
+from device.commands._instrument import device_options, optional_operator, print_run, run_job
+from device.config import load_config
+from device.requests import Calibrate
 from device.state_folder import StateFolder
+from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.io.console import json_option
 from models.io.readers.options import ReadOptions, file_options
-from models.records.message import Json
+from models.records.assay import Assay, Standard
+from models.records.quality import Calibration, QualityRun
 
 
 @click.command()
-@click.argument("assay", type=click.Choice(["filter", "spectrum"]))
+@click.argument("assay", type=click.Choice(list(ASSAYS)))
 @device_options
 @optional_operator
 @click.option(
@@ -35,11 +38,11 @@ from models.records.message import Json
 @json_option
 @file_options
 def command(
-    assay: str,
+    assay: Assay,
     state: StateFolder,
     config_path: Path | None,
     emulate: bool,
-    operator: str | None,
+    operator: str,
     substance: Standard | None,
     recording: Path | None,
     as_json: bool,
@@ -52,24 +55,23 @@ def command(
     """
     if assay == "filter" and (substance or recording):
         raise click.UsageError("--substance and --file are for the spectrum assay")
+    run: QualityRun
     if recording:
-        report = _check_recording(recording, reading, substance, config_path)
+        run = _check_recording(recording, reading, substance, config_path)
+        print_run(run, as_json, source=str(recording))
     else:
-        report = run_job(
-            state, config_path, emulate, "calibrate", assay=assay, operator=operator, substance=substance
-        )
-    print_report(report, as_json)
-    if not report["passed"]:
+        run = run_job(state, config_path, emulate, Calibrate(assay, operator, substance))
+        print_run(run, as_json)
+    if not run.passed:
         raise SystemExit(1)
 
 
 def _check_recording(
     path: Path, reading: ReadOptions, substance: Standard | None, config_path: Path | None
-) -> Json:
+) -> Calibration:
     from device.quality.references import ShiftStandard
     from device.quality.runs import Failure
     from models.io.readers import read_entries
-    from models.records.quality import Calibration
     from models.records.samples import Spectrum
 
     limits = load_config(config_path).controls
@@ -83,4 +85,4 @@ def _check_recording(
         run = standard.calibrate(start(passed=True, title=f"This is {substance}", message=""), spectrum)
     except Failure as failure:
         run = start(passed=False, title="Refused", message=str(failure))
-    return run.to_json() | {"source": str(path)}
+    return run

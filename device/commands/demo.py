@@ -6,7 +6,6 @@ import click
 
 from device.commands._records import record_line
 from models.io.console import json_option, print_json, printable
-from models.records.stored import CurrentRecord
 
 
 @click.command()
@@ -40,7 +39,7 @@ def command(out: Path, as_json: bool) -> None:
         if test.display:
             say(f"\n{test.display}")
         if as_json:
-            print_json(test.record)
-        say(record_line(CurrentRecord.from_json(test.record)))
+            print_json(test.record.to_json())
+        say(record_line(test.record))
     say(f"\nThe screens are in {printable(str(folder))}.")
     say("To press the buttons yourself, in a browser: breathprint run --emulate")

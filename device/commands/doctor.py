@@ -19,7 +19,7 @@ def command(state: StateFolder, config_path: Path | None, emulate: bool, as_json
     from device.doctor import examine
 
     status = daemon_status(state, emulate)
-    config = load_config(config_path, emulate=status["emulated"] if status else emulate)
+    config = load_config(config_path, emulate=status.emulated if status else emulate)
     if config.emulate and not as_json:
         click.echo("The hardware is emulated, so every reading here is simulated.")
     is_faulty = False

@@ -1,7 +1,6 @@
 """`breathprint qc`"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -9,15 +8,19 @@ from device.commands._instrument import (
     daemon_status,
     device_options,
     optional_operator,
-    print_report,
+    print_run,
     run_job,
 )
+from device.requests import OverrideLock, RunControl
 from device.state_folder import StateFolder
+from models.assays.table import ASSAYS
 from models.io.console import json_option, print_json
+from models.records.assay import Assay
+from models.records.quality import ControlStatus
 
 
 @click.command()
-@click.argument("assay", type=click.Choice(["filter", "spectrum"]), required=False)
+@click.argument("assay", type=click.Choice(list(ASSAYS)), required=False)
 @device_options
 @optional_operator
 @click.option(
@@ -25,11 +28,11 @@ from models.io.console import json_option, print_json
 )
 @json_option
 def command(
-    assay: str | None,
+    assay: Assay | None,
     state: StateFolder,
     config_path: Path | None,
     emulate: bool,
-    operator: str | None,
+    operator: str,
     reason: str | None,
     as_json: bool,
 ) -> None:
@@ -38,26 +41,26 @@ def command(
     The control is the shift standard, or a blank filter. Put it in the holder and close the lid first.
     """
     if assay:
-        name = "qc" if reason is None else "override"
-        print_report(
-            run_job(state, config_path, emulate, name, assay=assay, operator=operator, reason=reason), as_json
-        )
+        job = RunControl(assay, operator) if reason is None else OverrideLock(assay, operator, reason)
+        print_run(run_job(state, config_path, emulate, job), as_json)
         return
     if operator or reason is not None:
         raise click.UsageError("name the assay: filter or spectrum")
     controls, simulated = _controls(state, config_path, emulate)
     for name, control in controls.items():
         if as_json:
-            print_json({"assay": name, **control, "simulated": simulated})
+            print_json({"assay": name, **control.to_json(), "simulated": simulated})
         else:
-            lock = "; testing is locked" if control["locked"] else ""
-            click.echo(f"{name}: {control['summary']}{lock}{' (simulated)' if simulated else ''}")
+            lock = "; testing is locked" if control.locked else ""
+            click.echo(f"{name}: {control.summary}{lock}{' (simulated)' if simulated else ''}")
 
 
-def _controls(state: StateFolder, config_path: Path | None, emulate: bool) -> tuple[dict[str, Any], bool]:
+def _controls(
+    state: StateFolder, config_path: Path | None, emulate: bool
+) -> tuple[dict[Assay, ControlStatus], bool]:
     status = daemon_status(state, emulate)
-    if status and "controls" in status:
-        return status["controls"], status["emulated"]
+    if status and status.controls:
+        return status.controls, status.emulated
 
     from device.config import load_config
     from device.quality.controls import control_status
@@ -65,4 +68,4 @@ def _controls(state: StateFolder, config_path: Path | None, emulate: bool) -> tu
 
     config = load_config(config_path, emulate=emulate)
     with Store(state, create=False) as store:
-        return {assay: control_status(store, config, assay).to_json() for assay in config.assays}, emulate
+        return {assay: control_status(store, config, assay) for assay in config.assays}, emulate

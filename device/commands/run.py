@@ -57,11 +57,11 @@ def command(
 
     config = load_config(config_path, emulate=emulate)
 
-    from device.daemon.assembly import Emulation, open_daemon
+    from device.daemon.assembly import EmulatorSetup, open_daemon
 
     logging.basicConfig(format="%(levelname)s: %(message)s")
     os.umask(0o077)
-    emulation = Emulation(
+    emulation = EmulatorSetup(
         bundles=bundles, samples=samples, reading=reading, collect=collect, panel_port=panel_port
     )
     with open_daemon(state, config, emulation) as daemon:

@@ -1,12 +1,12 @@
 """`breathprint status`"""
 
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
 from device.commands._options import state_option
 from device.control import request_status
+from device.replies import Status
 from device.state_folder import StateFolder
 from models.io.console import json_option, print_json, printable
 
@@ -18,23 +18,23 @@ def command(state: StateFolder, as_json: bool) -> None:
     """Say whether the device is ready, and with which models. Exits with 0 once it is."""
     status = request_status(state)
     if as_json:
-        print_json(status)
+        print_json(status.to_json())
     else:
         click.echo("\n".join(map(printable, _lines(status))))
-    if not status["ready"]:
+    if not status.ready:
         raise SystemExit(1)
 
 
-def _lines(status: dict[str, Any]) -> Iterator[str]:
-    condition = "Not ready" if not status["ready"] else "Busy" if status["busy"] else "Ready"
-    yield condition + (f" (simulated; front panel at {status['panel']})" if status["emulated"] else "")
-    if status["ready"]:
-        for assay, model in status["models"].items():
-            blocked = f"; blocked by {status['blocked'][assay]}" if assay in status["blocked"] else ""
+def _lines(status: Status) -> Iterator[str]:
+    condition = "Not ready" if not status.ready else "Busy" if status.busy else "Ready"
+    yield condition + (f" (simulated; front panel at {status.panel})" if status.emulated else "")
+    if status.ready:
+        for assay, model in status.models.items():
+            blocked = f"; blocked by {status.blocked[assay]}" if assay in status.blocked else ""
             using = f"model {model}" if model else "no model, collecting samples"
-            yield f"{assay}: {using}{blocked}. {status['controls'][assay]['summary']}"
-        yield f"Unsent records: {status['unsent']}" + ("" if status["enrolled"] else " (in no fleet)")
-        yield f"Time: {status['time']}" + ("" if status["clock_trusted"] else " (clock not trusted)")
-    yield f"Free space: {status['free_mb']} MB"
-    for problem in status["problems"]:
+            yield f"{assay}: {using}{blocked}. {status.controls[assay].summary}"
+        yield f"Unsent records: {status.unsent}" + ("" if status.enrolled else " (in no fleet)")
+        yield f"Time: {status.time}" + ("" if status.clock_trusted else " (clock not trusted)")
+    yield f"Free space: {status.free_mb} MB"
+    for problem in status.problems:
         yield f"Problem: {problem}"

@@ -1,17 +1,20 @@
 """`breathprint test`"""
 
+from typing import Any
+
 import click
 
 from device.commands._options import operator_option, state_option
 from device.commands._records import record_line
 from device.control import request_job
+from device.requests import RunTest
 from device.state_folder import StateFolder
+from models.assays.table import ASSAYS
 from models.io.console import json_option, print_json, printable
-from models.records.stored import CurrentRecord
 
 
 @click.command()
-@click.argument("assay", type=click.Choice(["filter", "spectrum"]))
+@click.argument("assay", type=click.Choice(list(ASSAYS)))
 @state_option
 @click.option("--subject", required=True, metavar="ID", help="The subject's code, never a name.")
 @operator_option
@@ -21,9 +24,9 @@ from models.records.stored import CurrentRecord
     "--flow", "flow_l_min", type=float, metavar="L_PER_MIN", help="Filter: the flow meter's reading."
 )
 @json_option
-def command(state: StateFolder, as_json: bool, **fields: str | float | None) -> None:
+def command(state: StateFolder, as_json: bool, **fields: Any) -> None:
     """Test the sample in the holder, and store the outcome."""
-    record = CurrentRecord.from_json(request_job(state, "test", **fields))
+    record = request_job(state, RunTest(**fields))
     if as_json:
         print_json(record.to_json())
         return

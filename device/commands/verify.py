@@ -6,6 +6,7 @@ import click
 
 from device.commands._options import state_option
 from device.control import NotRunning, request
+from device.requests import RebuildStore
 from device.state_folder import StateFolder
 from models.io.console import json_option, print_json, printable
 
@@ -23,19 +24,18 @@ def command(state: StateFolder, rebuild: bool, as_json: bool) -> None:
     rebuilt = None
     if rebuild and verify_store(state, samples=False):
         try:
-            rebuilt = request(state, "rebuild", operator=getpass.getuser())
+            rebuilt = request(state, RebuildStore(getpass.getuser()))
         except NotRunning:
             with state.lock():
-                rebuilt = rebuild_store(state, getpass.getuser()).to_json()
+                rebuilt = rebuild_store(state, getpass.getuser())
     problems = verify_store(state)
     if as_json:
-        print_json({"intact": not problems, "problems": problems, "rebuilt": rebuilt})
+        print_json({"intact": not problems, "problems": problems, "rebuilt": rebuilt and rebuilt.to_json()})
     else:
         if rebuilt:
             click.echo(
-                "Rebuilt: {saved} events saved, {missing} lost. The old files are in {kept_in}.".format_map(
-                    rebuilt
-                )
+                f"Rebuilt: {rebuilt.saved} events saved, {rebuilt.missing} lost. "
+                f"The old files are in {rebuilt.kept_in}."
             )
         click.echo("\n".join(map(printable, problems)) or "The store is intact.")
         if problems and not rebuild:

@@ -3,19 +3,21 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+from msgspec.structs import replace
 
 from device.state_folder import StateFolder
 from device.updates.activation import SIMULATED_ON_REAL, self_test, slots
 from device.updates.self_test import load_checked, load_named
 from models.analysis.model import Model
 from models.errors import BundleError
+from models.records.details import ModelFailed
 from models.records.samples import Assay
 
 log = logging.getLogger(__name__)
 
 
-class Shelf:
+class ActiveModels:
     """Only the worker thread calls `refresh`, so a model never changes during a test."""
 
     def __init__(
@@ -30,20 +32,23 @@ class Shelf:
         """`given` models win over installed ones; `defaults` serve where none is installed. Neither is copied."""
         self._state, self._emulated, self._given, self._defaults = state, emulated, given, defaults
         self._stamps: dict[Assay, object] = {}
-        self.models: dict[Assay, Model | None] = {assay: given.get(assay) for assay in assays}
+        self.in_use: dict[Assay, Model | None] = {assay: given.get(assay) for assay in assays}
         self.problems: dict[Assay, list[str]] = {assay: [] for assay in assays}
 
-    def refresh(self) -> list[dict[str, Any]]:
-        """Loads what has changed on disk. Returns the details of each bundle that was passed over."""
+    def ids(self) -> dict[Assay, str | None]:
+        return {assay: model.bundle.id if model else None for assay, model in self.in_use.items()}
+
+    def refresh(self) -> list[ModelFailed]:
+        """Loads what has changed on disk. Returns each bundle that was passed over."""
         failures = []
-        for assay in self.models.keys() - self._given.keys():
+        for assay in self.in_use.keys() - self._given.keys():
             stamp = tuple(map(_stamp, slots(self._state, assay)))  # the fallback may be the one in use
             if self._stamps.get(assay) != stamp:
                 failures += self._load(assay)
                 self._stamps[assay] = stamp
         return failures
 
-    def _load(self, assay: Assay) -> list[dict[str, Any]]:
+    def _load(self, assay: Assay) -> list[ModelFailed]:
         installed = [path for path in slots(self._state, assay) if path.exists()]
         model, failures = None, []
         for path in installed:
@@ -52,12 +57,12 @@ class Shelf:
                 break
             except BundleError as error:
                 log.warning("%s: %s", path, error)
-                failures.append({"assay": assay, "code": error.code, "message": f"{path.name}: {error}"})
+                failures.append(ModelFailed(assay=assay, code=error.code, message=f"{path.name}: {error}"))
         if not installed and assay in self._defaults:
             model = load_named(self._defaults[assay])
-        self.models[assay] = model
-        self.problems[assay] = [failure["message"] for failure in failures]
-        return [failure | {"using": model.bundle.id if model else None} for failure in failures]
+        self.in_use[assay] = model
+        self.problems[assay] = [failure.message for failure in failures]
+        return [replace(failure, using=self.ids()[assay]) for failure in failures]
 
     def _load_installed(self, path: Path, assay: Assay) -> Model:
         found = self_test(path)

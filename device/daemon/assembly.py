@@ -7,10 +7,10 @@ from pathlib import Path
 
 from device.acquire import open_instruments
 from device.config import Config
-from device.daemon.active_models import Shelf
+from device.daemon.active_models import ActiveModels
 from device.daemon.control_server import ControlServer, serving
-from device.daemon.emulator_api import RemoteHands
-from device.daemon.jobs import Bench
+from device.daemon.emulator_api import EmulatorApi
+from device.daemon.jobs import JobRunner
 from device.daemon.loop import Daemon
 from device.daemon.systemd import Supervisor
 from device.screens.presenter import Presenter
@@ -26,7 +26,7 @@ from models.records.samples import Assay, Entry
 
 
 @dataclass(frozen=True, kw_only=True)
-class Emulation:
+class EmulatorSetup:
     """What `run --emulate` may add."""
 
     bundles: Sequence[Path] = ()
@@ -37,7 +37,7 @@ class Emulation:
 
 
 @contextmanager
-def open_daemon(state: StateFolder, config: Config, emulation: Emulation) -> Iterator[Daemon]:
+def open_daemon(state: StateFolder, config: Config, emulation: EmulatorSetup) -> Iterator[Daemon]:
     """A daemon that is ready to `run`. Raises DeviceError if another has this state folder."""
     supervisor = Supervisor()
     with ExitStack() as stack:
@@ -54,12 +54,12 @@ def open_daemon(state: StateFolder, config: Config, emulation: Emulation) -> Ite
             defaults = {} if emulation.collect else {assay: demo_bundle(assay) for assay in config.assays}
             for assay, entries in _read_samples(emulation).items():
                 rig.emulation.replay(assay, entries)
-        shelf = Shelf(state, config.assays, emulated=config.emulate, given=given, defaults=defaults)
-        daemon = Daemon(Bench(state, config, rig, shelf), presenter, supervisor)
-        server.ask = RemoteHands(rig, daemon.ask).ask
+        models = ActiveModels(state, config.assays, emulated=config.emulate, given=given, defaults=defaults)
+        daemon = Daemon(JobRunner(state, config, rig, models), presenter, supervisor)
+        server.ask = EmulatorApi(rig, daemon.ask).ask
         stack.enter_context(serving(server))
         if rig.emulation and emulation.panel_port is not None:
-            from device.panel import open_panel
+            from device.daemon.panel import open_panel
 
             panel = open_panel(emulation.panel_port, server.ask)
             stack.enter_context(serving(panel))
@@ -76,7 +76,7 @@ def _load_models(bundles: Sequence[Path]) -> dict[Assay, Model]:
     return models
 
 
-def _read_samples(emulation: Emulation) -> dict[Assay, list[Entry]]:
+def _read_samples(emulation: EmulatorSetup) -> dict[Assay, list[Entry]]:
     entries: dict[Assay, list[Entry]] = {}
     for path in emulation.samples:
         for entry in read_entries(path, emulation.reading):

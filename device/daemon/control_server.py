@@ -6,35 +6,42 @@ import socketserver
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+
+import msgspec
 
 from device.control import PROTOCOL, socket_address
 from device.errors import DeviceError
+from device.requests import AnyRequest
 from device.state_folder import PRIVATE_FILE, StateFolder
 from models.errors import InputError
+from models.records.message import Message
 
 MAX_REQUEST_BYTES = 1 << 16
 CLIENT_TIMEOUT_S = 10
 
-Ask = Callable[[dict[str, Any]], dict[str, Any]]
+Ask = Callable[[AnyRequest], Message]
 
 
-def answer(ask: Ask, line: bytes) -> dict[str, Any]:
+def answer(ask: Ask, line: bytes) -> bytes:
     """What goes back for one request, good or bad."""
     try:
-        try:
-            request = json.loads(line)
-        except (ValueError, RecursionError):
-            request = None
-        if not (isinstance(request, dict) and isinstance(request.get("command"), str)):
-            raise InputError(
-                f"a request is one JSON object with a command, in under {MAX_REQUEST_BYTES} bytes"
-            )
-        if request.get("protocol", PROTOCOL) != PROTOCOL:
-            raise DeviceError("the daemon is another version of Breathprint; restart it", "protocol")
-        return {"reply": ask(request)}
+        return json.dumps({"reply": ask(_read_request(line)).to_json()}).encode()
     except (InputError, DeviceError) as error:
-        return {"error": str(error), "code": error.code, "bad_input": isinstance(error, InputError)}
+        bad_input = isinstance(error, InputError)
+        return json.dumps({"error": str(error), "code": error.code, "bad_input": bad_input}).encode()
+
+
+def _read_request(line: bytes) -> AnyRequest:
+    try:
+        content = json.loads(line)
+        if isinstance(content, dict) and content.get("protocol", PROTOCOL) != PROTOCOL:
+            raise DeviceError("the daemon is another version of Breathprint; restart it", "protocol")
+        request: AnyRequest = msgspec.convert(content, AnyRequest)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"a request is one JSON object with a command, in under {MAX_REQUEST_BYTES} bytes: {error}"
+        ) from None
+    return request
 
 
 @contextmanager
@@ -77,5 +84,4 @@ class _Handler(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         with suppress(OSError):  # the client has gone; its test still ends in the store
-            reply = answer(self.server.ask, self.rfile.readline(MAX_REQUEST_BYTES))
-            self.wfile.write(json.dumps(reply).encode() + b"\n")
+            self.wfile.write(answer(self.server.ask, self.rfile.readline(MAX_REQUEST_BYTES)) + b"\n")

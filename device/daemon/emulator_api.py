@@ -1,51 +1,48 @@
 """Working an emulated device from a program: the front panel, the demo and tests all come through here."""
 
-import base64
 import io
 from dataclasses import dataclass
-from typing import Any
+
+from msgspec.structs import replace
 
 from device.acquire import Instruments
 from device.daemon.control_server import Ask
-from device.daemon.requests import field, read_assay
-from device.screens.view import View
+from device.replies import EmulatorOptions, Screen
+from device.requests import AnyRequest, ChooseSample, EmulatorRequest, GetOptions, InjectFault, Press, Scan
+from models.assays.table import ASSAYS
 from models.errors import InputError
-from models.records.samples import ASSAYS
-
-COMMANDS = ("screen", "press", "scan", "inject", "choose", "options")
+from models.records.message import Message
 
 
 @dataclass(frozen=True)
-class RemoteHands:
+class EmulatorApi:
     rig: Instruments
     ask_daemon: Ask
 
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        """Answers the emulation's commands with the screen that follows, and passes on the rest."""
-        command, emulation = request["command"], self.rig.emulation
-        if command not in COMMANDS:
+    def ask(self, request: AnyRequest) -> Message:
+        """Answers the emulator's requests with the screen that follows, and passes on the rest."""
+        if not isinstance(request, EmulatorRequest):
             return self.ask_daemon(request)
+        emulation = self.rig.emulation
         if emulation is None:
-            raise InputError(f"{command!r} needs a daemon that runs with --emulate")
-        if command == "options":
-            return {
-                "faults": emulation.faults,
-                "samples": {assay: emulation.samples(assay) for assay in ASSAYS},
-            }
-        if command == "press":
-            emulation.press(field(request, "button", str))
-        elif command == "scan":
-            emulation.scan(field(request, "text", str))
-        elif command == "inject":
-            emulation.inject(field(request, "fault", str))
-        elif command == "choose":
-            emulation.choose(read_assay(request), field(request, "index", int))
-        shown = self.ask_daemon({"command": "view"})  # queued behind the press, so it shows what that did
-        view: View | None = shown.pop("view")
-        shown |= {"text": view.text() if view else [], "keys": view.keys._asdict() if view else {}}
+            raise InputError("that request needs a daemon that runs with --emulate")
+        match request:
+            case GetOptions():
+                samples = {assay: emulation.samples(assay) for assay in ASSAYS}
+                return EmulatorOptions(faults=emulation.faults, samples=samples)
+            case Press():
+                emulation.press(request.button)
+            case Scan():
+                emulation.scan(request.text)
+            case InjectFault():
+                emulation.inject(request.fault)
+            case ChooseSample():
+                emulation.choose(request.assay, request.index)
+        screen = self.ask_daemon(request)  # queued behind the press, so it shows what that did
+        assert isinstance(screen, Screen)
         image = emulation.screen()
-        if image is not None and request.get("png_unless_frame", shown["frame"]) != shown["frame"]:
-            buffer = io.BytesIO()
-            image.save(buffer, "PNG")
-            shown["png"] = base64.b64encode(buffer.getvalue()).decode()
-        return shown
+        if image is None or request.png_unless_frame in (None, screen.frame):
+            return screen
+        buffer = io.BytesIO()
+        image.save(buffer, "PNG")
+        return replace(screen, png=buffer.getvalue())

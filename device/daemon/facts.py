@@ -1,12 +1,14 @@
 """Gathering what the workflow and `status` need to know."""
 
 from collections.abc import Sequence
-from typing import Any
+
+from msgspec.structs import replace
 
 from device.config import Config
-from device.daemon.active_models import Shelf
+from device.daemon.active_models import ActiveModels
 from device.quality.controls import control_status
 from device.quality.measure import instruction
+from device.replies import Status
 from device.store import Store
 from device.store.records import recent_records
 from device.workflow.state import AssayFacts, Facts, Lot
@@ -26,7 +28,7 @@ def blocking_code(store: Store, config: Config, assay: Assay) -> str | None:
     return control_status(store, config, assay).code
 
 
-def gather_facts(store: Store, config: Config, shelf: Shelf) -> Facts:
+def gather_facts(store: Store, config: Config, models: ActiveModels) -> Facts:
     history, now = recent_records(store, HISTORY_LENGTH), store.clock.now()
     assays = {
         assay: AssayFacts(
@@ -36,14 +38,14 @@ def gather_facts(store: Store, config: Config, shelf: Shelf) -> Facts:
             instruction=instruction(config, assay),
             lots=_recent_lots(history, assay),
         )
-        for assay, model in shelf.models.items()
+        for assay, model in models.in_use.items()
     }
     return Facts(
         now=now,
         simulated=config.emulate,
         assays=assays,
-        history=tuple(record.to_json() for record in history),
-        set_flow_l_min=_set_flow(config, shelf.models.get("filter")),
+        history=tuple(history),
+        set_flow_l_min=_set_flow(config, models.in_use.get("filter")),
         inhale_s=max(1, round(config.inhale_s)),
         enrolled=store.state.is_enrolled,
         unsent=store.count_unsent(),
@@ -51,15 +53,17 @@ def gather_facts(store: Store, config: Config, shelf: Shelf) -> Facts:
     )
 
 
-def gather_status(store: Store, config: Config, shelf: Shelf) -> dict[str, Any]:
+def with_stored_status(status: Status, store: Store, config: Config) -> Status:
     now = store.clock.now()
-    return {
-        "unsent": store.count_unsent(),
-        "controls": {assay: control_status(store, config, assay).to_json() for assay in shelf.models},
-        "blocked": {assay: code for assay in shelf.models if (code := blocking_code(store, config, assay))},
-        "time": now.utc.isoformat(timespec="seconds"),
-        "clock_trusted": now.trusted,
-    }
+    return replace(
+        status,
+        ready=True,
+        unsent=store.count_unsent(),
+        controls={assay: control_status(store, config, assay) for assay in config.assays},
+        blocked={assay: code for assay in config.assays if (code := blocking_code(store, config, assay))},
+        time=now.utc.isoformat(timespec="seconds"),
+        clock_trusted=now.trusted,
+    )
 
 
 def _recent_lots(history: Sequence[CurrentRecord], assay: Assay) -> tuple[Lot, ...]:
@@ -74,7 +78,7 @@ def _recent_lots(history: Sequence[CurrentRecord], assay: Assay) -> tuple[Lot, .
 
 def _set_flow(config: Config, model: Model | None) -> float:
     """The site's own flow, unless the model would refuse it."""
-    flows = model.bundle.capture.get("flow_l_min") if model else None
+    flows = model.bundle.capture.flow_l_min if model else None
     return (
         config.flow_l_min if not flows or flows[0] <= config.flow_l_min <= flows[1] else round(sum(flows) / 2)
     )

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from device.errors import DeviceError
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.database import StoreDamaged
 from device.store.verify import verify_store
+from models.records.message import Message
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -35,8 +36,8 @@ class GuardedStore:
             self.failure = error.message
         return None
 
-    def log(self, kind: str, **details: Any) -> None:
-        self.use(lambda store: store.log(kind, details))
+    def append(self, details: Message) -> None:
+        self.use(lambda store: store.append(details))
 
     def give_up(self, damage: str) -> None:
         log.warning("no test can run: %s", damage)

@@ -5,28 +5,28 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast, get_args
 
 from msgspec.structs import asdict, replace
 
 from device.acquire import Instruments
 from device.codes import describe
-from device.config import Config, Standard
-from device.daemon.active_models import Shelf
+from device.config import Config
+from device.daemon.active_models import ActiveModels
 from device.daemon.facts import blocking_code
+from device.identifiers import read_expiry
 from device.quality.calibration import current_calibration
 from device.quality.controls import override
 from device.quality.measure import calibrate, run_control
+from device.requests import Calibrate, Job, JobResult, RebuildStore, RunControl, RunTest
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import lot_expiry, subject_records
 from device.store.samples import keep_sample
 from device.store.verify import rebuild_store
-from device.workflow.state import Job
 from hw.faults import Fault
 from models.analysis.model import Model, collect
 from models.errors import InputError
-from models.records.quality import QualityRun
+from models.records.quality import Calibration, Control, Override
 from models.records.raw_sample import encode_sample
 from models.records.record import Record
 from models.records.samples import Photo, Sample
@@ -39,29 +39,23 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Bench:
+class JobRunner:
     state: StateFolder
     config: Config
     rig: Instruments
-    shelf: Shelf
+    models: ActiveModels
 
-    def run(self, job: Job, progress: Callable[[float], None], cancel: threading.Event) -> dict[str, Any]:
-        """The stored record or report. Raises DeviceError, InputError, OSError, or a Fault outside a test."""
-        if job.kind == "rebuild":
-            return rebuild_store(self.state, job.operator).to_json()
+    def run(self, job: Job, progress: Callable[[float], None], cancel: threading.Event) -> JobResult:
+        """Raises DeviceError, InputError, OSError, or a Fault outside a test."""
+        if isinstance(job, RebuildStore):
+            return rebuild_store(self.state, job.operator)
         with Store(self.state) as store:
-            if job.kind == "test":
-                return self._test(store, job, progress, cancel).to_json()
-            run: QualityRun
-            if job.kind == "calibration":
-                if job.substance not in (None, *get_args(Standard)):
-                    raise InputError(
-                        f"{job.substance!r} is not a known standard; use {', '.join(get_args(Standard))}"
-                    )
-                run = calibrate(
-                    self.rig, job.assay, cast(Standard, job.substance), progress=progress, cancel=cancel
-                )
-            elif job.kind == "control":
+            if isinstance(job, RunTest):
+                return self._test(store, job, progress, cancel)
+            run: Calibration | Control | Override
+            if isinstance(job, Calibrate):
+                run = calibrate(self.rig, job.assay, job.substance, progress=progress, cancel=cancel)
+            elif isinstance(job, RunControl):
                 event, calibration = current_calibration(store, self.config, job.assay) or (None, None)
                 run = run_control(self.rig, job.assay, calibration, progress=progress, cancel=cancel)
                 run = replace(run, calibration=event.id if event else None)
@@ -69,21 +63,21 @@ class Bench:
                 run = override(self.config, job.assay, job.reason)
             run = replace(run, operator=job.operator)
             store.append(run)
-            return run.to_json()
+            return run
 
     def refresh_models(self, store: Store) -> None:
-        for failure in self.shelf.refresh():
-            store.log("model_failed", failure)
+        for failure in self.models.refresh():
+            store.append(failure)
 
     def _test(
-        self, store: Store, job: Job, progress: Callable[[float], None], cancel: threading.Event
+        self, store: Store, job: RunTest, progress: Callable[[float], None], cancel: threading.Event
     ) -> CurrentRecord:
-        expiry = job.expiry or lot_expiry(store, job.assay, job.lot)
+        expiry = read_expiry(job.expiry) if job.expiry else lot_expiry(store, job.assay, job.lot)
         if expiry and expiry < store.clock.now().utc.date():
             store.remember_time()
             raise InputError(describe("lot_expired", f"{job.lot} expired on {expiry}"), "lot_expired")
         self.refresh_models(store)
-        model = self.shelf.models.get(job.assay)
+        model = self.models.in_use.get(job.assay)
         entered = partial(
             StoredRecord,
             subject=job.subject,
@@ -97,7 +91,7 @@ class Bench:
     def _measure(
         self,
         store: Store,
-        job: Job,
+        job: RunTest,
         model: Model | None,
         entered: Callable[..., StoredRecord],
         progress: Callable[[float], None],
@@ -109,7 +103,7 @@ class Bench:
             event, calibration = current_calibration(store, self.config, job.assay) or (None, None)
             capture = self.rig.capture(
                 job.assay,
-                acquisitions=model.bundle.capture.get("acquisitions") if model else None,
+                acquisitions=model.bundle.capture.acquisitions if model else None,
                 flow_l_min=job.flow_l_min,
                 calibration=calibration,
                 progress=progress,
@@ -126,7 +120,7 @@ class Bench:
             **asdict(self._analyze(store, job, model, sample)),
         )
 
-    def _analyze(self, store: Store, job: Job, model: Model | None, sample: Sample) -> Record:
+    def _analyze(self, store: Store, job: RunTest, model: Model | None, sample: Sample) -> Record:
         try:
             record = model.analyze([sample])[0] if model else collect(sample)
         except Exception as error:  # the sample is kept, and the next subject is not held up
@@ -134,7 +128,7 @@ class Bench:
             return self._fault(job, model, "internal_error", type(error).__name__)
         return _against_first_test(store, job, record)
 
-    def _fault(self, job: Job, model: Model | None, code: str, detail: str = "") -> Record:
+    def _fault(self, job: RunTest, model: Model | None, code: str, detail: str = "") -> Record:
         return Record(
             assay=job.assay,
             outcome="fault",
@@ -145,7 +139,7 @@ class Bench:
         )
 
 
-def _against_first_test(store: Store, job: Job, record: Record) -> Record:
+def _against_first_test(store: Store, job: RunTest, record: Record) -> Record:
     """Airways differ more between people than a constriction changes them, so a subject is their own baseline."""
     if record.explanation and record.explanation.dimensions:
         for earlier in subject_records(store, job.subject):

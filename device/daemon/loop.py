@@ -1,82 +1,82 @@
-"""The one loop that owns the daemon's state. Buttons, scanner, clients and the worker all feed its queue."""
+"""The daemon: starts and stops its parts, and passes work between the buttons, the clients and the worker."""
 
 import logging
-import queue
 import threading
-import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
-from typing import Any
 
-from device.clock import Moment
 from device.codes import describe
-from device.daemon.facts import HISTORY_LENGTH, gather_facts, gather_status
+from device.daemon.checks import checked_job
+from device.daemon.event_loop import EventLoop
+from device.daemon.facts import with_stored_status
 from device.daemon.guarded_store import GuardedStore
-from device.daemon.jobs import Bench
-from device.daemon.requests import JOB_COMMANDS, read_job
+from device.daemon.jobs import JobRunner
+from device.daemon.session import Session
 from device.daemon.sync_launcher import SyncLauncher
 from device.daemon.systemd import Supervisor, power_off
+from device.daemon.worker import Refusal, Worker
 from device.errors import DeviceError
-from device.identifiers import new_subject_code
+from device.replies import Done, Models, Screen, Status
+from device.requests import (
+    AnyRequest,
+    CancelJob,
+    GetScreen,
+    GetStatus,
+    Job,
+    JobResult,
+    RebuildStore,
+    ReloadModels,
+)
 from device.screens import wording
 from device.screens.presenter import Presenter
 from device.store import Store
 from device.store.database import StoreDamaged
-from device.workflow.machine import advance, hears_news, is_at_rest, patience_s
+from device.workflow.machine import hears_news, is_at_rest
 from device.workflow.state import (
-    Event,
-    Facts,
+    Effect,
     Finished,
-    Job,
-    Noticed,
+    Input,
+    Notice,
+    Order,
     Pressed,
     Progressed,
-    Request,
     Scanned,
     Started,
-    State,
     Step,
-    TimedOut,
 )
-from hw.faults import Fault
 from models.errors import InputError
+from models.records.details import DaemonStarted, DaemonStopped
+from models.records.message import Message
 
-REDRAW_S = 2.0  # after the display failed
 REMEMBER_TIME_S = 3600
 KEEP_DARK_S = 5.0
-NEVER = float("inf")
 
-Reply = Future[dict[str, Any]]
+Reply = Future[Message]
 log = logging.getLogger(__name__)
 
 
 class Daemon:
     """`ask` and `stop` may be called from any thread; the rest runs on the thread that calls `run`."""
 
-    def __init__(self, bench: Bench, presenter: Presenter, supervisor: Supervisor) -> None:
-        self._bench, self._presenter, self._supervisor = bench, presenter, supervisor
-        self._sync = SyncLauncher(bench.state, bench.config)
-        self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._worker = ThreadPoolExecutor(1, "worker")
-        self._cancel = threading.Event()
-        self._store = GuardedStore(bench.state)
-        self._state = State()
-        self._facts = Facts(now=Moment(datetime.now(UTC), False), simulated=bench.config.emulate)
+    def __init__(self, jobs: JobRunner, presenter: Presenter, supervisor: Supervisor) -> None:
+        self._jobs, self.presenter, self._supervisor = jobs, presenter, supervisor
+        self._loop = EventLoop()
+        self._worker = Worker(self._loop)
+        self._sync = SyncLauncher(jobs.state, jobs.config)
+        self._store = GuardedStore(jobs.state)
+        self._session = Session(self._loop, jobs, self._store, presenter, self._carry_out)
         self._client: Reply | None = None  # waiting for the running job
         self._waiting: set[Reply] = set()
         self._news: str | None = None  # how a sync ended, until it can be shown
         self._stopping = False
         self._gate = threading.Lock()
-        self._timeout_due = self._redraw_due = self._remember_due = self._dark_due = NEVER
         self.panel_url: str | None = None
 
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    def ask(self, request: AnyRequest) -> Message:
         """Raises InputError or DeviceError."""
         reply: Reply = Future()
         with self._gate:
@@ -84,258 +84,196 @@ class Daemon:
                 raise DeviceError("the daemon is stopping", "not_running")
             self._waiting.add(reply)
             reply.add_done_callback(self._waiting.discard)
-            self._inbox.put(partial(self._serve, request, reply))
+            self._loop.post(partial(self._serve, request, reply))
         return reply.result()
 
     def stop(self) -> None:
         """Safe in a signal handler."""
-        self._inbox.put(self._begin_stop)
+        self._loop.post(self._begin_stop)
 
     def run(self, on_ready: Callable[[], None]) -> None:
         try:
             self._start()
             on_ready()
-            while not (self._stopping and self._state.step is not Step.RUNNING and self._inbox.empty()):
-                due = min(
-                    self._timeout_due,
-                    self._redraw_due,
-                    self._remember_due,
-                    self._dark_due,
-                    self._sync.due,
-                    self._supervisor.due,
-                )
-                with suppress(queue.Empty):
-                    self._inbox.get(timeout=max(0.0, due - time.monotonic()))()
-                self._keep_time()
+            while not (
+                self._stopping and self._session.state.step is not Step.RUNNING and self._loop.is_idle
+            ):
+                self._loop.turn(until=min(self._sync.due, self._supervisor.due))
+                self._supervisor.keep_alive()
+                self._watch_store_and_sync()
         finally:
             self._finish()
 
     def _start(self) -> None:
-        bench = self._bench
-        failures = bench.shelf.refresh()
+        jobs = self._jobs
+        failures = jobs.models.refresh()
         for failure in failures:
-            self._store.log("model_failed", **failure)
-        for fault in bench.rig.listen(self._poster(Pressed), self._poster(Scanned)):
-            log.warning("%s", fault)
-        self._store.log(
-            "started", version=version("breathprint"), emulated=bench.config.emulate, models=self._model_ids()
+            self._store.append(failure)
+        faults = jobs.rig.listen(
+            lambda name: self._post(Pressed(name)), lambda text: self._post(Scanned(text))
         )
-        self._gather()
-        self._draw()
+        for fault in faults:
+            log.warning("%s", fault)
+        self._store.append(
+            DaemonStarted(
+                version=version("breathprint"), emulated=jobs.config.emulate, models=jobs.models.ids()
+            )
+        )
+        self._session.gather()
+        self._session.draw()
         if failures:
-            self._handle(Noticed("model_failed"))
-        self._remember_due = time.monotonic() + REMEMBER_TIME_S
-        if "spectrum" in bench.config.assays and bench.config.laser.model == "cobolt":
-            self._plan_darkness()
+            self._session.handle(Notice("model_failed"))
+        self._loop.set_timer(self._remember_time, REMEMBER_TIME_S)
+        if "spectrum" in jobs.config.assays and jobs.config.laser.model == "cobolt":
+            self._loop.set_timer(self._keep_dark, KEEP_DARK_S)
         self._supervisor.notify("READY=1")
 
     def _begin_stop(self) -> None:
         with self._gate:
             self._stopping = True
         self._supervisor.notify("STOPPING=1")
-        self._cancel.set()
+        self._worker.cancel.set()
 
     def _finish(self) -> None:
         self._begin_stop()
-        self._bench.rig.make_safe()
+        self._jobs.rig.make_safe()
         self._sync.stop()
-        self._worker.shutdown()
-        for reply in list(self._waiting):  # only if the loop itself failed
+        self._worker.close()
+        for reply in list(self._waiting):
             reply.set_exception(DeviceError("the daemon stopped before it answered", "no_answer"))
-        self._store.log("stopped")
+        self._store.append(DaemonStopped())
         self._store.close()
-        if self._state.step is not Step.OFF:
-            self._presenter.show(replace(wording.STOPPED, simulated=self._facts.simulated))
+        if self._session.state.step is not Step.OFF:
+            self.presenter.show(replace(wording.STOPPED, simulated=self._jobs.config.emulate))
 
-    def _keep_time(self) -> None:
-        self._supervisor.keep_alive()
-        now = time.monotonic()
-        if now >= self._timeout_due:
-            self._timeout_due = NEVER
-            self._handle(TimedOut())
-        if now >= self._redraw_due or (self._store.damage and is_at_rest(self._state)):
-            self._draw()
-        if now >= self._remember_due:
-            self._remember_due = now + REMEMBER_TIME_S
-            self._store.use(Store.remember_time)
-        if now >= self._dark_due:
-            self._dark_due = NEVER
-            # On the worker: never during an exposure, and a silent laser cannot hold up the buttons.
-            told = self._worker.submit(self._bench.rig.keep_dark)
-            told.add_done_callback(lambda _: self._inbox.put(self._plan_darkness))
-        self._news = self._sync.look(may_start=is_at_rest(self._state) and not self._stopping) or self._news
-        if self._sync.running != self._facts.syncing:
-            self._facts = replace(self._facts, syncing=self._sync.running)
-            self._draw()
-        if self._news and hears_news(self._state):
-            self._handle(Noticed(self._news))
+    def _watch_store_and_sync(self) -> None:
+        session = self._session
+        if self._store.damage and is_at_rest(session.state):
+            session.draw()
+        self._news = self._sync.look(may_start=is_at_rest(session.state) and not self._stopping) or self._news
+        session.show_syncing(self._sync.running)
+        if self._news and hears_news(session.state):
+            session.handle(Notice(self._news))
             self._news = None
 
-    def _plan_darkness(self) -> None:
-        self._dark_due = time.monotonic() + KEEP_DARK_S
+    def _remember_time(self) -> None:
+        self._store.use(Store.remember_time)
+        self._loop.set_timer(self._remember_time, REMEMBER_TIME_S)
 
-    def _poster(self, event_type: Callable[[Any], Event]) -> Callable[[Any], None]:
-        return lambda value: self._inbox.put(partial(self._handle, event_type(value)))
+    def _keep_dark(self) -> None:
+        """On the worker, and so never during an exposure."""
+        self._worker.submit(
+            self._jobs.rig.keep_dark, lambda _: self._loop.set_timer(self._keep_dark, KEEP_DARK_S)
+        )
 
-    def _handle(self, event: Event) -> None:
-        if self._stopping and not isinstance(event, Finished | Started):
-            return
-        # The menus hold still while a test is being entered; the worker checks again before it measures.
-        if self._state.step is Step.HOME and event == Pressed("select"):
-            self._gather()
-        before = self._state
-        self._state, effect = advance(before, event, self._facts)
-        if self._state is not before:
-            patience = patience_s(self._state)
-            self._timeout_due = time.monotonic() + patience if patience else NEVER
-        if effect is Request.CANCEL:
-            self._cancel.set()
-        elif effect is Request.SYNC:
-            self._sync.ask()
-        elif isinstance(effect, Job):
-            self._launch(effect)
-        self._draw()
-        if effect is Request.POWER_OFF:
-            self._power_off()
+    def _post(self, heard: Input) -> None:
+        self._loop.post(lambda: None if self._stopping else self._session.handle(heard))
 
-    def _draw(self) -> None:
-        if self._store.damage and is_at_rest(self._state):
-            self._state = State(Step.DAMAGED)
-        record = self._state.shown if self._state.step is Step.OUTCOME else None
-        self._presenter.show(wording.view_of(self._state, self._facts), record)
-        self._redraw_due = time.monotonic() + REDRAW_S if self._presenter.failing else NEVER
-
-    def _serve(self, request: dict[str, Any], reply: Reply) -> None:
-        command = request["command"]
-        try:
-            if command in JOB_COMMANDS:
-                job = read_job(request, emulated=self._bench.config.emulate)
-                self._admit(job)
-                self._client = reply
-                self._handle(Started(job))
-            elif command == "status":
+    def _serve(self, request: AnyRequest, reply: Reply) -> None:
+        match request:
+            case GetStatus():
                 reply.set_result(self._status())
-            elif command == "view":
-                view = self._presenter.view
-                reply.set_result(
-                    {"view": view, "frame": self._presenter.frames, "step": self._state.step.name}
-                )
-            elif command == "cancel":
+            case GetScreen():
+                view, step = self.presenter.view, self._session.state.step.name
+                text, keys = (view.text(), view.keys._asdict()) if view else ([], {})
+                reply.set_result(Screen(frame=self.presenter.frames, step=step, text=text, keys=keys))
+            case CancelJob():
                 if self._client:
-                    self._cancel.set()
-                reply.set_result({})
-            elif command == "reload":
-                self._worker.submit(self._reload, reply)
-            else:
-                raise InputError(f"unknown command {command!r}")
-        except (InputError, DeviceError) as error:
-            reply.set_exception(error)
+                    self._worker.cancel.set()
+                reply.set_result(Done())
+            case ReloadModels():
+                self._worker.submit(self._reload, partial(_settle, reply))
+            case _ if isinstance(request, Job):
+                try:
+                    job = checked_job(request, self._jobs.config)
+                    self._admit(job)
+                except (InputError, DeviceError) as error:
+                    reply.set_exception(error)
+                else:
+                    self._client = reply
+                    self._session.handle(Started(job))
+
+    def _status(self) -> Status:
+        jobs, store, state = self._jobs, self._store, self._session.state
+        status = Status(
+            ready=False,
+            busy=not is_at_rest(state) and state.step is not Step.DAMAGED,
+            models=jobs.models.ids(),
+            emulated=jobs.config.emulate,
+            simulated=jobs.config.emulate,
+            enrolled=jobs.state.is_enrolled,
+            free_mb=jobs.state.free_mb(),
+            problems=[],
+            panel=self.panel_url,
+        )
+        status = store.use(lambda opened: with_stored_status(status, opened, jobs.config)) or status
+        problems = [store.damage, store.failure, describe("display") if self.presenter.failing else None]
+        status.problems.extend(filter(None, chain(problems, *jobs.models.problems.values())))
+        return status
 
     def _admit(self, job: Job) -> None:
-        if self._state.step is Step.DAMAGED and job.kind == "rebuild":
+        step = self._session.state.step
+        if step is Step.DAMAGED and isinstance(job, RebuildStore):
             return
         if self._store.damage:
             raise DeviceError(f"{self._store.damage}; run `breathprint verify`", "store_damaged")
-        if self._stopping or not is_at_rest(self._state):
-            doing = (
-                "another job is running"
-                if self._state.step is Step.RUNNING
-                else "someone is using its buttons"
-            )
+        if self._stopping or not is_at_rest(self._session.state):
+            doing = "another job is running" if step is Step.RUNNING else "someone is using its buttons"
             raise DeviceError(f"the device is busy: {doing}; try again when that is done", "busy")
 
+    def _carry_out(self, effect: Effect) -> None:
+        match effect:
+            case Order.CANCEL:
+                self._worker.cancel.set()
+            case Order.SYNC:
+                self._sync.ask()
+            case Order.POWER_OFF:
+                self._power_off()
+            case _:
+                self._launch(effect)
+
     def _launch(self, job: Job) -> None:
-        self._cancel.clear()
-        if job.kind == "rebuild":
+        self._worker.cancel.clear()
+        if isinstance(job, RebuildStore):
             self._sync.stop()
             self._store.give_up("the store is being rebuilt")
-        work = self._worker.submit(self._bench.run, job, self._poster(Progressed), self._cancel)
-        work.add_done_callback(lambda done: self._inbox.put(partial(self._land, job, done)))
+        work = partial(self._jobs.run, job, lambda done: self._post(Progressed(done)), self._worker.cancel)
+        self._worker.submit(work, partial(self._end_job, job))
 
-    def _land(self, job: Job, work: Reply) -> None:
+    def _end_job(self, job: Job, result: JobResult | Refusal) -> None:
         """Shows and returns what the worker has stored, or says why it stored nothing."""
         client, self._client = self._client, None
-        if job.kind == "rebuild":
+        if isinstance(job, RebuildStore):
             self._store.damage = None
-            self._gather()
-        if failure := work.exception():
-            error = _as_refusal(failure)
-            if isinstance(error, StoreDamaged):
-                self._store.give_up(error.problem)
-            self._handle(Finished(Step.NOTICE, {"code": error.code, "message": str(error)}))
-            if client:
-                client.set_exception(error)
+            self._session.gather()
+        if isinstance(result, StoreDamaged):
+            self._store.give_up(result.problem)
+        if isinstance(result, Refusal):
+            self._session.handle(Finished(Notice(result.code, str(result))))
         else:
-            if (
-                job.kind == "test"
-            ):  # Retry, then Back, reaches the subjects' menu with no new look at the store
-                history = (work.result(), *self._facts.history)[:HISTORY_LENGTH]
-                self._facts = replace(self._facts, history=history, new_subject=new_subject_code())
-            self._handle(Finished(Step.OUTCOME if job.kind == "test" else Step.REPORT, work.result()))
+            self._session.handle(Finished(result))
             self._sync.has_news()
-            if client:
-                client.set_result(work.result())
+        if client:
+            _settle(client, result)
 
-    def _reload(self, reply: Reply) -> None:
+    def _reload(self) -> Models:
         """On the worker, and so between tests."""
-        try:
-            with Store(self._bench.state) as store:
-                self._bench.refresh_models(store)
-            reply.set_result({"models": self._model_ids()})
-        except Exception as error:
-            reply.set_exception(_as_refusal(error))
+        with Store(self._jobs.state) as store:
+            self._jobs.refresh_models(store)
+        return Models(models=self._jobs.models.ids())
 
     def _power_off(self) -> None:
-        if self._bench.config.emulate:
+        if self._jobs.config.emulate:
             self._begin_stop()
             return
-        self._bench.rig.make_safe()
+        self._jobs.rig.make_safe()
         self._store.use(Store.remember_time)
-        if not power_off(self._bench.config.shutdown_command):
-            self._handle(Noticed("power_off_failed"))
-
-    def _status(self) -> dict[str, Any]:
-        bench = self._bench
-        stored = self._store.use(lambda store: gather_status(store, bench.config, bench.shelf))
-        problems = [self._store.damage, self._store.failure, self._presenter.failing and describe("display")]
-        problems += chain.from_iterable(bench.shelf.problems.values())
-        return {
-            "ready": stored is not None,
-            "busy": not is_at_rest(self._state) and self._state.step is not Step.DAMAGED,
-            "models": self._model_ids(),
-            "unsent": None,
-            **(stored or {}),
-            "emulated": bench.config.emulate,
-            "simulated": bench.config.emulate,
-            "enrolled": bench.state.is_enrolled,
-            "free_mb": bench.state.free_mb(),
-            "problems": list(filter(None, problems)),
-            "panel": self.panel_url,
-        }
-
-    def _model_ids(self) -> dict[str, str | None]:
-        return {
-            assay: model.bundle.id if model else None for assay, model in self._bench.shelf.models.items()
-        }
-
-    def _gather(self) -> None:
-        bench, day = self._bench, self._facts.now.utc.date()
-        facts = self._store.use(lambda store: gather_facts(store, bench.config, bench.shelf))
-        self._facts = replace(
-            facts or replace(self._facts, assays={}),
-            syncing=self._sync.running,
-            new_subject=new_subject_code(),
-        )
-        if self._facts.now.utc.date() != day:  # a lot seen to be expired stays so after a boot at 1970
-            self._store.use(Store.remember_time)
+        if not power_off(self._jobs.config.shutdown_command):
+            self._session.handle(Notice("power_off_failed"))
 
 
-def _as_refusal(error: BaseException) -> InputError | DeviceError:
-    if isinstance(error, InputError | DeviceError):
-        return error
-    if isinstance(error, Fault):
-        return DeviceError(str(error), error.code)
-    if isinstance(error, OSError):
-        return DeviceError(describe("store_failed", f"{error.filename}: {error.strerror}"), "store_failed")
-    log.error("a job failed", exc_info=error)
-    return DeviceError(describe("internal_error", type(error).__name__), "internal_error")
+def _settle(reply: Reply, result: Message | Refusal) -> None:
+    if isinstance(result, Refusal):
+        reply.set_exception(result)
+    else:
+        reply.set_result(result)

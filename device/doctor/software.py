@@ -1,13 +1,13 @@
 """Checking the models, the store, the clock and the controls. Safe beside a running daemon."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from device.config import Config
 from device.doctor.check import Finding
 from device.errors import DeviceError
 from device.quality.calibration import latest_calibration
 from device.quality.controls import control_status
+from device.replies import Status
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.verify import verify_store
@@ -17,7 +17,7 @@ from models.errors import BundleError
 from models.records.samples import Assay
 
 
-def check_software(state: StateFolder, config: Config, status: dict[str, Any] | None) -> Iterator[Finding]:
+def check_software(state: StateFolder, config: Config, status: Status | None) -> Iterator[Finding]:
     free_mb = state.free_mb()
     if free_mb < config.min_free_mb:
         yield Finding(
@@ -57,7 +57,7 @@ def _model(state: StateFolder, config: Config, assay: Assay) -> Finding:
     return Finding(part, "ok", f"{found['model']} passes its known answers")
 
 
-def _upkeep(store: Store, config: Config, status: dict[str, Any] | None) -> Iterator[Finding]:
+def _upkeep(store: Store, config: Config, status: Status | None) -> Iterator[Finding]:
     now = store.clock.now()
     if now.trusted:
         yield Finding("clock", "ok", f"{now.utc:%Y-%m-%d %H:%M} UTC")
@@ -71,11 +71,9 @@ def _upkeep(store: Store, config: Config, status: dict[str, Any] | None) -> Iter
             fix = f"Run `breathprint calibrate {assay} --operator ID`."
             yield Finding(f"{assay} setup", "warning", "never calibrated", fix)
         # A running daemon may have other limits than the file given here.
-        control = (status or {}).get("controls", {}).get(assay) or control_status(
-            store, config, assay
-        ).to_json()
-        if control["locked"]:
+        control = (status and status.controls.get(assay)) or control_status(store, config, assay)
+        if control.locked:
             fix = f"Run `breathprint qc {assay} --operator ID`."
-            yield Finding(f"{assay} control", "warning", control["summary"], fix)
+            yield Finding(f"{assay} control", "warning", control.summary, fix)
         else:
-            yield Finding(f"{assay} control", "ok", control["summary"])
+            yield Finding(f"{assay} control", "ok", control.summary)

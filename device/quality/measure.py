@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from device.acquire import Instruments
 from device.acquire.capture import Progress
-from device.config import Config, Standard
+from device.config import Config
 from device.quality.references import ACQUISITIONS, REFERENCES, failed
 from device.quality.runs import Failure, circumstances
+from models.records.assay import Standard
 from models.records.quality import Calibration, Control
 from models.records.samples import Assay
 

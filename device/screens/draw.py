@@ -36,14 +36,10 @@ SMALL = Measures(0, 10, 11, 9, 9, (17, 13, 10), 2, 0)
 
 
 def render(view: View, size: tuple[int, int], mode: str) -> Image.Image:
-    return _Page(view, size, mode).image
+    return Page(view, size, mode).image
 
 
-def count_pages(view: View, size: tuple[int, int], mode: str) -> int:
-    return _Page(view, size, mode).pages
-
-
-class _Page:
+class Page:
     def __init__(self, view: View, size: tuple[int, int], mode: str) -> None:
         self.image = Image.new(mode, size)
         self.pages = 1

@@ -1,9 +1,7 @@
 """Puts views on the display, and outlives a display that fails."""
 
 import logging
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from device.store.samples import read_sample
 from hw.faults import Fault
 from models.records.raw_sample import decode_sample
 from models.records.samples import Spectrum
+from models.records.stored import CurrentRecord
 
 TRACE_POINTS = 220
 
@@ -29,8 +28,8 @@ class Presenter:
         self.frames = 0
         self.failing = False
 
-    def show(self, view: View, record: Mapping[str, Any] | None = None) -> None:
-        view = self._illustrate(view, record) if record else view
+    def show(self, view: View, shown: object = None) -> None:
+        view = self._illustrate(view, shown) if isinstance(shown, CurrentRecord) else view
         if view == self.view:
             return
         try:
@@ -43,12 +42,17 @@ class Presenter:
             self.view, self.failing = view, False
             self.frames += 1
 
-    def _illustrate(self, view: View, record: Mapping[str, Any]) -> View:
-        if dimensions := (record["explanation"] or {}).get("dimensions"):
+    def _illustrate(self, view: View, record: CurrentRecord) -> View:
+        if record.explanation and (dimensions := record.explanation.dimensions):
             return replace(view, tiles=tuple(map(tuple, dimensions)))
-        if record["assay"] == "spectrum" and record["sample"] and record["outcome"] in ("result", "refer"):
+        if (
+            record.capture
+            and record.capture.integration_ms
+            and record.sample
+            and record.outcome in ("result", "refer")
+        ):
             try:
-                sample = decode_sample(read_sample(self._state, record["sample"]))
+                sample = decode_sample(read_sample(self._state, record.sample))
             except DeviceError:
                 return view  # the record stands without its picture, and `verify` reports the file
             assert isinstance(sample, Spectrum)

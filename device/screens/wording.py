@@ -1,15 +1,19 @@
 """Every word on the display, but for the codes' own titles and next steps (see device.codes)."""
 
 import calendar
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from device.codes import ALL_CODES
+from device.requests import Calibrate, OverrideLock, RebuildStore, RunControl, RunTest
 from device.screens.lettering import can_draw
 from device.screens.view import Keys, View
 from device.workflow.menus import choices
-from device.workflow.state import Choice, Facts, Lot, State, Step
+from device.workflow.state import Choice, Facts, Lot, Notice, State, Step
+from models.assays.table import ASSAYS
+from models.records.details import Rebuild
+from models.records.quality import QualityRun
+from models.records.stored import CurrentRecord
 
 SIMULATED, SIMULATED_SHORT = "SIMULATED", "SIM"
 MORE = "More"
@@ -18,8 +22,8 @@ STARTING = View("Breathprint", headline="Starting", lines=("Checking itself.", R
 STOPPED = View("Breathprint", headline="Stopped", lines=("No test can run.",))
 LONG_LABEL = 24  # longer ones may be cut short on the small display
 
-_ASSAYS = {"filter": "Filter", "spectrum": "Spectrum"}
-_JOBS = {"test": "Test", "control": "Control", "calibration": "Calibration", "override": "Override"}
+_ASSAYS = {name: assay.title for name, assay in ASSAYS.items()}
+_JOBS = {RunTest: "Test", RunControl: "Control", Calibrate: "Calibration", OverrideLock: "Override"}
 _CHOICES = {
     Choice.TEST: "New test",
     Choice.HISTORY: "History",
@@ -64,7 +68,9 @@ _SYNCED = View("Sync", Keys(select="OK"), headline="Sync finished", lines=("A st
 def view_of(state: State, facts: Facts) -> View:
     view = _menu(state, facts) if state.step in _MENUS else _page(state, facts)
     # A stored record carries its own mark, whatever the device is doing now.
-    return replace(view, cursor=state.cursor, simulated=facts.simulated or bool(state.shown.get("simulated")))
+    return replace(
+        view, cursor=state.cursor, simulated=facts.simulated or getattr(state.shown, "simulated", False)
+    )
 
 
 def class_name(label: str, classes: list[str]) -> str:
@@ -82,8 +88,8 @@ def _menu(state: State, facts: Facts) -> View:
         return View(title, Keys("Back"), lines=("Nothing yet.",))
     if state.step is Step.HOME and facts.syncing:
         prompt = _SYNCING
-    elif state.step is Step.ASSAY and state.job.subject:
-        prompt = f"Subject {state.job.subject}"
+    elif state.step is Step.ASSAY and state.form.subject:
+        prompt = f"Subject {state.form.subject}"
     keys = Keys("" if state.step in (Step.HOME, Step.DAMAGED) else "Back", "Next" if items[1:] else "", "OK")
     tone = "fault" if state.step is Step.DAMAGED else "plain"
     return View(title, keys, tone, lines=(prompt,) if prompt else (), items=items)
@@ -97,7 +103,7 @@ def _item(state: State, choice: Any, facts: Facts) -> str:
     if isinstance(choice, Lot):
         return f"{choice.code} ({choice.expiry:%Y-%m})" if choice.expiry else choice.code
     match state.step:
-        case Step.ASSAY if state.job.kind == "test":
+        case Step.ASSAY if state.form.kind is RunTest:
             assay = facts.assays[choice]
             return _ASSAYS[choice] + (
                 " (locked)" if assay.blocked_by else "" if assay.model else " (collect only)"
@@ -111,27 +117,42 @@ def _item(state: State, choice: Any, facts: Facts) -> str:
     return str(choice)
 
 
-def _history_item(record: Mapping[str, Any], facts: Facts) -> str:
+def _history_item(record: CurrentRecord, facts: Facts) -> str:
     """No label: a list cannot show one whole, and bystanders can read it."""
-    word = "Void" if record.get("void") else "Reviewed" if record.get("decision") else _outcome_word(record)
-    mark = f"{SIMULATED_SHORT} " if record["simulated"] and not facts.simulated else ""
-    return f"{mark}{record['subject']} {word}"
+    word = "Void" if record.void else "Reviewed" if record.decision else _outcome_word(record)
+    mark = f"{SIMULATED_SHORT} " if record.simulated and not facts.simulated else ""
+    return f"{mark}{record.subject} {word}"
 
 
 def _page(state: State, facts: Facts) -> View:
-    job, flow = state.job, f"{facts.set_flow_l_min:g} L/min"
+    form, flow = state.form, f"{facts.set_flow_l_min:g} L/min"
     steps: tuple[str, ...]
+    match state.shown:
+        case CurrentRecord():
+            return _outcome(state.shown, state.before)
+        case Rebuild(saved=saved, missing=missing):
+            steps = (f"{saved} entries saved, {missing} lost.", "Tell the technician.")
+            return View("Store", Keys(select="OK"), headline="Rebuilt", lines=steps)
+        case QualityRun(passed=passed, title=title, message=message):
+            return View(
+                _JOBS[form.kind], Keys(select="OK"), "plain" if passed else "fault", title, (message,)
+            )
+        case Notice("synced"):  # the next stick may be in by now
+            return View("Sync", Keys(select="OK"), lines=(_SYNCING,)) if facts.syncing else _SYNCED
+        case Notice(code, message):
+            title, next_step = ALL_CODES.get(code) or ("Not done", message)
+            return View("Attention", Keys(select="OK"), "fault", title, (next_step, f"Code: {code}"))
     match state.step:
         case Step.SPELL:
             return _spelling(state, facts)
-        case Step.PREPARE if job.kind != "test":
-            instruction = facts.assays[job.assay].instruction
-            return View(_JOBS[job.kind], Keys("Back", "", "Start"), lines=(instruction,))
-        case Step.PREPARE if job.assay == "filter":
-            steps = ("Fit a new mouth filter.", f"Set flow to {flow}.", f"Subject {job.subject}")
+        case Step.PREPARE if form.kind is not RunTest:
+            instruction = facts.assays[form.assay].instruction
+            return View(_JOBS[form.kind], Keys("Back", "", "Start"), lines=(instruction,))
+        case Step.PREPARE if ASSAYS[form.assay].needs_flow:
+            steps = ("Fit a new mouth filter.", f"Set flow to {flow}.", f"Subject {form.subject}")
             return View("Prepare", Keys("Back", "", "Ready"), lines=steps)
         case Step.PREPARE:
-            steps = ("Put the chip in the holder.", "Close the lid.", f"Subject {job.subject}")
+            steps = ("Put the chip in the holder.", "Close the lid.", f"Subject {form.subject}")
             return View("Prepare", Keys("Back", "", "Start"), lines=steps)
         case Step.READY:
             steps = ("Then seal lips on the mouthpiece, and Start.",)
@@ -140,42 +161,25 @@ def _page(state: State, facts: Facts) -> View:
             headline, where = _BREATH[state.step]
             title, done = f"{facts.inhale_s - state.cursor} s at {flow}", state.cursor / facts.inhale_s
             return View(title, Keys("Stop"), headline=headline, lines=(where,), progress=done)
-        case Step.FLOW if job.flow_l_min is None:
+        case Step.FLOW if form.flow_l_min is None:
             steps = ("Read the flow meter, then enter what it showed.",)
             return View("Flow", Keys("Back", "Enter"), headline="Stop. Relax.", lines=steps)
         case Step.FLOW:
             steps = ("Match the meter's reading.",)
-            return View("Flow", Keys("−", "+", "OK"), headline=f"{job.flow_l_min:g} L/min", lines=steps)
+            return View("Flow", Keys("−", "+", "OK"), headline=f"{form.flow_l_min:g} L/min", lines=steps)
         case Step.LOAD:
             steps = ("Hold the filter by its rim.", "Seat it in the holder.", "Close the lid.")
             return View("Load filter", Keys("Back", "", "Start"), lines=steps)
-        case Step.RUNNING if job.kind == "rebuild":
+        case Step.RUNNING if form.kind is RebuildStore:
             return View("Store", headline="Rebuilding", lines=("Keep the power on.",))
         case Step.RUNNING:
             headline, keys = ("Cancelling", Keys()) if state.cancelling else ("Measuring", Keys("Cancel"))
-            title = job.subject or _JOBS[job.kind]
+            title = form.subject or _JOBS[form.kind]
             return View(
                 title, keys, headline=headline, lines=("Keep the lid closed.",), progress=state.progress
             )
-        case Step.OUTCOME:
-            return _outcome(state)
         case Step.STATUS:
             return View("Status", Keys("Back", "", "OK"), lines=_status(facts))
-        case Step.REPORT if job.kind == "rebuild":
-            counts = "{saved} entries saved, {missing} lost.".format_map(state.shown)
-            return View(
-                "Store", Keys(select="OK"), headline="Rebuilt", lines=(counts, "Tell the technician.")
-            )
-        case Step.REPORT:
-            report = state.shown
-            tone = "plain" if report["passed"] else "fault"
-            return View(_JOBS[job.kind], Keys(select="OK"), tone, report["title"], (report["message"],))
-        case Step.NOTICE if state.shown["code"] == "synced":  # the next stick may be in by now
-            return View("Sync", Keys(select="OK"), lines=(_SYNCING,)) if facts.syncing else _SYNCED
-        case Step.NOTICE:
-            code = state.shown["code"]
-            title, next_step = ALL_CODES.get(code) or ("Not done", state.shown["message"])
-            return View("Attention", Keys(select="OK"), "fault", title, (next_step, f"Code: {code}"))
         case Step.CONFIRM_OFF:
             return View(
                 "Power", Keys("No", "", "Yes"), headline="Switch off?", lines=("All results are saved.",)
@@ -198,40 +202,38 @@ def _spelling(state: State, facts: Facts) -> View:
     return View(_MENUS[state.before.step][0], keys, headline=headline, lines=("Enter the code.",))
 
 
-def _outcome(state: State) -> View:
-    record = state.shown
-    if record["outcome"] == "result":
-        label = record["label"]
-        headline = class_name(label, list(record["probabilities"]))
+def _outcome(record: CurrentRecord, before: State | None) -> View:
+    if (label := record.label) and record.probabilities:
+        headline = class_name(label, list(record.probabilities))
         lines = [
-            f"Probability {_percent(record['probabilities'][label])}",
+            f"Probability {_percent(record.probabilities[label])}",
             RESEARCH,
             "Follow the study protocol.",
         ]
         if headline != label:
             lines.append(f"Label: {label}")
     else:
-        headline, next_step = ALL_CODES.get(record["code"]) or (record["code"], record["message"])
-        lines = [next_step, f"Code: {record['code']}"]
-    if record.get("decision"):
-        lines.insert(0, f"Reviewer: {record['decision']}")
-    if record.get("void"):
+        headline, next_step = ALL_CODES.get(record.code or "") or (record.code or "", record.message)
+        lines = [next_step, f"Code: {record.code}"]
+    if record.decision:
+        lines.insert(0, f"Reviewer: {record.decision}")
+    if record.void:
         headline, lines = "Withdrawn", [f"It was: {headline}"]
-    if record["explanation"]:
-        lines.append(record["explanation"]["summary"])
-    when = record["time"][:16].replace("T", " ")
+    if record.explanation:
+        lines.append(record.explanation.summary)
+    when = record.time[:16].replace("T", " ")
     lines += [
-        f"{_ASSAYS[record['assay']]}, subject {record['subject']}",
-        f"{when} UTC" + ("" if record["clock_trusted"] else " (clock unsure)"),
+        f"{_ASSAYS[record.assay]}, subject {record.subject}",
+        f"{when} UTC" + ("" if record.clock_trusted else " (clock unsure)"),
     ]
-    again = "Retake" if record["outcome"] == "invalid" else "Retry"
-    back = "" if not state.before else "Back" if state.before.step is Step.HISTORY else again
-    title = f"{_outcome_word(record)} {record['subject']}"
-    return View(title, Keys(back, "", "Done"), record["outcome"], headline, tuple(lines))
+    again = "Retake" if record.outcome == "invalid" else "Retry"
+    back = "" if not before else "Back" if before.step is Step.HISTORY else again
+    title = f"{_outcome_word(record)} {record.subject}"
+    return View(title, Keys(back, "", "Done"), record.outcome, headline, tuple(lines))
 
 
-def _outcome_word(record: Mapping[str, Any]) -> str:
-    return "Saved" if record["code"] == "collected" else _OUTCOMES[record["outcome"]]
+def _outcome_word(record: CurrentRecord) -> str:
+    return "Saved" if record.code == "collected" else _OUTCOMES[record.outcome]
 
 
 def _percent(probability: float) -> str:

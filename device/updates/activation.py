@@ -13,6 +13,7 @@ from typing import Any
 
 from device.control import request
 from device.errors import DeviceError
+from device.requests import ReloadModels
 from device.state_folder import PRIVATE_FILE, StateFolder
 from device.store import Store
 from models.errors import BundleError
@@ -58,7 +59,7 @@ def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None 
 def tell_daemon(state: StateFolder) -> None:
     """That the models have changed. If it does not hear, it still looks before each test."""
     with suppress(DeviceError):
-        request(state, "reload", timeout_s=SELF_TEST_TIMEOUT_S)
+        request(state, ReloadModels(), timeout_s=SELF_TEST_TIMEOUT_S)
 
 
 def self_test(bundle: Path) -> dict[str, Any]:

@@ -17,13 +17,17 @@ def choices(state: State, facts: Facts) -> list[Any]:
             sync = [Choice.SYNC] if facts.enrolled else []
             return [Choice.TEST, Choice.HISTORY, Choice.STATUS, Choice.SERVICE, *sync, Choice.SWITCH_OFF]
         case Step.OPERATOR:
-            return [*_recent(facts, "operator"), Choice.SPELL]
+            return [*dict.fromkeys(record.operator for record in facts.history), Choice.SPELL]
         case Step.SUBJECT:
-            return [Choice.NEW_SUBJECT, Choice.SPELL, *_recent(facts, "subject")]
+            return [
+                Choice.NEW_SUBJECT,
+                Choice.SPELL,
+                *dict.fromkeys(record.subject for record in facts.history),
+            ]
         case Step.ASSAY:
             return list(facts.assays)
         case Step.LOT:
-            return [*facts.assays[state.job.assay].lots, Choice.SPELL]
+            return [*facts.assays[state.form.assay].lots, Choice.SPELL]
         case Step.SPELL:
             return list(WHEEL)
         case Step.YEAR:
@@ -40,7 +44,3 @@ def choices(state: State, facts: Facts) -> list[Any]:
         case Step.DAMAGED:
             return [Choice.REBUILD, Choice.SWITCH_OFF]
     return []
-
-
-def _recent(facts: Facts, role: str) -> list[str]:
-    return list(dict.fromkeys(record[role] for record in facts.history))

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from enum import Enum, auto
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 from device.clock import Moment
-from models.records.samples import Assay
+from device.requests import Job, JobResult, RunTest
+from models.records.assay import Assay
+from models.records.stored import CurrentRecord
 
 
 class Step(Enum):
@@ -60,22 +62,17 @@ class Choice(Enum):
     REBUILD = auto()
 
 
-JobKind = Literal["test", "control", "calibration", "override", "rebuild"]
-
-
 @dataclass(frozen=True)
-class Job:
-    """Work for the instruments; the buttons fill it in step by step."""
+class Form:
+    """What has been entered for a job so far."""
 
-    kind: JobKind = "test"
+    kind: type[Job] = RunTest
     assay: Assay = "filter"
     operator: str = ""
     subject: str = ""
     lot: str = ""
     expiry: date | None = None
     flow_l_min: float | None = None
-    substance: str | None = None
-    reason: str = ""
 
 
 class Lot(NamedTuple):
@@ -99,7 +96,7 @@ class Facts:
     now: Moment
     simulated: bool
     assays: Mapping[Assay, AssayFacts] = field(default_factory=dict)  # none if the store is unusable
-    history: tuple[Mapping[str, Any], ...] = ()  # stored records, newest first
+    history: tuple[CurrentRecord, ...] = ()  # newest first
     new_subject: str = ""
     set_flow_l_min: float = 0
     inhale_s: int = 0
@@ -109,16 +106,23 @@ class Facts:
     free_mb: int = 0
 
 
+class Notice(NamedTuple):
+    """As an input, it is news that never interrupts the operator."""
+
+    code: str
+    message: str = ""  # for a code that has no words of its own
+
+
 @dataclass(frozen=True)
 class State:
     step: Step = Step.HOME
-    job: Job = Job()
+    form: Form = Form()
     before: "State | None" = None  # where Back leads
     cursor: int = 0  # the menu entry, the page of a text, or the seconds breathed
     text: str = ""  # spelt so far
     progress: float = 0.0
     cancelling: bool = False
-    shown: Mapping[str, Any] = field(default_factory=dict)  # the record, the report, or a notice's "code"
+    shown: JobResult | Notice | None = None
 
 
 @dataclass(frozen=True)
@@ -152,24 +156,16 @@ class Progressed:
 class Finished:
     """The job is over, and what it gave is on disk."""
 
-    step: Literal[Step.OUTCOME, Step.REPORT, Step.NOTICE]
-    shown: Mapping[str, Any]
+    shown: JobResult | Notice
 
 
-@dataclass(frozen=True)
-class Noticed:
-    """News that never interrupts the operator."""
-
-    code: str
+Input = Pressed | Scanned | TimedOut | Started | Progressed | Finished | Notice
 
 
-Event = Pressed | Scanned | TimedOut | Started | Progressed | Finished | Noticed
-
-
-class Request(Enum):
+class Order(Enum):
     CANCEL = auto()
     SYNC = auto()
     POWER_OFF = auto()
 
 
-Effect = Job | Request | None
+Effect = Job | Order

@@ -3,3 +3,4 @@
 from typing import Literal
 
 Assay = Literal["filter", "spectrum"]
+Standard = Literal["polystyrene", "paracetamol", "cyclohexane"]  # of Raman shift

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from device.control import NotRunning, request
+from device.control import NotRunning, exchange
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import all_records_as_json
@@ -66,7 +66,7 @@ class RunningDaemon:
         self.stop()
 
     def ask(self, command, **fields):
-        return request(self.state, command, timeout_s=DEADLINE_S, **fields)
+        return exchange(self.state, {"command": command, **fields}, DEADLINE_S)
 
     def test(self, assay, **fields):
         return self.ask("test", assay=assay, **{"subject": "S1", "operator": "OP", "lot": "L1"} | fields)

@@ -7,6 +7,7 @@ from device.store.samples import keep_sample
 from device.workflow.state import AssayFacts, Facts, Lot
 from models.records.event import RECORD
 from models.records.record import Record
+from models.records.stored import CurrentRecord
 
 
 def record_details(subject="S1", **changes):
@@ -34,7 +35,7 @@ def add_records(store, count):
 
 def stored_record(subject="S1", **changes):
     stamp = {"id": "1", "sequence": 1, "time": "2030-06-15T09:30:00+00:00", "clock_trusted": False}
-    return stamp | record_details(subject) | {"amendments": []} | changes
+    return CurrentRecord.from_json(stamp | record_details(subject) | changes)
 
 
 _ASSAY = AssayFacts(

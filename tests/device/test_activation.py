@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from device.daemon.active_models import Shelf
+from device.daemon.active_models import ActiveModels
 from device.store import Store
 from device.updates.activation import activate, slots
 from models.analysis.bundle import decode_bundle, encode_bundle, read_bundle
@@ -129,10 +129,10 @@ def test_a_simulated_model_never_runs_on_a_real_sensor(state):
     real = variant("real", simulated=False)
     for previous, expected in ((None, None), (real, decode_bundle(real).id)):
         put(state, variant("simulated"), previous)
-        shelf = Shelf(state, ["spectrum"], emulated=False, given={}, defaults={})
-        (failure,) = shelf.refresh()
-        model = shelf.models["spectrum"]
-        assert (failure["code"], model and model.bundle.id) == ("simulated", expected)
+        active = ActiveModels(state, ["spectrum"], emulated=False, given={}, defaults={})
+        (failure,) = active.refresh()
+        model = active.in_use["spectrum"]
+        assert (failure.code, model and model.bundle.id) == ("simulated", expected)
     with Store(state) as store:
         store.log("started", {"emulated": False})
     with pytest.raises(BundleError, match="never runs on a real sensor"):

@@ -91,12 +91,12 @@ def display_fails_on_an_outcome(folder):
     code = """
         import sys
         if "run" in sys.argv:
-            from device.daemon.jobs import Bench
-            def run(self, *args, real=Bench.run):
+            from device.daemon.jobs import JobRunner
+            def run(self, *args, real=JobRunner.run):
                 stored = real(self, args[0], lambda fraction: None, args[2])
                 self.rig.emulation.inject("display_bus")
                 return stored
-            Bench.run = run
+            JobRunner.run = run
     """
     return running_first(folder, code)
 

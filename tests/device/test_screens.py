@@ -10,12 +10,14 @@ import pytest
 from PIL import Image
 
 from device.codes import ALL_CODES
-from device.screens.draw import count_pages, render
+from device.requests import RunTest
+from device.screens.draw import Page, render
 from device.screens.lettering import can_draw, drawable
 from device.screens.wording import STARTING, STOPPED, view_of
-from device.workflow.state import Job, State, Step
+from device.workflow.state import Form, Notice, State, Step
 from hw.faults import FAULTS
 from models.records.codes import INVALID, REFER
+from models.records.quality import Control
 from tests.device.stored import FACTS, stored_record
 
 DISPLAYS = [((240, 240), "RGB"), ((128, 64), "1")]
@@ -23,12 +25,16 @@ LONG_CODE = "SITE04-WARD12-2030-000123456789-VISIT-2"
 LONG_LABELS = [
     f"non-small-cell carcinoma of the lung, stage {stage}, untreated, never smoked" for stage in "123"
 ]
-JOB = Job("test", "filter", "OP7", "K7M-29Q-XA4", "L1")
-REPORT = {
-    "passed": False,
-    "title": "Control failed",
-    "message": "The 1001 cm⁻¹ band is 4.2 cm⁻¹ off. Calibrate.",
-}
+JOB = Form(RunTest, "filter", "OP7", "K7M-29Q-XA4", "L1")
+REPORT = Control(
+    assay="spectrum",
+    simulated=True,
+    passed=False,
+    title="Control failed",
+    message="A band is off.",
+    boot=None,
+    uptime_s=0,
+)
 
 
 def result(label, classes, **changes):
@@ -39,16 +45,14 @@ def result(label, classes, **changes):
 def coded(code):
     outcome = "invalid" if code in INVALID else "refer" if code in REFER else "fault"
     if code not in INVALID | REFER | FAULTS:
-        return view_of(State(Step.NOTICE, shown={"code": code}), FACTS)
+        return view_of(State(Step.NOTICE, shown=Notice(code)), FACTS)
     record = stored_record("K7M-29Q-XA4", outcome=outcome, code=code, label=None, explanation=None)
     before = None if outcome == "refer" else State(Step.PREPARE)
     return view_of(State(Step.OUTCOME, before=before, shown=record), FACTS)
 
 
 def step_view(step, job=JOB, facts=FACTS, **fields):
-    shown = {Step.OUTCOME: stored_record(), Step.REPORT: REPORT, Step.NOTICE: {"code": "synced"}}.get(
-        step, {}
-    )
+    shown = {Step.OUTCOME: stored_record(), Step.REPORT: REPORT, Step.NOTICE: Notice("synced")}.get(step)
     return view_of(State(step, job, State(Step.LOT), shown=shown, **fields), facts)
 
 
@@ -78,14 +82,14 @@ def test_instructions_need_no_second_page(display):
         Step.OFF,
     ]
     views = [*map(step_view, steps), step_view(Step.PREPARE, replace(JOB, assay="spectrum")), STARTING]
-    assert [view.text() for view in views if count_pages(view, *display) > 1] == []
+    assert [view.text() for view in views if Page(view, *display).pages > 1] == []
 
 
 @pytest.mark.parametrize("display", DISPLAYS)
 def test_every_codes_next_step_is_on_the_first_page(display):
     views = {code: coded(code) for code in ALL_CODES}
     assert [
-        code for code, view in views.items() if count_pages(replace(view, lines=view.lines[:1]), *display) > 1
+        code for code, view in views.items() if Page(replace(view, lines=view.lines[:1]), *display).pages > 1
     ] == []
 
 

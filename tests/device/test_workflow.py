@@ -1,19 +1,20 @@
 from dataclasses import replace
 from datetime import date
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from device.identifiers import checked_code, read_lot_barcode
+from device.requests import Job, RunTest
 from device.screens.wording import view_of
 from device.workflow.machine import advance, is_at_rest
 from device.workflow.state import (
     Finished,
-    Job,
-    Noticed,
+    Notice,
+    Order,
     Pressed,
-    Request,
     Scanned,
     Started,
     State,
@@ -39,7 +40,7 @@ def play(*events, facts=FACTS, state=None):
 
 
 def test_a_scanned_filter_test_records_the_flow_that_was_entered():
-    assert play(*TO_RUNNING)[1] == [Job("test", "filter", "OP7", "P-1", "F9", date(2031, 5, 31), 32)]
+    assert play(*TO_RUNNING)[1] == [RunTest("filter", "OP7", "P-1", "F9", "2031-05-31", 32)]
 
 
 def test_a_test_needs_no_scanner():
@@ -47,14 +48,14 @@ def test_a_test_needs_no_scanner():
     operator, lot = (NEXT, SELECT, *spell_1a), (NEXT, SELECT, *spell_1a)
     expiry = (NEXT, SELECT, NEXT, SELECT)
     _, effects = play(SELECT, *operator, SELECT, NEXT, SELECT, *lot, *expiry, SELECT)
-    assert effects == [Job("test", "spectrum", "1A", FACTS.new_subject, "1A", date(2031, 2, 28))]
+    assert effects == [RunTest("spectrum", "1A", FACTS.new_subject, "1A", "2031-02-28")]
 
 
 def test_pressing_on_cannot_skip_the_breath_or_invent_a_flow():
     assert play(*TO_INHALE, SELECT, NEXT, SELECT)[0].step is Step.INHALE
     assert play(*TO_INHALE, *[TimedOut()] * 3, SELECT, NEXT)[0].step is Step.EXHALE
     state, effects = play(*TO_INHALE, *[TimedOut()] * 6, *[SELECT] * 5)
-    assert (state.step, state.job.flow_l_min, effects) == (Step.FLOW, None, [])
+    assert (state.step, state.form.flow_l_min, effects) == (Step.FLOW, None, [])
 
 
 def test_stopping_a_breath_starts_over_with_a_new_filter():
@@ -64,26 +65,26 @@ def test_stopping_a_breath_starts_over_with_a_new_filter():
 @pytest.mark.parametrize("entry", [[Scanned("17300614" + "10OLD")], [Scanned("OLD"), SELECT, SELECT]])
 def test_an_expired_lot_stops_the_test_before_the_subject_breathes(entry):
     state, _ = play(*TO_FILTER_LOT, *entry)
-    assert state.shown == {"code": "lot_expired"}
+    assert state.shown == Notice("lot_expired")
     assert play(SELECT, state=state)[0].step is Step.LOT
 
 
 @pytest.mark.parametrize("code", ["disk_low", "control_due"])
 def test_a_blocked_assay_stops_the_test_before_the_subject_breathes(code):
     facts = replace(FACTS, assays={"filter": replace(FACTS.assays["filter"], blocked_by=code)})
-    assert play(*TO_FILTER_LOT, facts=facts)[0].shown == {"code": code}
+    assert play(*TO_FILTER_LOT, facts=facts)[0].shown == Notice(code)
 
 
 def test_a_fault_offers_the_same_capture_again_and_a_result_does_not():
     running, (job,) = play(*TO_RUNNING)
-    assert play(BACK, state=running)[1] == [Request.CANCEL]
-    fault = Finished(Step.OUTCOME, stored_record(outcome="fault"))
+    assert play(BACK, state=running)[1] == [Order.CANCEL]
+    fault = Finished(stored_record(outcome="fault", code="lid_open", label=None))
     assert play(fault, BACK, SELECT, state=running)[1] == [job]
-    assert play(Finished(Step.OUTCOME, stored_record()), BACK, state=running)[0] == State()
+    assert play(Finished(stored_record()), BACK, state=running)[0] == State()
 
 
 def invalid(code):
-    return Finished(Step.OUTCOME, stored_record(outcome="invalid", code=code, label=None, explanation=None))
+    return Finished(stored_record(outcome="invalid", code=code, label=None, explanation=None))
 
 
 @pytest.mark.parametrize("code", ["blurred", "no_disc"])
@@ -99,24 +100,26 @@ def test_a_spoilt_filter_is_retaken_with_a_new_breath_and_flow(code):
     assert view_of(state, FACTS).lines[0] == "Fit a new mouth filter."
     breath = (SELECT, SELECT, *[TimedOut()] * 6)
     assert play(*breath, SELECT, SELECT, state=state)[1] == []
-    assert play(*breath, NEXT, SELECT, SELECT, state=state)[1] == [replace(job, flow_l_min=30)]
+    assert play(*breath, NEXT, SELECT, SELECT, state=state)[1] == [
+        msgspec.structs.replace(job, flow_l_min=30)
+    ]
 
 
 def test_a_test_from_the_command_line_offers_no_retake():
-    state, _ = play(Started(Job()), invalid("smudge"))
+    state, _ = play(Started(RunTest("filter", "OP", "S1", "L1")), invalid("smudge"))
     assert view_of(state, FACTS).keys.back == ""
     assert play(BACK, state=state)[0] == State()
 
 
 def test_a_stray_scan_or_news_changes_nothing_in_a_test():
     state, _ = play(*TO_INHALE)
-    assert play(Scanned("P-2"), Noticed("synced"), state=state)[0] == state
+    assert play(Scanned("P-2"), Notice("synced"), state=state)[0] == state
     assert not is_at_rest(state)
 
 
 def test_a_badge_that_is_read_twice_does_not_become_the_subject():
     state, _ = play(SELECT, Scanned("OP7"), Scanned("OP7"), Scanned("P-1"))
-    assert state.shown == {"code": "badge_again"}
+    assert state.shown == Notice("badge_again")
     state, _ = play(SELECT, Scanned("P-1"), state=state)
     assert view_of(state, FACTS).text()[:2] == ["Assay", "Subject P-1"]
 
@@ -127,8 +130,8 @@ def test_an_abandoned_test_is_forgotten():
 
 def test_switching_off_asks_first():
     assert play(*[NEXT] * 4, SELECT, BACK)[1] == []
-    assert play(*[NEXT] * 4, SELECT, SELECT)[1] == [Request.POWER_OFF]
-    assert play(Noticed("power_off_failed"), state=State(Step.OFF))[0].step is Step.NOTICE
+    assert play(*[NEXT] * 4, SELECT, SELECT)[1] == [Order.POWER_OFF]
+    assert play(Notice("power_off_failed"), state=State(Step.OFF))[0].step is Step.NOTICE
 
 
 EVENTS = st.sampled_from(
@@ -145,10 +148,10 @@ def test_no_run_of_presses_starts_an_incomplete_test_or_lacks_a_screen(start, ev
         assert view_of(state, FACTS).simulated
         if isinstance(effect, Job):
             assert effect.operator
-            if effect.kind == "test":
+            if isinstance(effect, RunTest):
                 assert effect.subject and effect.lot and (effect.flow_l_min or effect.assay == "spectrum")
-                assert effect.expiry is None or effect.expiry >= FACTS.now.utc.date()
-            state, _ = advance(state, Finished(Step.OUTCOME, stored_record()), FACTS)
+                assert effect.expiry is None or effect.expiry >= FACTS.now.utc.date().isoformat()
+            state, _ = advance(state, Finished(stored_record()), FACTS)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from device.workflow.state import State, Step
 from models.demo import demo_bundle
 from models.io.cohort_writer import write_sample
 from models.records.samples import Spectrum
+from models.records.stored import CurrentRecord
 from tests.device.running import RunningDaemon, json_lines
 from tests.device.stored import FACTS
 
@@ -28,7 +29,7 @@ def replay(breathprint, folder, bundle, assay, files):
             assert record["model"] == direct["model"]
             assert record["probabilities"] == pytest.approx(direct["probabilities"], abs=0.02)
             assert record["simulated"]
-            view = view_of(State(Step.OUTCOME, shown=record), FACTS)
+            view = view_of(State(Step.OUTCOME, shown=CurrentRecord.from_json(record)), FACTS)
             assert record["label"] in (None, view.headline)
             drawn = render(view, (240, 240), "RGB").crop(TITLE_AND_HEADLINE)
             assert daemon.picture().crop(TITLE_AND_HEADLINE).tobytes() == drawn.tobytes()

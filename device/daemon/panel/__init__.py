@@ -1,16 +1,15 @@
 """The emulated device's front panel: one page, on loopback, for this machine's own browser."""
 
-import json
 import socketserver
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from typing import Any
 
 from device.daemon.control_server import CLIENT_TIMEOUT_S, MAX_REQUEST_BYTES, Ask, answer
-from device.daemon.emulator_api import COMMANDS
+from device.requests import AnyRequest, EmulatorRequest
 from models.errors import InputError
+from models.records.message import Message
 
 LOOPBACK = "127.0.0.1"
 _FILES = {
@@ -36,8 +35,8 @@ class Panel(socketserver.ThreadingTCPServer):
         self.url = f"http://{LOOPBACK}:{port}/"
         self.hosts = {f"{LOOPBACK}:{port}", f"localhost:{port}"}
 
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        if request["command"] not in COMMANDS:
+    def ask(self, request: AnyRequest) -> Message:
+        if not isinstance(request, EmulatorRequest):
             raise InputError("the panel has no such control")
         return self._ask(request)
 
@@ -74,10 +73,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif not (length.isdecimal() and len(length) < 9 and int(length) <= MAX_REQUEST_BYTES):
             self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         else:
-            reply = answer(self.server.ask, self.rfile.read(int(length)))
-            self._send(json.dumps(reply).encode(), "application/json")
+            self._send(answer(self.server.ask, self.rfile.read(int(length))), "application/json")
 
-    def log_message(self, *_: Any) -> None:
+    def log_message(self, *_: object) -> None:
         """The page polls, which would flood the log."""
 
     def _send(self, body: bytes, kind: str) -> None:
