@@ -76,10 +76,10 @@ def all_records_as_json(store: Store) -> Iterator[str]:
         if not field.required and field.default is not msgspec.UNSET
     }
     for event, amended in _scan(store):
-        fields = _split_fields(event.text)
-        if amended:
+        if amended or "\\ud" in event.text:  # msgspec refuses half a surrogate pair
             yield json.dumps(as_record(store, event).to_json())
         else:
+            fields = _split_fields(event.text)
             if fields.pop(FINDING_ONLY, None):
                 del fields["label"]
             yield msgspec.json.encode(event.stamp() | defaults | fields).decode()

@@ -15,4 +15,9 @@ class Event(Message, frozen=True, kw_only=True):
     text: str  # the details, as a JSON object. It is hashed, so it is never rewritten
 
     def stamp(self) -> Json:
-        return {name: getattr(self, name) for name in ("id", "sequence", "time", "clock_trusted")}
+        return {
+            "id": self.id,
+            "sequence": self.sequence,
+            "time": self.time,
+            "clock_trusted": self.clock_trusted,
+        }

@@ -13,6 +13,7 @@ Json = dict[str, Any]  # only where JSON is read or written
 Name = Annotated[str, Meta(min_length=1, max_length=500, pattern="^[^\0-\x1f\ud800-\udfff]*\\Z")]
 Count = Annotated[int, Meta(ge=0, lt=1 << 53)]
 Finite = Annotated[float, Meta(ge=-1e308, le=1e308)]
+_CONTAINERS = frozenset((dict, list, tuple))
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True):
@@ -52,9 +53,9 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
 def _parts(value: object, content: Any) -> Iterator[tuple[Message, Json]]:
     """Each message within a value, beside its JSON."""
     if isinstance(value, Message):
-        for name in value.__struct_fields__:
-            if isinstance(content.get(name), dict | list | tuple):
-                yield from _parts(getattr(value, name), content[name])
+        for name, item in content.items():
+            if type(item) in _CONTAINERS and name in value.__struct_fields__:
+                yield from _parts(getattr(value, name), item)
         yield value, content
     elif isinstance(value, dict):
         for name, item in value.items():
