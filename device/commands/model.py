@@ -34,9 +34,9 @@ def install(state: StateFolder, bundle: Path, as_json: bool) -> None:
     except BundleError as error:
         raise BundleError(f"{bundle}: {error}", error.code) from error
     if as_json:
-        print_json(found)
+        print_json(found.to_json())
     else:
         caveat = (
-            " It was trained on simulated data, so it runs only with --emulate." if found["simulated"] else ""
+            " It was trained on simulated data, so it runs only with --emulate." if found.simulated else ""
         )
-        click.echo(f"Model {found['model']} is now active for the {found['assay']} assay.{caveat}")
+        click.echo(f"Model {found.model} is now active for the {found.assay} assay.{caveat}")

@@ -66,11 +66,11 @@ class ActiveModels:
 
     def _load_installed(self, path: Path, assay: Assay) -> Model:
         found = self_test(path)
-        if found["simulated"] and not self._emulated:
+        if found.simulated and not self._emulated:
             raise BundleError(SIMULATED_ON_REAL, "simulated")
         # Checking again here also pays for the late imports before the first subject does.
         model = load_checked(path)
-        if (model.bundle.id, model.bundle.assay) != (found["model"], assay):
+        if (model.bundle.id, model.bundle.assay) != (found.model, assay):
             raise BundleError(f"it is not the {assay} model that was checked", "wrong_kind")
         return model
 

@@ -52,9 +52,9 @@ def _model(state: StateFolder, config: Config, assay: Assay) -> Finding:
         )
     if not is_installed:
         return Finding(part, "ok", "none is installed; the demo model passes its known answers here")
-    if found["simulated"] and not config.emulate:
+    if found.simulated and not config.emulate:
         return Finding(part, "fault", SIMULATED_ON_REAL, "Install a model that was trained on real samples.")
-    return Finding(part, "ok", f"{found['model']} passes its known answers")
+    return Finding(part, "ok", f"{found.model} passes its known answers")
 
 
 def _upkeep(store: Store, config: Config, status: Status | None) -> Iterator[Finding]:

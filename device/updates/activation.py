@@ -9,7 +9,6 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from device.control import request
 from device.errors import DeviceError
@@ -18,9 +17,20 @@ from device.state_folder import PRIVATE_FILE, StateFolder
 from device.store import Store
 from models.errors import BundleError
 from models.io.files import sync_folder, write_atomically
+from models.records.details import DaemonStarted, ModelActivated, ModelRefused
+from models.records.message import Message
+from models.records.samples import Assay
 
 SELF_TEST_TIMEOUT_S = 300
 SIMULATED_ON_REAL = "it was trained on simulated data, and never runs on a real sensor"
+
+
+class CheckedModel(Message, frozen=True, kw_only=True):
+    """A bundle that has passed its self-test."""
+
+    model: str
+    assay: Assay
+    simulated: bool
 
 
 def slots(state: StateFolder, assay: str) -> tuple[Path, Path]:
@@ -28,8 +38,8 @@ def slots(state: StateFolder, assay: str) -> tuple[Path, Path]:
     return state.models / f"{assay}.bundle", state.models / f"{assay}.previous.bundle"
 
 
-def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None = None) -> dict[str, Any]:
-    """Returns the "model", "assay" and "simulated" of the bundle, once a running daemon has switched to it.
+def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None = None) -> CheckedModel:
+    """Returns once a running daemon has switched to the bundle.
 
     Logs `model_activated` or `model_refused` with the `source`. Raises BundleError, and then nothing has changed.
     """
@@ -40,18 +50,21 @@ def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None 
                 leftover.unlink()
             write_atomically(staged, data, PRIVATE_FILE)
             found = self_test(staged)
-            _check_fits(store, found, assay)
-            active, previous = slots(state, found["assay"])
+            if assay not in (None, found.assay):
+                raise BundleError(f"it is a model for the {found.assay} assay, not {assay}", "wrong_kind")
+            if found.simulated and store.newest(DaemonStarted, emulated=False):
+                raise BundleError(SIMULATED_ON_REAL, "simulated")
+            active, previous = slots(state, found.assay)
             if not (active.exists() and active.read_bytes() == data):
                 _keep_if_good(active, previous)
                 staged.replace(active)
                 sync_folder(state.models)
         except BundleError as error:
-            store.log("model_refused", {"source": source, "code": error.code, "message": str(error)})
+            store.append(ModelRefused(source=source, code=error.code, message=str(error)))
             raise
         finally:
             staged.unlink(missing_ok=True)
-        store.log("model_activated", found | {"source": source})
+        store.append(ModelActivated(**found.to_json(), source=source))
     tell_daemon(state)
     return found
 
@@ -62,7 +75,7 @@ def tell_daemon(state: StateFolder) -> None:
         request(state, ReloadModels(), timeout_s=SELF_TEST_TIMEOUT_S)
 
 
-def self_test(bundle: Path) -> dict[str, Any]:
+def self_test(bundle: Path) -> CheckedModel:
     """Runs the known-answer check where a crash or a hang can do no harm. Raises BundleError."""
     command = [sys.executable, "-P", "-m", "device.updates.self_test", str(bundle)]
     try:
@@ -75,17 +88,10 @@ def self_test(bundle: Path) -> dict[str, Any]:
         last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         cause = signal.strsignal(-done.returncode) if done.returncode < 0 else last_words
         raise BundleError(f"its self-test crashed ({cause})", "self_test")
-    verdict: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
+    verdict = json.loads(done.stdout.splitlines()[-1])
     if "error" in verdict:
         raise BundleError(verdict["error"], verdict["code"])
-    return verdict
-
-
-def _check_fits(store: Store, found: dict[str, Any], assay: str | None) -> None:
-    if assay not in (None, found["assay"]):
-        raise BundleError(f"it is a model for the {found['assay']} assay, not {assay}", "wrong_kind")
-    if found["simulated"] and store.latest("started", emulated=False):
-        raise BundleError(SIMULATED_ON_REAL, "simulated")
+    return CheckedModel.from_json(verdict)
 
 
 def _keep_if_good(active: Path, previous: Path) -> None:

@@ -18,6 +18,7 @@ from models.errors import BundleError, InputError
 from models.io.files import sync_folder
 from models.protocol.assignment import TARGET, AssignedModel, Assignment, open_assignment
 from models.protocol.enrolment import Enrolment, write_enrolment
+from models.records.details import ModelActivated, ModelRemoved, UpdateRefused
 
 if TYPE_CHECKING:
     from device.updates.signed import ReadFile, SignedRepository
@@ -94,15 +95,15 @@ class Updates:
     def _install(self, repository: "SignedRepository", assay: str, assigned: AssignedModel) -> None:
         if self._was_refused(assigned.sha256):
             return
-        last = self._store.latest("model_activated", assay=assay)
+        last = self._store.newest(ModelActivated, assay=assay)
         try:
             if self._lacks(assay, assigned.sha256):
                 data = Aead(bytes.fromhex(assigned.key)).decrypt(repository.read(assigned.target))
-            elif last and last.details["model"] == assigned.model:
+            elif last and last.details.model == assigned.model:
                 return
             else:  # the power failed after the switch, and before the trail recorded it
                 data = slots(self._state, assay)[0].read_bytes()
-            self._summary.activated[assay] = activate(self._state, data, source="fleet", assay=assay)["model"]
+            self._summary.activated[assay] = activate(self._state, data, source="fleet", assay=assay).model
         except BundleError as error:  # which `activate` has logged
             self._notes.refused[assigned.sha256] = software_version()
             self._summary.problems.append(f"the new {assay} model was refused: {error}")
@@ -127,12 +128,12 @@ class Updates:
                 if _digest(active) in retired:
                     using = None
                     with suppress(BundleError):
-                        using = self_test(previous)["model"] if previous.exists() else None
+                        using = self_test(previous).model if previous.exists() else None
                     if using:
                         previous.replace(active)
                     else:
                         active.unlink()
-                    self._store.log("model_removed", {"assay": assay, "using": using})
+                    self._store.append(ModelRemoved(assay=assay, using=using))
                     self._summary.removed.append(assay)
             sync_folder(self._state.models)
         if self._summary.removed:
@@ -142,9 +143,9 @@ class Updates:
         write_enrolment(self._state.enrolment, enrolment)
 
     def _refuse(self, error: InputError) -> None:
-        details = {"code": error.code, "message": str(error), "serial": self._notes.serial}
-        if not self._store.latest("update_refused", **details):  # once, however often the device polls
-            self._store.log("update_refused", details)
+        refusal = UpdateRefused(code=error.code, message=str(error), serial=self._notes.serial)
+        if not self._store.newest(UpdateRefused, **refusal.to_json()):  # once, however often the device polls
+            self._store.append(refusal)
         self._summary.problems.append(f"the update was refused: {error}")
 
 

@@ -11,6 +11,7 @@ from models.analysis.bundle import decode_bundle, encode_bundle, read_bundle
 from models.demo import demo_bundle
 from models.errors import BundleError
 from models.records import archive
+from models.records.details import DaemonStarted, ModelRefused
 from tests.device.fault_injection import killed_at_write, running_first
 from tests.device.running import SPECTRUM_ONLY
 
@@ -89,7 +90,7 @@ def test_a_bad_bundle_is_named_and_changes_nothing(state, tmp_path, breathprint,
     assert "new.bundle" in line and cause in line
     assert installed(state) == [variant("old"), None]
     with Store(state) as store:
-        assert cause in store.latest("model_refused").details["message"]
+        assert cause in store.newest(ModelRefused).details.message
 
 
 def test_a_self_test_that_dies_of_an_illegal_instruction_fails(state, tmp_path, monkeypatch):
@@ -109,7 +110,7 @@ def test_a_kill_at_each_write_leaves_a_whole_model_active(state, tmp_path, breat
     # The self-tests are not what is on trial here, and would take most of the time.
     passing = (
         "import device.updates.activation as a; "
-        "a.self_test = lambda path: dict(assay='spectrum', model='', simulated=1)"
+        "a.self_test = lambda path: a.CheckedModel(assay='spectrum', model='', simulated=True)"
     )
     seen = []
     for write in count(1):
@@ -134,7 +135,7 @@ def test_a_simulated_model_never_runs_on_a_real_sensor(state):
         model = active.in_use["spectrum"]
         assert (failure.code, model and model.bundle.id) == ("simulated", expected)
     with Store(state) as store:
-        store.log("started", {"emulated": False})
+        store.append(DaemonStarted(version="0.2.0", emulated=False, models={}))
     with pytest.raises(BundleError, match="never runs on a real sensor"):
         activate(state, variant("another"), source="test")
 

@@ -15,7 +15,7 @@ from device.updates.self_test import load_checked
 
 def self_test_here(path):
     bundle = load_checked(path).bundle
-    return {"model": bundle.id, "assay": bundle.assay, "simulated": bundle.simulated}
+    return activation.CheckedModel(model=bundle.id, assay=bundle.assay, simulated=bundle.simulated)
 
 
 def sync_until(step, state, stick):
@@ -31,7 +31,9 @@ def sync_until(step, state, stick):
 
         return call
 
-    os.fsync, os.replace, os.unlink, Store.log = map(deadly, (os.fsync, os.replace, os.unlink, Store.log))
+    os.fsync, os.replace, os.unlink, Store.append = map(
+        deadly, (os.fsync, os.replace, os.unlink, Store.append)
+    )
     activation.self_test = fleet_models.self_test = deadly(self_test_here)
     main(["sync", "--state", state, stick])
 
