@@ -1,9 +1,8 @@
 """Appending to the trail and reading it back. Every event that is read is checked against its hash."""
 
-import json
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -59,9 +58,6 @@ class Store:
         """On disk when this returns. An `event_id` that is already stored adds nothing, and returns that event."""
         return self.append_text(KINDS[type(details)], details.to_text(), event_id)
 
-    def log(self, kind: str, details: Mapping[str, Any]) -> ChainedEvent:
-        return self.append_text(kind, json.dumps(details, allow_nan=False))
-
     def append_text(self, kind: str, text: str, event_id: str | None = None) -> ChainedEvent:
         with self.transaction():
             if event_id and (known := self.find(event_id)):
@@ -101,14 +97,10 @@ class Store:
 
     def newest(self, kind: type[M], **match: object) -> Logged[M] | None:
         """The newest event of a kind whose details have these values."""
-        event = self.latest(KINDS[kind], **match)
-        return Logged(event, kind.from_text(event.text)) if event else None
-
-    def latest(self, kind: str, **match: object) -> ChainedEvent | None:
-        """The newest event of a kind whose details have these values."""
         tests = "".join(f" AND json_extract(details, '$.{name}') IS ?" for name in match)
         clause = f"WHERE kind = ?{tests} ORDER BY sequence DESC LIMIT 1"
-        return next(self.select(clause, kind, *match.values()), None)
+        event = next(self.select(clause, KINDS[kind], *match.values()), None)
+        return Logged(event, kind.from_text(event.text)) if event else None
 
     def sample(self, event: ChainedEvent) -> bytes | None:
         """A record's raw sample, for `models.records.raw_sample.decode_sample`; None if nothing was captured."""

@@ -1,5 +1,6 @@
 """Records, stores and facts made without a daemon."""
 
+import json
 from datetime import UTC, date, datetime
 
 from device.clock import Moment
@@ -26,9 +27,15 @@ def record_details(subject="S1", **changes):
     return record.to_json() | entered | {"sample": None, "capture": None} | changes
 
 
+def log_json(store, kind, details):
+    return store.append_text(kind, json.dumps(details))
+
+
 def add_records(store, count):
     return [
-        store.log(RECORD, record_details(f"S{number}", sample=keep_sample(store.state, b"raw %d" % number)))
+        log_json(
+            store, RECORD, record_details(f"S{number}", sample=keep_sample(store.state, b"raw %d" % number))
+        )
         for number in range(count)
     ]
 

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from device.clock import EARLIEST, LastKnown, reckon
 from device.store import Store
+from models.records.details import ClockReset
+from tests.device.stored import log_json
 
 JUNE_2030 = datetime(2030, 6, 1, tzinfo=UTC).timestamp()
 DAY = 86400
@@ -43,7 +45,7 @@ def test_a_fleets_time_outlives_a_boot_at_1970(state, monkeypatch):
         store.remember_time(at_least=signed)
         store.remember_time(at_least=signed - timedelta(days=90))
     with Store(state) as store:
-        event = store.log("started", {})
+        event = log_json(store, "started", {})
     assert (event.time[:10], event.clock_trusted) == ("2031-02-03", False)
 
 
@@ -53,4 +55,4 @@ def test_a_time_wrongly_in_the_future_can_be_reset_on_the_record(state, breathpr
     assert breathprint("clock", "--state", state.path).stdout.startswith("2199")
     assert breathprint("clock", "--state", state.path, "--reset", "--operator", "T").stdout < "2100"
     with Store(state) as store:
-        assert store.latest("clock_reset", operator="T").details["was"].startswith("2199")
+        assert store.newest(ClockReset, operator="T").details.was.startswith("2199")

@@ -17,6 +17,7 @@ from hw.faults import Fault
 from models.errors import InputError
 from models.records.details import Rebuild
 from tests.device.running import BREATHPRINT, json_lines, wait_for
+from tests.device.stored import log_json
 
 REAL = Config()
 
@@ -36,7 +37,8 @@ class World:
         self.system_s, self.uptime_s, self.boots, self.trusted = system_s, 100.0, self.boots + 1, trusted
 
     def log(self, kind, passed=True, config=REAL, **details):
-        self.store.log(
+        log_json(
+            self.store,
             kind,
             runs.circumstances(config, "spectrum") | {"passed": passed, "title": "", "message": ""} | details,
         )

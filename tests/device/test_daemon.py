@@ -318,7 +318,7 @@ def test_switching_off_an_emulator_stops_only_the_daemon(start_daemon, tmp_path)
     assert daemon.process.wait(DEADLINE_S) == 0
     assert not (tmp_path / "off").exists()
     with Store(daemon.state) as store:
-        assert store.latest("stopped")
+        assert any(store.events("stopped"))
 
 
 def test_a_shutdown_command_that_fails_is_noticed(tmp_path):

@@ -17,7 +17,7 @@ from models.errors import InputError
 from models.records.event import RECORD
 from models.records.stored import Changes, StoredRecord
 from tests.device.running import json_lines
-from tests.device.stored import add_records, record_details
+from tests.device.stored import add_records, log_json, record_details
 
 FLIPS = 200
 
@@ -54,7 +54,7 @@ def test_writers_in_parallel_keep_one_chain(state, events):
     def write(_):
         with Store(state) as store:
             for _ in range(15):
-                store.log(RECORD, record_details())
+                log_json(store, RECORD, record_details())
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(write, range(3)))
@@ -111,7 +111,7 @@ def test_a_lost_database_is_never_an_empty_store(state, events, loss):
 def test_nothing_is_appended_to_a_trail_that_lost_its_end(state, events):
     tamper(state, "DELETE FROM events WHERE sequence = 40")
     with Store(state) as store, pytest.raises(DeviceError, match="missing"):
-        store.log("started", {})
+        log_json(store, "started", {})
 
 
 def test_rebuilding_keeps_the_damaged_file_and_saves_the_other_pages(state, events, breathprint):
@@ -141,7 +141,7 @@ def test_a_mistyped_state_folder_is_not_an_empty_list(state, breathprint):
 
 def test_only_a_receipt_marks_an_event_sent(state, events):
     with Store(state) as store:
-        control = store.log("control", {"assay": "filter"})
+        control = log_json(store, "control", {"assay": "filter"})
         assert store.count_unsent() == 40
         assert store.sample(store.unsent(limit=1)[0]) == b"raw 0"
         store.mark_sent([event.id for event in events[1:]] + ["unknown"])
@@ -175,9 +175,9 @@ def test_a_decision_is_added_once_and_the_label_never_changes(state, events, bre
 
 def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint):
     with Store(state) as store:
-        store.log(RECORD, record_details('=1+1,"é"'))
+        log_json(store, RECORD, record_details('=1+1,"é"'))
         store.append(StoredRecord.from_json(record_details(finding="negative", label=None, added_later=[1])))
-        store.log(RECORD, record_details(label="\x9b2Jx", probabilities={"\x9b2Jx": 1.0}))
+        log_json(store, RECORD, record_details(label="\x9b2Jx", probabilities={"\x9b2Jx": 1.0}))
         expected = [json.loads(json.dumps(record.to_json())) for record in all_records(store)]
     assert json_lines(breathprint("results", "--state", state.path, "--json")) == expected
     rows = list(csv.DictReader(io.StringIO(breathprint("results", "--state", state.path, "--csv").stdout)))

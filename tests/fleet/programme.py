@@ -25,7 +25,7 @@ from device.updates.self_test import load_checked
 from models.analysis.bundle import encode_bundle, read_bundle
 from models.demo import demo_bundle
 from models.records.raw_sample import encode_sample
-from tests.device.stored import record_details
+from tests.device.stored import log_json, record_details
 from training.cli import main as lab_main
 from training.fleet.db import schema
 from training.fleet.folder import open_fleet
@@ -150,7 +150,7 @@ class Device:
         with Store(self.state) as store:
             sample = raw or spectra()[store.count_unsent() % len(spectra())][0]
             digest = keep_sample(self.state, sample if isinstance(sample, bytes) else encode_sample(sample))
-            return store.log("record", record_details(subject, **{"sample": digest} | changes)).id
+            return log_json(store, "record", record_details(subject, **{"sample": digest} | changes)).id
 
     def amend(self, record, *options):
         self.do("amend", record, "--operator", "OP", "--reason", "a slip", *options)

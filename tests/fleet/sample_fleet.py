@@ -6,6 +6,7 @@ from device.store import Store
 from models.analysis.model import load_model
 from models.demo import demo_bundle, demo_samples
 from models.io.readers import read_entries
+from tests.device.stored import log_json
 from tests.fleet.programme import COLLECTED, FAULT, INVALID, REFERRED, spectra
 
 MARKUP = "<script>alert(1)</script>\"'&"
@@ -33,11 +34,13 @@ def furnish(programme):
     records["markup"] = south.test(MARKUP, operator=MARKUP, lot=MARKUP, **REFERRED | {"message": MARKUP})
     run = {"assay": "spectrum", "simulated": True, "title": "Control", "boot": None, "uptime_s": 0}
     with Store(north.state) as store:
-        store.log("control", run | {"passed": True, "message": "Bands are within 0.4 cm⁻¹."})
+        log_json(store, "control", run | {"passed": True, "message": "Bands are within 0.4 cm⁻¹."})
     with Store(south.state) as store:
-        store.log("control", run | {"passed": False, "message": MARKUP})
-        store.log(
-            "model_refused", {"code": "self_test", "message": "its self-test crashed (Illegal instruction)"}
+        log_json(store, "control", run | {"passed": False, "message": MARKUP})
+        log_json(
+            store,
+            "model_refused",
+            {"code": "self_test", "message": "its self-test crashed (Illegal instruction)"},
         )
     for device in (north, south):
         programme.gather(device)

@@ -21,7 +21,7 @@ from device.store import Store
 from device.sync import outbox
 from models.protocol import stick as stick_module
 from models.protocol.packets import MAX_PACKET_BYTES, TO_DEVICE, TO_FLEET
-from tests.device.stored import record_details
+from tests.device.stored import log_json, record_details
 from tests.fleet.programme import Programme, served, serving, submit
 from training.fleet.sync import intake
 
@@ -398,7 +398,8 @@ def test_corrections_apply_in_any_order_and_only_from_the_records_own_device(
         for path in reversed(programme.on_stick("packets/*")):
             client.post("/device", data=path.read_bytes())
     with Store(other.state) as store:
-        store.log(
+        log_json(
+            store,
             "amendment",
             {
                 "record": record,
