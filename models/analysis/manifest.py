@@ -1,7 +1,6 @@
 """What a bundle says of its model: how samples are captured, how it did, and where it came from."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 Interval = tuple[float, float]
 
@@ -12,9 +11,6 @@ class CaptureSettings:
 
     acquisitions: int | None = None
     flow_l_min: Interval | None = None
-
-    def get(self, name: str) -> Any:
-        return getattr(self, name)
 
 
 @dataclass(frozen=True, kw_only=True)

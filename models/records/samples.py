@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from models.records.assay import Assay as Assay
 
-ASSAYS: tuple[Assay, ...] = ("filter", "spectrum")
-
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
