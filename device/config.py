@@ -2,9 +2,11 @@
 
 import difflib
 import math
+import re
 import sys
 import tomllib
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
@@ -44,6 +46,17 @@ class ControlSettings:
     override_hours: Annotated[float, Between(0, 24)] = 4.0
     shift_tolerance_cm1: Annotated[float, Between(0.1, 20)] = 3.0
     intensity_tolerance: Annotated[float, Between(0.01, 1)] = 0.3
+    drift_alarm: bool = True
+
+
+@dataclass(frozen=True)
+class CodeSettings:
+    """Each pattern is a regular expression that the whole code must match, in any case. Empty allows any code."""
+
+    badge: str = ""
+    subject: str = ""
+    pack: str = ""  # of the lot's code
+    supervisors: tuple[str, ...] = ()  # their badges
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,9 @@ class Config:
     min_free_mb: Annotated[int, Between(0, 1 << 40)] = 200
     flow_l_min: Annotated[float, Between(1, 200)] = 30.0
     inhale_s: Annotated[float, Between(0, 60)] = 3.0
+    language: str = "en"
+    time_zone: str = "UTC"
+    shift_hours: Annotated[float, Between(0, 24)] = 8.0
     shutdown_command: tuple[str, ...] = ("systemctl", "poweroff")
     spectrometer: SpectrometerSettings = field(default_factory=SpectrometerSettings)
     laser: LaserSettings = field(default_factory=LaserSettings)
@@ -66,7 +82,16 @@ class Config:
     buttons: ButtonSettings = field(default_factory=ButtonSettings)
     scanner: ScannerSettings = field(default_factory=ScannerSettings)
     controls: ControlSettings = field(default_factory=ControlSettings)
+    codes: CodeSettings = field(default_factory=CodeSettings)
     sync: SyncSettings = field(default_factory=SyncSettings)
+
+    @property
+    def zone(self) -> tzinfo:
+        if self.time_zone == "UTC":
+            return UTC
+        from zoneinfo import ZoneInfo
+
+        return ZoneInfo(self.time_zone)
 
     @property
     def assays(self) -> tuple[Literal["filter", "spectrum"], ...]:
@@ -89,6 +114,7 @@ def load_config(path: Path | None = None, *, emulate: bool = False) -> Config:
             raise InputError(f"it has the newer format {version}; upgrade Breathprint", "newer_format")
         config = _fill(_emulated_defaults(table) if emulate else Config(), table, "")
         _check_together(config)
+        _check_site(config)
     except InputError as error:
         raise InputError(f"{path}: {error}", error.code) from error
     return config
@@ -211,6 +237,20 @@ def _check_together(config: Config) -> None:
     for name, number in _pins_in_use(config):
         if owners.setdefault(number, name) != name:
             raise InputError(f"{owners[number]} and {name} both use GPIO {number}")
+
+
+def _check_site(config: Config) -> None:
+    try:
+        datetime.now(config.zone)
+    except (KeyError, ValueError, OSError):
+        raise InputError(
+            f'time_zone must be a name such as "Africa/Dakar", not {config.time_zone!r:.60}'
+        ) from None
+    for kind in ("badge", "subject", "pack"):
+        try:
+            re.compile(getattr(config.codes, kind))
+        except (re.error, OverflowError, RecursionError) as error:
+            raise InputError(f"codes.{kind} is not a regular expression: {error}") from None
 
 
 def _pins_in_use(config: Config) -> list[tuple[str, int]]:
