@@ -46,6 +46,12 @@ class Bundle(Manifest):
     arrays: Arrays
     known_answers: Mapping[str, bytes] = field(default_factory=dict)  # see models.analysis.known_answers
 
+    @property
+    def negative(self) -> tuple[str, ...]:
+        """The classes that are cleared by a negative finding. Empty for a model that gives labels only."""
+        screening = self.policy.screening
+        return tuple(self.classes[label] for label in screening.negative) if screening else ()
+
 
 def encode_bundle(bundle: Bundle) -> bytes:
     stored = {part.name: getattr(bundle, part.name) for part in fields(Manifest) if part.name != "id"}

@@ -1,9 +1,12 @@
-"""From a model's scores to probabilities, certainty, and a label or a referral."""
+"""From a model's scores to probabilities, certainty, and a finding, a label or a referral."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from models.records.record import Finding
 from models.records.samples import Floats, Ints
 
 MAX_CERTAINTY = 700.0  # exp(-700) is about the least entropy that a float64 holds
@@ -33,37 +36,119 @@ class Belief:
         return np.asarray(-np.log(np.maximum(entropy, np.exp(-MAX_CERTAINTY))))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Screening:
+    """When a test is called positive or negative. Between the two thresholds it is referred."""
+
+    negative: tuple[int, ...]  # classes; the others are positive
+    sensitivity: float  # promised for each positive class
+    specificity: float  # promised for the negative classes together
+    # On `log_odds`. None where the data does not support that finding.
+    negative_below: float | None
+    positive_above: float | None
+    prevalence: float | None = None
+    chances: dict[Finding, float] = field(default_factory=dict)  # of disease, at that prevalence
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those that can be given."""
+        thresholds: dict[Finding, float | None] = {
+            "positive": self.positive_above,
+            "negative": self.negative_below,
+        }
+        return tuple(finding for finding, threshold in thresholds.items() if threshold is not None)
+
+    def finding_of(self, label: int) -> Finding:
+        return "negative" if label in self.negative else "positive"
+
+    def log_odds(self, log_probabilities: Floats) -> Floats:
+        return disease_log_odds(log_probabilities, self.negative)
+
+    def judge(self, log_probabilities: Floats, doubts: Floats | float) -> list["Decision"]:
+        """`doubts` are in log-odds."""
+        log_odds = self.log_odds(log_probabilities)
+        below = -np.inf if self.negative_below is None else self.negative_below
+        above = np.inf if self.positive_above is None else self.positive_above
+        well, sick = (side.max(axis=1) for side in _sides(log_probabilities, self.negative))
+        decisions = []
+        for gap, low, high in np.c_[np.abs(sick - well), log_odds - doubts, log_odds + doubts].tolist():
+            if not gap > TIE_LOG_ODDS:
+                decisions.append(Decision(code="tie"))
+            elif low > above or high < below:
+                decisions.append(Decision(finding="positive" if low > above else "negative"))
+            else:
+                leaning = "positive" if low + high > 0 else "negative"
+                decisions.append(Decision(code="uncertain" if leaning in self.findings else "unsupported"))
+        return decisions
+
+    def fits(self, class_count: int) -> bool:
+        below, above = self.negative_below, self.positive_above
+        return (
+            set() < set(self.negative) < set(range(class_count))
+            and bool(np.isfinite([below or 0, above or 0]).all())
+            and (below is None or above is None or below <= above)
+            and all(0 <= share <= 1 for share in (self.prevalence or 0, *self.chances.values()))
+        )
+
+
+class Decision(NamedTuple):
+    """Either a code, which says why the test is referred, or a finding, a label or both."""
+
+    finding: Finding | None = None
+    label: int | None = None
+    code: str | None = None
+
+
 @dataclass(frozen=True)
 class Policy:
-    """The calibration and referral thresholds that training fitted out of fold."""
+    """The calibration and thresholds that training fitted out of fold."""
 
     scale: float
     offsets: tuple[float, ...]
-    min_log_odds: tuple[float | None, ...]  # by class; None where the data supports no result for it
+    min_log_odds: tuple[float | None, ...]  # for each label; None where the data does not support it
+    screening: Screening | None = None  # None for a model with no negative class, which gives labels only
+    min_acquisitions: int = 1  # fewer would be noisier than the tests that the thresholds were set on
 
     def fits(self, class_count: int) -> bool:
         numbers = [self.scale, *self.offsets, *(value or 0 for value in self.min_log_odds)]
-        sized = 2 <= class_count == len(self.offsets) == len(self.min_log_odds)
-        return sized and self.scale >= 0 and bool(np.isfinite(numbers).all())
+        return (
+            2 <= class_count == len(self.offsets) == len(self.min_log_odds)
+            and self.scale >= 0
+            and bool(np.isfinite(numbers).all())
+            and (self.screening is None or self.screening.fits(class_count))
+        )
 
     def believe(self, scores: Floats) -> Belief:
         return Belief.from_logits(np.asarray(scores, np.float64) * self.scale + self.offsets)
 
-    def referral_codes(self, belief: Belief, doubts: Floats | float = 0.0) -> list[str | None]:
-        """For each test, why it is referred, or None if its leader may be given as a result.
-
-        The thresholds suit tests like those of training, so a noisier one must pass by its doubt, in score.
-        """
+    def decide(self, belief: Belief, doubts: Floats | float = 0.0) -> list[Decision]:
+        """The thresholds suit tests like those of training, so a noisier one must pass by its doubt, in score."""
         assured = belief.log_odds - self.scale * doubts
-        codes: list[str | None] = []
-        for leader, log_odds, lead in zip(
-            belief.leaders.tolist(), assured.tolist(), belief.lead.tolist(), strict=True
-        ):
-            threshold = self.min_log_odds[leader]
-            if not lead > TIE_LOG_ODDS:
-                codes.append("tie")
-            elif threshold is None:
-                codes.append("unsupported")
-            else:
-                codes.append(None if log_odds >= threshold else "uncertain")
-        return codes
+        labelled = list(map(self._label, belief.leaders.tolist(), assured.tolist(), belief.lead.tolist()))
+        if not (screening := self.screening):
+            return labelled
+        screened = screening.judge(belief.log_probabilities, self.scale * doubts)
+        return [
+            Decision(found.finding, label)
+            if label is not None and screening.finding_of(label) == found.finding
+            else found
+            for found, (_, label, _) in zip(screened, labelled, strict=True)
+        ]
+
+    def _label(self, leader: int, log_odds: float, lead: float) -> Decision:
+        if not lead > TIE_LOG_ODDS:
+            return Decision(code="tie")
+        if (threshold := self.min_log_odds[leader]) is None:
+            return Decision(code="unsupported")
+        return Decision(label=leader) if log_odds >= threshold else Decision(code="uncertain")
+
+
+def disease_log_odds(log_probabilities: Floats, negative: Sequence[int]) -> Floats:
+    """Of the positive classes against the negative ones, for each test."""
+    well, sick = (np.logaddexp.reduce(side, axis=1) for side in _sides(log_probabilities, negative))
+    return np.asarray(sick - well)
+
+
+def _sides(by_class: Floats, negative: Sequence[int]) -> tuple[Floats, Floats]:
+    positive = [label for label in range(by_class.shape[1]) if label not in negative]
+    return by_class.take(negative, axis=1), by_class.take(positive, axis=1)

@@ -10,7 +10,22 @@ class CaptureSettings:
     """How the training samples were captured. None where the cohort does not say, or the assay has no such setting."""
 
     acquisitions: int | None = None
+    separate_spots: bool = False  # each acquisition lit another spot of the chip
+    instruments: tuple[str, ...] = ()  # the models of spectrometer or camera
+    laser_nm: float | None = None
+    laser_mw: float | None = None
+    integration_ms: float | None = None
+    exposure_us: int | None = None
+    gain: float | None = None
     flow_l_min: Interval | None = None
+
+
+@dataclass(frozen=True)
+class Objection:
+    """A reason why the model is not fit to deploy."""
+
+    code: str
+    message: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +46,23 @@ class Evaluation:
     referred: float = 0.0
     invalid: float = 0.0
     invalid_codes: dict[str, int] = field(default_factory=dict)
-    # What would help a model that refers everything.
-    supported_target: float | None = None
-    more_subjects: int | None = None
+    hold_out: str | None = None  # the column whose values were held out whole; None if only subjects were
+    objections: tuple[Objection, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions:
     paper: bool = False
     healthy: str | None = None
-    target_accuracy: float = 0.95
+    negative: tuple[str, ...] = ()  # by default the healthy class, if there is one
+    labels_only: bool = False  # no findings, even if there is a healthy class
+    target_accuracy: float = 0.95  # of labels
+    sensitivity: float | None = None  # both default to `target_accuracy`
+    specificity: float | None = None
+    prevalence: float | None = None  # among those who will be screened
+    acquisitions: int | None = None  # spectrum: pool each subject's spectra into tests of so many
+    separate_spots: bool | None = None  # spectrum: None for what the cohort says, or else True
+    hold_out: str | None = None  # a column; "subject" for none; None to choose one
     seed: int = 0
     cropped: bool = False  # filter: the pictures are already cropped to the disc
     site_dim: int | None = None  # spectrum: d, θ and χ; None for the method's own

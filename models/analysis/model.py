@@ -13,7 +13,7 @@ from models.analysis.runtime import Graph
 from models.assays.recipe import Features
 from models.assays.table import ASSAYS
 from models.errors import BundleError, InputError, naming
-from models.records.codes import Rejection, describe
+from models.records.codes import Rejection, describe, describe_result
 from models.records.record import Record
 from models.records.samples import Assay, Floats, Sample
 
@@ -60,30 +60,40 @@ class Model:
 
     def _judge(self, features: list[Features], simulated: list[bool]) -> Iterator[Record]:
         bundle = self.bundle
-        rejections = bundle.recipe.screen(bundle.arrays, features)
+        rejections, screening = bundle.recipe.screen(bundle.arrays, features), bundle.policy.screening
         scores = self.scores(features)
         finite = np.asarray(np.isfinite(scores).all(axis=1))
         belief = bundle.policy.believe(np.where(finite[:, None], scores, 0.0))
-        codes = bundle.policy.referral_codes(belief, bundle.recipe.doubts(bundle.arrays, features))
+        decisions = bundle.policy.decide(belief, bundle.recipe.doubts(bundle.arrays, features))
         probabilities, certainty = np.exp(belief.log_probabilities).tolist(), belief.certainty().tolist()
         explanations = bundle.recipe.explain(bundle.arrays, self.graph.score_rows, features, belief.leaders)
-        for at, (rejection, code) in enumerate(zip(rejections, codes, strict=True)):
+        for at, (finding, leader, code) in enumerate(decisions):
+            rejection = rejections[at] or self._check_acquisitions(features[at])
             if rejection or not finite[at]:
                 yield _invalid(rejection or _NO_SCORE, bundle.assay, bundle.id, simulated[at])
                 continue
-            label = None if code else bundle.classes[belief.leaders[at]]
+            label = None if leader is None else bundle.classes[leader]
+            chance = screening.chances.get(finding) if screening and finding else None
             yield Record(
                 assay=bundle.assay,
                 outcome="refer" if code else "result",
+                finding=finding,
                 label=label,
+                chance_of_disease=chance,
+                prevalence=screening.prevalence if screening and chance is not None else None,
                 probabilities=dict(zip(bundle.classes, probabilities[at], strict=True)),
                 certainty=certainty[at],
                 code=code,
-                message=describe(code) if code else f"Result: {label}. For research use only.",
+                message=describe(code) if code else describe_result(finding, label),
                 model=bundle.id,
                 simulated=simulated[at],
                 explanation=explanations[at],
             )
+
+    def _check_acquisitions(self, features: Features) -> Rejection | None:
+        if (count := len(features.rows)) >= (needed := self.bundle.policy.min_acquisitions):
+            return None
+        return Rejection("few_acquisitions", f"the test has {count}, and the model needs at least {needed}")
 
 
 def load_model(path: Path) -> Model:

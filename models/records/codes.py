@@ -12,6 +12,7 @@ INVALID = {
     "clipped": ("Signal clipped", "Repeat with a new chip or less exposure."),
     "weak": ("Signal too weak", "Check the laser power and focus, then repeat."),
     "spikes": ("Spikes in the signal", "Repeat the test."),
+    "few_acquisitions": ("Too few spectra", "Repeat with more spectra in the test."),
     "low_resolution": ("Too little detail", "Capture at a higher resolution."),
     "no_disc": ("No filter seen", "Seat a filter in the holder and repeat."),
     "no_mark": ("No index mark", "Clean the holder's mark and repeat."),
@@ -28,9 +29,14 @@ REFER = {
     "uncertain": ("Not certain enough", "Send for expert review."),
     "tie": ("Classes are tied", "Send for expert review."),
     "unsupported": ("Model cannot decide", "Send for expert review."),
+    "drift": ("Samples have changed", "Send for expert review. Tell the supervisor."),
     "collected": ("Sample recorded", "No model is installed, so there is no result."),
 }
 SAMPLE_CODES = INVALID | REFER
+FINDINGS = {
+    "positive": ("Positive", "Send for a confirming test."),
+    "negative": ("Negative", "No follow-up, unless there are symptoms."),
+}
 
 
 @dataclass(frozen=True)
@@ -45,3 +51,8 @@ def describe(code: str, detail: str = "", *, table: Mapping[str, tuple[str, str]
     """The message that a record carries for a code."""
     title, next_step = table[code]
     return f"{title}: {detail}. {next_step}" if detail else f"{title}. {next_step}"
+
+
+def describe_result(finding: str | None, label: str | None) -> str:
+    said = describe(finding, label or "", table=FINDINGS) if finding else f"Result: {label}."
+    return f"{said} For research use only."

@@ -15,6 +15,9 @@ class Record(Message, frozen=True, kw_only=True):
     outcome: Outcome
     finding: Finding | None = None
     label: Name | None = None
+    # Among people with this finding, where the disease has this prevalence. Only if the model stores one.
+    chance_of_disease: Finite | None = None
+    prevalence: Finite | None = None
     probabilities: dict[Name, Finite] | None = None
     certainty: Finite | None = None
     code: Name | None = None
@@ -22,6 +25,7 @@ class Record(Message, frozen=True, kw_only=True):
     model: Name | None
     simulated: bool
     explanation: Explanation | None = None
+    unusual: tuple[Name, ...] = ()  # evidence for the drift alarm
 
     def __post_init__(self) -> None:
         is_result = self.outcome == "result"

@@ -23,6 +23,7 @@ class CaptureDetails(Message, frozen=True, kw_only=True):
     instrument: Instrument | UnsetType = UNSET
     integration_ms: float | UnsetType = UNSET
     acquisitions: int | UnsetType = UNSET
+    separate_spots: bool | UnsetType = UNSET
     laser_mw: float | UnsetType | None = UNSET
     wavelength_coefficients: tuple[float, ...] | UnsetType | None = UNSET
     nonlinearity_coefficients: tuple[float, ...] | UnsetType | None = UNSET

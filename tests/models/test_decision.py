@@ -24,7 +24,8 @@ def test_certainty_keeps_rising_after_the_probability_saturates_and_is_capped():
 
 def test_each_class_has_its_own_threshold_and_a_tie_is_never_the_first_class():
     scores = np.array([[2.0, 0, 0], [0, 2, 0], [0, 5, 0], [0, 0, 50], [9, 9, 0]])
-    assert OPEN.referral_codes(OPEN.believe(scores)) == [None, "uncertain", None, "unsupported", "tie"]
+    codes = [decision.code for decision in OPEN.decide(OPEN.believe(scores))]
+    assert codes == [None, "uncertain", None, "unsupported", "tie"]
 
 
 @pytest.mark.parametrize(

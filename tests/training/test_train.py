@@ -63,15 +63,6 @@ def test_labels_shuffled_between_subjects_give_a_model_that_refers_everything(
     assert {json.loads(line)["outcome"] for line in lines} - {"invalid"} == {"refer"}
 
 
-def test_too_high_a_target_is_said_plainly_with_one_that_works(lab, cohort, tmp_path):
-    figures, said = train(lab, cohort, tmp_path / "m", "--target-accuracy", 0.995)
-    assert figures["coverage"] == 0
-    assert "cannot support 99.5%" in said
-    assert "more subjects" in said
-    lower, _ = train(lab, cohort, tmp_path / "m", "--target-accuracy", figures["supported_target"])
-    assert lower["answered_classes"]
-
-
 @pytest.mark.parametrize("asked", ["non smoker", "NONSMOKER", "Non\u00a0Smoker "])
 def test_the_healthy_class_is_found_by_any_spelling_that_the_cohort_would_merge(asked):
     assert find_healthy(("COPD", "Nonsmoker"), asked) == 1

@@ -4,6 +4,8 @@ import numpy as np
 
 from models.records.samples import Ints
 
+_DEALS = 20
+
 
 def subject_folds(labels: Ints, groups: Ints, seed: int, count: int = 5) -> Ints:
     """The fold of each test, numbered from 0 with none empty; fewer than `count` if groups are few.
@@ -20,3 +22,22 @@ def subject_folds(labels: Ints, groups: Ints, seed: int, count: int = 5) -> Ints
     fold_of_group = np.empty_like(dealt)
     fold_of_group[dealt] = np.arange(len(dealt)) % count
     return fold_of_group[group_of]
+
+
+def block_folds(labels: Ints, groups: Ints, blocks: Ints, seed: int, count: int = 5) -> Ints | None:
+    """Folds that keep whole blocks, such as sites, on one side. A group must lie within one block.
+
+    None if they cannot be dealt so that every fold is trained on two subjects of every class.
+    """
+    for attempt in range(_DEALS):
+        folds = subject_folds(labels, blocks, seed + attempt * _DEALS, count)
+        if subjects_left(labels, groups, folds).min() >= 2:
+            return folds
+    return None
+
+
+def subjects_left(labels: Ints, groups: Ints, folds: Ints) -> Ints:
+    """(folds, classes): how many subjects each fold is trained on."""
+    held = np.zeros((folds.max() + 1, labels.max() + 1), np.int64)
+    np.add.at(held, tuple(np.unique(np.c_[folds, labels, groups], axis=0).T[:2]), 1)
+    return np.asarray(held.sum(axis=0) - held)

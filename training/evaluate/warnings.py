@@ -159,22 +159,12 @@ def _refusals(assessment: Assessment) -> Iterator[ModelWarning]:
 def _why_nothing_is_answered(assessment: Assessment) -> str:
     training = assessment.cases.bundle.evaluation
     target = exact_percent(training.target_accuracy)
-    supported, more = training.supported_target, training.more_subjects
     cause = (
         f"the data cannot support {target} accuracy"
         if training.beats_chance
         else "it is no better than chance"
     )
-    sentences = [
-        f"This model refers everything{'' if assessment.trained else ', as decided in training'}: {cause}.",
-        f"The data does support --target-accuracy {supported:g}."
-        if supported
-        else "The data supports no target.",
-        f"For {target}, roughly {more} more subjects are needed, if the differences seen so far hold up."
-        if more
-        else f"Even {19 * training.subjects} more subjects like these would not reach {target}.",
-    ]
-    return " ".join(sentences)
+    return f"This model refers everything{'' if assessment.trained else ', as decided in training'}: {cause}."
 
 
 def _target(assessment: Assessment) -> Iterator[ModelWarning]:

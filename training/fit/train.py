@@ -124,9 +124,6 @@ def train(
     if not answers:
         # The figures describe the model that ships, even if some fold's thresholds were more hopeful.
         held_out = [_withhold(record) for record in held_out]
-        advice = final.evidence.advice(options.target_accuracy)
-        supported = advice.supported_target if above_chance else None
-        evaluation = replace(evaluation, supported_target=supported, more_subjects=advice.more_subjects)
     evaluation = headline_figures(evaluation, held_out, cohort.classes, cohort.labels, cohort.groups)
     bundle = replace(
         bundle, evaluation=evaluation, card=model_card(bundle, cohort, options, final.fit.chosen)

@@ -19,6 +19,11 @@ def wilson_bound(share: Floats | float, count: Floats | float, quantile: float) 
     return np.asarray(np.clip((share + z**2 / (2 * count) + spread) / (1 + z**2 / count), 0, 1))
 
 
+def subject_weights(groups: Ints) -> Floats:
+    """For each test, so that each subject's sum to 1."""
+    return np.asarray(1 / np.bincount(groups)[groups])
+
+
 def effective_subjects(groups: Ints) -> float:
     """Kish's count: how many subjects with equally many tests would carry the same information."""
     sizes = np.bincount(groups).astype(float)

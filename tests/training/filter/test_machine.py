@@ -33,7 +33,7 @@ def leaders_and_ties(machine, rows):
     policy = Policy(1.0, (0.0,) * scores.shape[1], (-np.inf,) * scores.shape[1])
     belief = policy.believe(scores)
     assert np.exp(belief.log_probabilities).sum(axis=1) == pytest.approx(1)
-    return belief.leaders, np.array(policy.referral_codes(belief)) == "tie"
+    return belief.leaders, np.array([decision.code == "tie" for decision in policy.decide(belief)])
 
 
 @pytest.mark.parametrize(("classes", "constant_tile"), [(2, False), (4, False), (6, False), (4, True)])

@@ -14,7 +14,6 @@ from models.io.readers.sample_columns import read_flow
 from models.records.codes import Rejection
 from models.records.samples import Photo, Sample, TileDimensions
 from training.data.cohort import Cohort
-from training.data.folds import subject_folds
 from training.fit.filter import limits, tuning
 from training.fit.filter.machine import PAPER_SETTINGS, fit_paper
 from training.fit.filter.variants import TrainingRecipe
@@ -30,7 +29,7 @@ class SvmTrainer(Trainer):
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
         labels, measures = data.labels, [item.measures for item in data.features]
-        folds = subject_folds(labels, data.groups, seed)
+        folds = data.folds(seed)
         versions, speckled = stack_rows(data.features)[None], None
         if self.recipe.features == "pattern":
             versions = np.r_[versions, np.stack([item["variant_rows"] for item in measures], axis=1)]

@@ -14,7 +14,6 @@ from models.assays.spectrum.recipe import SpectrumRecipe
 from models.errors import InputError
 from models.records.samples import Bools, Floats, Ints, Sample, Spectrum
 from training.data.cohort import Cohort
-from training.data.folds import subject_folds
 from training.fit.calibration import CalibrationKind
 from training.fit.principal import Components, principal_components
 from training.fit.spectrum import gtnc, ridge
@@ -45,7 +44,7 @@ class _Rows:
         return self._components[key]
 
     def folds(self, seed: int, count: int = 5) -> Ints:
-        return subject_folds(self._data.labels, self._data.groups, seed, count).repeat(self._sizes)
+        return self._data.folds(seed, count).repeat(self._sizes)
 
     def by_test(self, scores: Floats) -> Floats:
         return mean_by_test(scores, self._data.features)
