@@ -6,7 +6,8 @@ import click
 
 from device.commands._options import state_option
 from device.state_folder import StateFolder
-from models.errors import BundleError, InputError
+from models.analysis.allow_options import UNFIT, allow_options
+from models.errors import InputError, naming
 from models.io.console import json_option, print_json
 from models.io.files import read_bytes
 
@@ -19,20 +20,25 @@ def command() -> None:
 @command.command()
 @state_option
 @click.argument("bundle", type=click.Path(path_type=Path))
+@allow_options(UNFIT)
 @json_option
-def install(state: StateFolder, bundle: Path, as_json: bool) -> None:
-    """Check BUNDLE's known answers, and make it the active model of its assay."""
+def install(state: StateFolder, bundle: Path, allowed: set[str], as_json: bool) -> None:
+    """Check BUNDLE's verdict and known answers, and make it the active model of its assay."""
     if state.is_enrolled:
         raise InputError(
             f"{state.path} is enrolled in a fleet, and takes only the models that the fleet signs"
         )
     from device.updates.activation import activate
-    from models.analysis.bundle import MAX_FILE_BYTES
+    from models.analysis.bundle import MAX_FILE_BYTES, decode_bundle
+    from models.analysis.objections import find_objections, require_allowed
 
-    try:
-        found = activate(state, read_bytes(bundle, MAX_FILE_BYTES), source="model install")
-    except BundleError as error:
-        raise BundleError(f"{bundle}: {error}", error.code) from error
+    data = read_bytes(bundle, MAX_FILE_BYTES)
+
+    def vet() -> list[str]:
+        return require_allowed(find_objections(decode_bundle(data), bundle), allowed, "install")
+
+    with naming(bundle):
+        found = activate(state, data, source="model install", vet=vet)
     if as_json:
         print_json(found.to_json())
     else:

@@ -7,6 +7,7 @@ import json
 import signal
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,9 +39,17 @@ def slots(state: StateFolder, assay: str) -> tuple[Path, Path]:
     return state.models / f"{assay}.bundle", state.models / f"{assay}.previous.bundle"
 
 
-def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None = None) -> CheckedModel:
+def activate(
+    state: StateFolder,
+    data: bytes,
+    *,
+    source: str,
+    assay: str | None = None,
+    vet: Callable[[], Sequence[str]] = tuple,
+) -> CheckedModel:
     """Returns once a running daemon has switched to the bundle.
 
+    `vet` runs after the self-test. It raises BundleError, or returns the objections that the user overrode.
     Logs `model_activated` or `model_refused` with the `source`. Raises BundleError, and then nothing has changed.
     """
     with state.lock("activation", wait=True), Store(state) as store:
@@ -54,6 +63,7 @@ def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None 
                 raise BundleError(f"it is a model for the {found.assay} assay, not {assay}", "wrong_kind")
             if found.simulated and store.newest(DaemonStarted, emulated=False):
                 raise BundleError(SIMULATED_ON_REAL, "simulated")
+            overrides = tuple(vet())
             active, previous = slots(state, found.assay)
             if not (active.exists() and active.read_bytes() == data):
                 _keep_if_good(active, previous)
@@ -64,7 +74,7 @@ def activate(state: StateFolder, data: bytes, *, source: str, assay: str | None 
             raise
         finally:
             staged.unlink(missing_ok=True)
-        store.append(ModelActivated(**found.to_json(), source=source))
+        store.append(ModelActivated(**found.to_json(), source=source, overrides=overrides))
     tell_daemon(state)
     return found
 

@@ -22,6 +22,7 @@ class ModelActivated(Message, frozen=True, kw_only=True):
     assay: Assay
     simulated: bool
     source: str
+    overrides: tuple[str, ...] = ()  # the objections to the model that the user overrode
 
 
 class ModelRemoved(Message, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from models.analysis.manifest import Evaluation
+from models.analysis.manifest import Evaluation, Objection
 from tests.fleet.programme import PASSPHRASE, Device, Programme
 from training.fleet import keys
 from training.fleet.folder import open_fleet
@@ -128,6 +128,7 @@ def test_publish_refuses_a_doubtful_model_unless_told(programme):
         ({"contains_subjects": True}, "--allow-subjects"),
         ({"evaluation": Evaluation(beats_chance=False)}, "--allow-chance"),
         ({"evaluation": Evaluation()}, "--allow-chance"),
+        ({"evaluation": Evaluation(objections=(Objection("confounded", "By site."),))}, "--allow-confounded"),
     ):
         path, published = programme.bundle("one", **{"simulated": False} | changes), programme.json("status")
         assert option in programme.do("publish", path, status=2).stderr

@@ -1,10 +1,12 @@
 """`fleet publish` and `withdraw`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from models.analysis.allow_options import UNFIT, allow_options
 from models.errors import InputError
 from models.io.console import json_option
 from training.fleet.commands.common import tell, unlock, with_fleet
@@ -17,27 +19,36 @@ if TYPE_CHECKING:
 @with_fleet
 @click.argument("path", metavar="BUNDLE", type=Path)
 @click.option("--group", metavar="NAME", help="For this group only, instead of every device.")
-@click.option("--allow-chance", "chance", is_flag=True, help="Even if it is no better than chance.")
-@click.option(
-    "--allow-simulated", "simulated", is_flag=True, help="Even if it was trained on simulated data."
+@allow_options(
+    UNFIT | {"simulated": "was trained on simulated data", "subjects": "contains subjects' samples"}
 )
-@click.option("--allow-subjects", "subjects", is_flag=True, help="Even if it contains subjects' samples.")
+@click.option("--dry-run", is_flag=True, help="Check it and say what it would change, but publish nothing.")
 @json_option
-def publish(fleet: "Fleet", path: Path, group: str | None, as_json: bool, **waivers: bool) -> None:
+def publish(
+    fleet: "Fleet", path: Path, group: str | None, allowed: set[str], dry_run: bool, as_json: bool
+) -> None:
     """Sign a model, which devices take at their next sync."""
+    from training.fleet.register import known_group
+    from training.fleet.releases.impact import estimate_impact
     from training.fleet.releases.vetting import vet_bundle
 
-    bundle, data = vet_bundle(path, [name for name, given in waivers.items() if given])
-    release = unlock(fleet).publish(bundle, data, group)
+    model, data, overrides = vet_bundle(path, allowed)
+    bundle = model.bundle
+    with fleet.database.reading() as connection:
+        impact = estimate_impact(connection, model, group and (known_group(connection, group) or group))
+    release = None if dry_run else unlock(fleet).publish(bundle, data, group)
     fields = {"release": release, "model": bundle.id, "assay": bundle.assay, "simulated": bundle.simulated}
     audience = f"the group {group}" if group else "every device"
-    caveat = (
-        " It was trained on simulated data, so only emulated devices take it." if bundle.simulated else ""
-    )
+    sentences = [
+        f"{'Would publish' if dry_run else 'Published'} the {bundle.assay} model {bundle.id} for {audience}."
+    ]
+    if bundle.simulated:
+        sentences.append("It was trained on simulated data, so only emulated devices take it.")
+    sentences.append(impact.describe())
     tell(
         as_json,
-        fields | {"group": group},
-        f"Published the {bundle.assay} model {bundle.id} for {audience}.{caveat}",
+        fields | {"group": group, "overrides": overrides, "recent": asdict(impact)},
+        " ".join(sentences),
     )
 
 
