@@ -15,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-VERSION = 2  # see migrations
+VERSION = 3  # see migrations
 tables = MetaData()
 _Number = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only in an INTEGER
 
@@ -38,6 +38,7 @@ devices = Table(
     Column("name", Text, nullable=False),
     Column("name_key", Text, nullable=False, unique=True),
     Column("group_name", Text),
+    Column("site", Text),  # null if it is a site of its own, under its name
     Column("join_key", LargeBinary, nullable=False),  # the public half of its enrolment file's
     Column("public_key", LargeBinary),  # its own, from its first sync request
     Column("key_number", Integer, nullable=False),  # the newest of the fleet's keys that it has used
@@ -48,6 +49,9 @@ devices = Table(
     Column("last_contact", Text),
     Column("route", Text),
     Column("status", JSON),
+    Column("cursor", Text),  # see SyncRequest
+    Column("tip", LargeBinary),  # the hash that it last added to `links`
+    Column("unchecked_through", BigInteger),  # events up to this sequence came without hashes
 )
 
 releases = Table(
@@ -62,9 +66,22 @@ releases = Table(
     Column("published", Text, nullable=False),
     Column("withdrawn", Text),
     Column("sealed", LargeBinary, nullable=False),  # its key and digests, which only the passphrase opens
+    Column("promise", JSON(none_as_null=True)),  # see training.fleet.performance
+    Column("overrides", JSON(none_as_null=True)),  # the objections to it that `publish` was told to ignore
 )
 
-# Each device's audit trail, as it was sent. Never changed.
+software_releases = Table(
+    "software_releases",
+    tables,
+    Column("number", _Number, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("group_name", Text),
+    Column("published", Text, nullable=False),
+    Column("withdrawn", Text),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
+# Each device's audit trail, as it was sent. Events are never changed or removed.
 events = Table(
     "events",
     tables,
@@ -80,10 +97,53 @@ events = Table(
     Column("details", Text, nullable=False),
     Column("received", Text),  # release 0.2.0 noted this for records only
     Column("unknown", JSON(none_as_null=True)),  # fields beside the details that this release does not know
+    Column("site", Text),  # its device's, when it arrived
+    Column("forked", Boolean),  # another event with its sequence had already arrived
     UniqueConstraint("device", "digest"),
     Index("events_by_sequence", "device", "sequence"),
     Index("events_by_kind", "kind", "device", "number"),
     Index("events_by_record", "record"),
+)
+
+# Each device's hash chain. It branches if the device was restored from a backup, or its card was copied.
+links = Table(
+    "links",
+    tables,
+    Column("device", ForeignKey(devices.c.number), primary_key=True),
+    Column("hash", LargeBinary, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+    Index("links_by_sequence", "device", "sequence"),
+)
+
+# Hashes that a device has named, of events that the fleet does not have.
+gaps = Table(
+    "gaps",
+    tables,
+    Column("device", ForeignKey(devices.c.number), primary_key=True),
+    Column("hash", LargeBinary, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+)
+
+# What the chains have shown, until someone dismisses it.
+notices = Table(
+    "notices",
+    tables,
+    Column("device", ForeignKey(devices.c.number), primary_key=True),
+    Column("kind", Text, primary_key=True),  # a training.fleet.sync.chain.Notice
+    Column("time", Text, nullable=False),
+    Column("dismissed_by", Text),
+)
+
+# A code at one site that a user has said is the same person as another code.
+same_subjects = Table(
+    "same_subjects",
+    tables,
+    Column("site", Text, primary_key=True),
+    Column("subject_key", Text, primary_key=True),
+    Column("first_site", Text, nullable=False),
+    Column("first_subject", Text, nullable=False),
+    Column("linked_by", Text, nullable=False),
+    Column("time", Text, nullable=False),
 )
 
 samples = Table(
@@ -145,6 +205,8 @@ reviews = Table(
     Column("reviewer", Text, nullable=False),
     Column("time", Text, nullable=False),
     Column("awaited_by", ForeignKey(devices.c.number), index=True),  # until the device has the decision
+    Column("automatic", Boolean),  # a decision that only tells the device of a diagnosis, or takes that back
+    Column("sheet_row", Text),  # the same for the diagnoses that one row of a sheet gave to several codes
 )
 
 users = Table(
@@ -152,6 +214,7 @@ users = Table(
     tables,
     Column("name", Text, primary_key=True),
     Column("password_hash", Text, nullable=False),
+    Column("sites", JSON(none_as_null=True)),  # null for all
 )
 
 sessions = Table(
