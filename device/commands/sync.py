@@ -56,6 +56,8 @@ def _lines(summary: "Summary") -> Iterator[str]:
     yield f"Results acknowledged: {summary.sent}. Unsent: {summary.unsent}{waiting}."
     if summary.decisions:
         yield f"Reviewers' decisions received: {summary.decisions}."
+    if summary.restored:
+        yield f"Records that took back corrections from the fleet: {summary.restored}."
     for assay, model in summary.update.activated.items():
         yield f"Model {model} is now active for the {assay} assay."
     for assay in summary.update.removed:

@@ -34,7 +34,9 @@ def amend(
     record, given = find_record(store, record_id), changes.given()
     checked = replace(changes, **{name: checked_code(name, given[name]) for name in _CODES if name in given})
     was = Changes(**{name: getattr(record, name) for name in given})
-    amendment = Amendment(record=record_id, changes=checked, was=was, by=by, reason=reason)
+    amendment = Amendment(
+        record=record_id, changes=checked, was=was, by=by, reason=reason, follows=record.amendment_ids()
+    )
     return store.append(amendment, event_id=event_id)
 
 

@@ -123,6 +123,13 @@ class Store:
                 [(event_id,) for event_id in event_ids],
             )
 
+    def mark_unsent(self, first_sequence: int, last_sequence: int) -> None:
+        with self.transaction():
+            self._connection.execute(
+                "REPLACE INTO unsent SELECT sequence, kind = 'record' FROM events WHERE sequence BETWEEN ? AND ?",
+                (first_sequence, last_sequence),
+            )
+
     def remember_time(self, at_least: datetime | None = None) -> None:
         """Saves the time for the next boot. `at_least` is one known to have passed, such as a fleet's signed time."""
         with self.transaction():

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
+from device.sync.recovery import is_own
 from device.sync.session import Session, count_records, time_of
 from device.updates.fleet_models import MAX_FILE_BYTES
 from models.protocol.messages import SyncReply, SyncRequest
@@ -77,6 +78,8 @@ def _keep_useful_packets(session: Session, stick: Stick, everything: bool) -> se
     carried: set[str] = set()
     for path in stick.packets(session.enrolment.device):
         request = _open(session.channel, stick, path, TO_FLEET, SyncRequest)
+        if request and not is_own(session.store, request):
+            continue  # a copy of this card wrote it, or this device did before it was restored
         events = [event for event in request.events if event.id in unsent] if request else []
         session.summary.carried += count_records(events)
         carried.update(event.id for event in events)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import amend
+from device.sync import recovery
 from device.sync.membership import read_membership
 from device.sync.outbox import Batch, batches, describe_device
 from device.updates.fleet_models import Updates, UpdateSummary
@@ -26,6 +27,7 @@ class Summary:
     carried: int = 0  # records on the stick, waiting for that
     unsent: int = 0
     decisions: int = 0
+    restored: int = 0  # records that took back corrections from the fleet
     update: UpdateSummary = field(default_factory=UpdateSummary)
     problems: list[str] = field(default_factory=list)
 
@@ -35,6 +37,8 @@ class Session:
         self.store, self.summary = store, Summary()
         self.enrolment, self.notes = read_membership(store.state), read_notes(store.state)
         self.updates = Updates(store, self.notes)
+        self._first_sequence = recovery.first_sequence(store)
+        self._gaps_seen: set[str] = set()
 
     @property
     def channel(self) -> Channel:
@@ -56,6 +60,10 @@ class Session:
                 unsent_from=oldest[0].sequence if oldest else None,
                 status=status,
                 events=[Event(kind=event.kind, text=event.text, **event.stamp()) for event in batch.events],
+                links=tuple(map(recovery.link_of, batch.events)),
+                acknowledged=recovery.newest_acknowledged(self.store),
+                first_sequence=self._first_sequence,
+                cursor=self.notes.cursor or None,
             )
             yield self.channel.seal(TO_FLEET, request.to_json(), list(batch.samples)), batch.events
             batch = next(remaining, None)
@@ -70,6 +78,14 @@ class Session:
         for decision in reply.decisions:
             if not self.store.find(decision.id):
                 self._take_decision(decision)
+        for gap in reply.gaps:
+            if gap.hash not in self._gaps_seen and recovery.holds(self.store, gap):
+                self._gaps_seen.add(gap.hash)  # the fleet repeats it until the last packet has filled it
+                self.store.mark_unsent(max(gap.since, self._first_sequence), gap.sequence)
+        if corrections := reply.corrections:
+            self.summary.restored += sum(recovery.restore(self.store, item) for item in corrections.records)
+            if corrections.since in (None, self.notes.cursor):
+                self.notes.cursor = corrections.through
 
     def update(self, read_file: Callable[[str], Iterator[bytes]], now: datetime) -> None:
         self.summary.update = self.updates.take(self.enrolment, read_file, now)

@@ -15,6 +15,7 @@ class Notes(msgspec.Struct):
     """Nothing here guards anything, and the next sync restores it if it is lost."""
 
     number: int = 0  # of the last packet; the fleet takes its news only from the highest that it has seen
+    cursor: str = ""  # see SyncRequest
     url: str = ""  # where `sync URL` last reached the fleet
     serial: int = 0  # of the signed repository that the rest comes from
     expires: float = 0.0

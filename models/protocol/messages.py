@@ -1,9 +1,14 @@
 """What a device and its fleet say inside a packet. docs/fleet-formats.md describes the exchange."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from models.records.event import Event
 from models.records.message import Count, Message, Name
+from models.records.stored import Changes
+
+Hash = Annotated[str, Meta(pattern="^[0-9a-f]{64}\\Z")]
 
 
 class AssayStatus(Message, frozen=True, kw_only=True):
@@ -20,6 +25,14 @@ class DeviceStatus(Message, frozen=True, kw_only=True):
     assays: dict[Name, AssayStatus]
 
 
+class Link(Message, frozen=True, kw_only=True):
+    """An event's place in its device's hash chain."""
+
+    sequence: Count
+    hash: Hash
+    previous: Hash
+
+
 class SyncRequest(Message, frozen=True, kw_only=True):
     """From a device. The records' raw samples are the packet's attachments."""
 
@@ -29,6 +42,10 @@ class SyncRequest(Message, frozen=True, kw_only=True):
     unsent_from: Count | None  # the sequence of the oldest event that has no receipt
     status: DeviceStatus
     events: list[Event]
+    links: tuple[Link, ...] = ()  # one for each event; release 0.2.0 sends none
+    acknowledged: Link | None = None  # the newest event that has a receipt
+    first_sequence: Count = 0  # earlier events belong to another fleet
+    cursor: Name | None = None  # how far the device has taken the fleet's `Corrections`
 
 
 class FetchRequest(Message, frozen=True, kw_only=True):
@@ -46,6 +63,30 @@ class Decision(Message, frozen=True, kw_only=True):
     by: str
 
 
+class Gap(Message, frozen=True, kw_only=True):
+    """An event that the fleet lacks. It may lack those before it too, back to the sequence `since`."""
+
+    sequence: Count
+    hash: Hash
+    since: Count
+
+
+class Correction(Message, frozen=True, kw_only=True):
+    """How an amended record stands in the fleet."""
+
+    record: str
+    changes: Changes
+    amendments: tuple[str, ...]  # the ids of all that the fleet has
+
+
+class Corrections(Message, frozen=True, kw_only=True):
+    """The records that were amended between two cursors. A restored device has an old cursor, so it catches up."""
+
+    since: str | None
+    through: str
+    records: tuple[Correction, ...]
+
+
 class SyncReply(Message, frozen=True, kw_only=True):
     """To a device. Until it has joined, a reply on a stick holds only the time."""
 
@@ -54,3 +95,5 @@ class SyncReply(Message, frozen=True, kw_only=True):
     heard: int = 0  # the highest request number that the fleet has stored
     decisions: tuple[Decision, ...] = ()
     stored: tuple[str, ...] = ()  # the receipt: ids of events that are on the host's disk
+    gaps: tuple[Gap, ...] = ()
+    corrections: Corrections | None = None

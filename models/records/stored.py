@@ -83,6 +83,10 @@ class Amendment(Message, frozen=True, kw_only=True):
     was: Changes
     by: str
     reason: str
+    # The ids of the record's earlier amendments. Sequences cannot order them once a device has been restored.
+    follows: tuple[str, ...] | UnsetType = UNSET
+    # It only repeats what the fleet has, on a device that had lost it.
+    restores: bool | UnsetType = UNSET
 
 
 class AppliedAmendment(Amendment, frozen=True, kw_only=True):
@@ -107,6 +111,10 @@ class CurrentRecord(StoredRecord, frozen=True, kw_only=True):
     decision: str | None = None
     void: bool = False
     amendments: tuple[AppliedAmendment, ...] = ()
+
+    def amendment_ids(self) -> tuple[str, ...]:
+        """What its next amendment follows."""
+        return tuple(sorted({name for item in self.amendments for name in (item.id, *(item.follows or ()))}))
 
 
 def apply_amendments(event: Event, amendments: Iterable[AppliedAmendment] = ()) -> CurrentRecord:

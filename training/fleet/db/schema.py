@@ -112,6 +112,7 @@ links = Table(
     Column("device", ForeignKey(devices.c.number), primary_key=True),
     Column("hash", LargeBinary, primary_key=True),
     Column("sequence", BigInteger, nullable=False),
+    Column("previous", LargeBinary, nullable=False),
     Index("links_by_sequence", "device", "sequence"),
 )
 

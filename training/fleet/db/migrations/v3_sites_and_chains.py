@@ -45,12 +45,13 @@ def _create_tables(op: Operations) -> None:
     def texts(*names: str, **options: bool) -> list[Column[str]]:
         return [Column(name, Text, **options) for name in names]  # type: ignore[arg-type]
 
-    for name in ("links", "gaps"):
+    for name, more in (("links", [Column("previous", LargeBinary, nullable=False)]), ("gaps", [])):
         op.create_table(
             name,
             device(),
             Column("hash", LargeBinary, primary_key=True),
             Column("sequence", BigInteger, nullable=False),
+            *more,
         )
     op.create_index("links_by_sequence", "links", ["device", "sequence"])
     op.create_table(
@@ -75,7 +76,7 @@ def _create_tables(op: Operations) -> None:
 
 
 def _mark_shared_diagnoses(op: Operations) -> None:
-    """Release 0.2.0 gave a sheet's row to every test whose code looked alike, at any site. They are kept, and listed."""
+    """Release 0.2.0 gave a sheet's row to every test whose code looked alike, at any site."""
     connection, rows = op.get_bind(), defaultdict(list)
     imported = """SELECT reviews.number, reviews.subject, text, note, device FROM reviews
         JOIN events ON events.record = reviews.record AND events.kind = 'record'
