@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from models.analysis.decision import Policy
+from models.analysis.drift import Chart
 from models.analysis.manifest import CaptureSettings, Card, Evaluation
 from models.analysis.upgrade import FORMAT, upgrade
 from models.assays.recipe import Arrays, Recipe
@@ -35,6 +36,7 @@ class Manifest:
     contains_subjects: bool  # training samples can be read back from the graph
     capture: CaptureSettings
     policy: Policy
+    drift: dict[str, Chart] = field(default_factory=dict)
     evaluation: Evaluation = field(default_factory=Evaluation)
     card: Card = field(default_factory=Card)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from models.analysis.bundle import Bundle, read_bundle
+from models.analysis.drift import DISTANT, UNSURE, closeness, unusual_signs
 from models.analysis.runtime import Graph
 from models.assays.recipe import Features
 from models.assays.table import ASSAYS
@@ -60,15 +61,16 @@ class Model:
 
     def _judge(self, features: list[Features], simulated: list[bool]) -> Iterator[Record]:
         bundle = self.bundle
-        rejections, screening = bundle.recipe.screen(bundle.arrays, features), bundle.policy.screening
+        screened, screening = bundle.recipe.screen(bundle.arrays, features), bundle.policy.screening
         scores = self.scores(features)
         finite = np.asarray(np.isfinite(scores).all(axis=1))
-        belief = bundle.policy.believe(np.where(finite[:, None], scores, 0.0))
+        scores = np.where(finite[:, None], scores, 0.0)
+        belief, unsure = bundle.policy.believe(scores), closeness(scores).tolist()
         decisions = bundle.policy.decide(belief, bundle.recipe.doubts(bundle.arrays, features))
         probabilities, certainty = np.exp(belief.log_probabilities).tolist(), belief.certainty().tolist()
         explanations = bundle.recipe.explain(bundle.arrays, self.graph.score_rows, features, belief.leaders)
         for at, (finding, leader, code) in enumerate(decisions):
-            rejection = rejections[at] or self._check_acquisitions(features[at])
+            rejection = screened[at].rejection or self._check_acquisitions(features[at])
             if rejection or not finite[at]:
                 yield _invalid(rejection or _NO_SCORE, bundle.assay, bundle.id, simulated[at])
                 continue
@@ -88,6 +90,7 @@ class Model:
                 model=bundle.id,
                 simulated=simulated[at],
                 explanation=explanations[at],
+                unusual=unusual_signs(bundle.drift, {UNSURE: unsure[at], DISTANT: screened[at].distance}),
             )
 
     def _check_acquisitions(self, features: Features) -> Rejection | None:

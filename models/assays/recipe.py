@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from numpy.typing import NDArray
 
@@ -22,6 +22,11 @@ class Features:
     measures: Arrays = field(default_factory=dict)  # whatever else `screen` and `explain` need
 
 
+class Screened(NamedTuple):
+    rejection: Rejection | None
+    distance: float  # from the training data, as a share of the most that is allowed
+
+
 class Recipe(Protocol):
     """A dataclass that a bundle stores. It is fixed before any label is seen, so all folds share the features."""
 
@@ -35,7 +40,7 @@ class Recipe(Protocol):
     def extract(self, samples: Sequence[Sample]) -> list[Features | Rejection]:
         """One answer for each sample, whatever else is in the batch."""
 
-    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
         """The checks that compare a sample with the training data, which `arrays` sums up."""
 
     def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:

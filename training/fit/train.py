@@ -26,6 +26,7 @@ from training.data.cohort import MIN_SUBJECTS_A_CLASS, Cohort
 from training.data.extraction import extract_cohort
 from training.data.folds import subject_folds
 from training.fit.card import model_card
+from training.fit.drift import drift_measures, fit_charts
 from training.fit.export import export
 from training.fit.thresholds import Evidence, guess_evenly
 from training.fit.trainer import Fit, Trainer, TrainingSet
@@ -125,8 +126,14 @@ def train(
         # The figures describe the model that ships, even if some fold's thresholds were more hopeful.
         held_out = [_withhold(record) for record in held_out]
     evaluation = headline_figures(evaluation, held_out, cohort.classes, cohort.labels, cohort.groups)
+    measures = drift_measures(
+        final.fit, sound, np.array([record.outcome == "invalid" for record in held_out])
+    )
     bundle = replace(
-        bundle, evaluation=evaluation, card=model_card(bundle, cohort, options, final.fit.chosen)
+        bundle,
+        drift=fit_charts(measures, cohort.labels, cohort.groups),
+        evaluation=evaluation,
+        card=model_card(bundle, cohort, options, final.fit.chosen),
     )
     content, model = export(bundle, trainer.known_samples(), final.fit.score_rows, features)
     errors = [part.training_errors for part in validated]

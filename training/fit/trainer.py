@@ -58,6 +58,7 @@ class Fit:
     # (repeats, tests, classes): each test's mean row score from a model fitted without its fold.
     # The first repeat is of the tests as they were measured; the others may be variants of them.
     out_of_fold: Floats
+    distances: Floats  # by test, out of fold: as in models.assays.recipe.Screened
     chosen: dict[str, float] = field(default_factory=dict)  # the tuned settings, for the card
 
 

@@ -16,7 +16,7 @@ from models.assays.filter.limits import Limits
 from models.assays.filter.refusal import Refusal
 from models.assays.filter.screen import low_dose_doubt, screen
 from models.assays.filter.tiles import PAPER_GRID
-from models.assays.recipe import Arrays, Features, ScoreRows
+from models.assays.recipe import Arrays, Features, ScoreRows, Screened
 from models.records.codes import Rejection
 from models.records.explanation import Explanation
 from models.records.samples import Floats, Ints, Photo, Sample, TileDimensions
@@ -51,7 +51,7 @@ class FilterRecipe:
                 extracted.append(refusal.rejection)
         return extracted
 
-    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
         return [screen(arrays, self.limits, item) for item in features]
 
     def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:

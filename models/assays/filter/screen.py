@@ -5,12 +5,12 @@ import numpy as np
 from models.assays.filter.explanation import region_name
 from models.assays.filter.limits import Limits
 from models.assays.filter.refusal import Refusal
-from models.assays.recipe import Arrays, Features
+from models.assays.recipe import Arrays, Features, Screened
 from models.records.codes import Rejection
 from models.records.samples import Floats
 
 
-def screen(fitted: Arrays, limits: Limits, features: Features) -> Rejection | None:
+def screen(fitted: Arrays, limits: Limits, features: Features) -> Screened:
     measures, allowance = features.measures, 1.0
     try:
         if "flow_l_min" in measures and "flow_l_min" in fitted:
@@ -26,11 +26,12 @@ def screen(fitted: Arrays, limits: Limits, features: Features) -> Rejection | No
             # Fewer particles make a noisier pattern.
             allowance = max(relative_dose(fitted, measures) ** -0.5, 1)
     except Refusal as refusal:
-        return refusal.rejection
+        return Screened(refusal.rejection, np.inf)
     distance = novelty(fitted, features.rows)[0] / (fitted["max_novelty"] * allowance)
     if not distance <= 1:
-        return Rejection("unlike_training", f"its pattern is {distance:.1f} times as far off as is allowed")
-    return None
+        detail = f"its pattern is {distance:.1f} times as far off as is allowed"
+        return Screened(Rejection("unlike_training", detail), distance)
+    return Screened(None, distance)
 
 
 def novelty(fitted: Arrays, rows: Floats) -> Floats:

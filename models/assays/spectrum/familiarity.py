@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.assays.recipe import Arrays, Features
+from models.assays.recipe import Arrays, Features, Screened
 from models.assays.spectrum.preprocess import enough_are_sound
 from models.records.codes import Rejection
 from models.records.samples import Floats
@@ -37,30 +37,34 @@ def distances(arrays: Arrays, rows: Floats) -> Floats:
     return np.asarray(np.sqrt(squares)).T
 
 
-def screen(arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+def screen(arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
     rows = np.concatenate([item.rows for item in features])
     quality = np.concatenate([item.measures["quality"] for item in features])
     signal, signal_to_noise, level_share, error_cm1 = quality.T
+    distance = (distances(arrays, rows) / arrays["max_distances"]).max(axis=1)
     # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
     excess = np.array(
         [
             arrays["min_signal"] / signal,
             arrays["min_signal_to_noise"] / signal_to_noise,
             level_share / arrays["max_level_share"],
-            (distances(arrays, rows) / arrays["max_distances"]).max(axis=1),
+            distance,
             error_cm1 / arrays["max_axis_error_cm1"],
         ]
     ).T
-    worst = excess.max(axis=1).tolist()
-    answers: list[Rejection | None] = []
+    worst, far = excess.max(axis=1).tolist(), distance.tolist()
+    answers: list[Screened] = []
     stop = 0
     for item in features:
         start, stop = stop, stop + len(item.rows)
         sound = sum(value <= 1 for value in worst[start:stop])
+        mean_distance = sum(far[start:stop]) / (stop - start)
         if enough_are_sound(sound, stop - start) and max(worst[start:stop]) <= _GROSS:
-            answers.append(None)
+            answers.append(Screened(None, mean_distance))
             continue
         check = (excess[start:stop] <= 1).all(axis=0).argmin()
         code, detail = _FAULTS[check]
-        answers.append(Rejection(code, detail.format(excess[start:stop, check].max())))
+        answers.append(
+            Screened(Rejection(code, detail.format(excess[start:stop, check].max())), mean_distance)
+        )
     return answers

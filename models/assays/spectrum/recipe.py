@@ -7,7 +7,7 @@ from typing import Literal, Self, cast
 
 import numpy as np
 
-from models.assays.recipe import Arrays, Features, ScoreRows
+from models.assays.recipe import Arrays, Features, ScoreRows, Screened
 from models.assays.spectrum.alignment import Aligner
 from models.assays.spectrum.baseline import Baseline
 from models.assays.spectrum.explain import explain_bands
@@ -92,7 +92,7 @@ class SpectrumRecipe:
                 )
         return [answers[at] for at in range(len(spectra))]
 
-    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Rejection | None]:
+    def screen(self, arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
         return screen(arrays, features)
 
     def doubts(self, arrays: Arrays, features: Sequence[Features]) -> Floats:

@@ -61,8 +61,11 @@ def photo_limits(photos: Sequence[Arrays], labels: Ints, folds: Ints, recipe: Fi
     return limits | {"patches": _envelope(patches, labels), "patch_margins": margins}
 
 
-def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> Arrays:
-    """`versions` is as in training.fit.filter.discriminants, and `weights` are from `tuning.outline`."""
+def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> tuple[Arrays, Floats]:
+    """The limits, and each filter's held-out distance as a share of them.
+
+    `versions` is as in training.fit.filter.discriminants, and `weights` are from `tuning.outline`.
+    """
     versions = versions[..., : len(weights)]
 
     def gate(seen: Floats) -> Arrays:
@@ -75,7 +78,8 @@ def novelty_limits(versions: Floats, weights: Floats, folds: Ints) -> Arrays:
     for fold in np.unique(folds):
         distances[:, folds == fold] = novelty(gate(versions[:, folds != fold]), versions[:, folds == fold])
     measured, *variants = np.quantile(distances, _USUAL, axis=1)
-    return {**gate(versions), "max_novelty": max(_NOVELTY_MARGIN * measured, *variants, 1e-6)}
+    limit = max(_NOVELTY_MARGIN * measured, *variants, 1e-6)
+    return {**gate(versions), "max_novelty": np.array(limit)}, distances[0] / limit
 
 
 def low_dose_margin(scores: Floats, labels: Ints) -> dict[str, float]:

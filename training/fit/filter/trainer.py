@@ -46,7 +46,8 @@ class SvmTrainer(Trainer):
 
         # The variants count as repeats, so that the thresholds allow for such photos too.
         out_of_fold = tuning.out_of_fold(fit, versions, labels, folds)
-        arrays: dict[str, ArrayLike] = {**limits.novelty_limits(versions, weights, folds)}
+        novelty, distances = limits.novelty_limits(versions, weights, folds)
+        arrays: dict[str, ArrayLike] = {**novelty}
         if self.capture.flow_l_min:
             arrays["flow_l_min"] = self.capture.flow_l_min
         dimensions = np.stack([item["dimensions"] for item in measures])
@@ -61,6 +62,7 @@ class SvmTrainer(Trainer):
             {name: np.asarray(value) for name, value in arrays.items()},
             machine.score_rows,
             out_of_fold,
+            distances,
             chosen,
         )
 

@@ -21,8 +21,10 @@ def summarise(
     folds: Ints,
     scores: Floats,
     components: Callable[[Bools], Components],
-) -> Arrays:
-    """`scores` are the model's for `rows`; `quality` is as in models.assays.spectrum.preprocess.Processed.
+) -> tuple[Arrays, Floats]:
+    """The arrays, and each row's held-out distance as a share of its limit.
+
+    `scores` are the model's for `rows`; `quality` is as in models.assays.spectrum.preprocess.Processed.
 
     `components` gives those of the chosen rows.
     """
@@ -54,9 +56,10 @@ def summarise(
     arrays["max_axis_error_cm1"] = np.maximum(1.2 * _extreme(error_cm1, labels), MAX_ERROR_CM1)
     arrays["max_level_share"] = _extreme(level_share, labels) + 0.15
     arrays["min_signal_to_noise"] = -_extreme(-signal_to_noise, labels) / 2
-    return {name: np.asarray(values, np.float32) for name, values in arrays.items()} | {
+    stored = {name: np.asarray(values, np.float32) for name, values in arrays.items()} | {
         "min_signal": np.asarray(-_extreme(-signal, labels) / 8)  # in the user's units, which may be any
     }
+    return stored, (held_out / arrays["max_distances"]).max(axis=1)
 
 
 def _extreme(values: Floats, labels: Ints) -> Floats:

@@ -49,11 +49,12 @@ class _Rows:
     def by_test(self, scores: Floats) -> Floats:
         return mean_by_test(scores, self._data.features)
 
-    def summary(self, seed: int, scores: Floats) -> Arrays:
+    def summary(self, seed: int, scores: Floats) -> tuple[Arrays, Floats]:
         quality = np.concatenate([item.measures["quality"] for item in self._data.features])
-        return summarise(
+        arrays, distances = summarise(
             self.values, quality, self.labels, self.groups, self.folds(seed), scores, self.components
         )
+        return arrays, self.by_test(distances[:, None])[:, 0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,9 +100,11 @@ class RidgeTrainer(_SpectrumTrainer):
         few = len(np.unique(data.groups)) < _MANY_SUBJECTS
         scores = out_of_fold([setting], rows.folds(seed + 1, _FINE_FOLDS))[0] if few else trials[best]
         model = regression(np.ones(len(rows.values), bool)).model(setting, self.bond_dim)
+        arrays, distances = rows.summary(seed, model(rows.values))
         return Fit(
             graph=ridge_graph(model),
-            arrays=rows.summary(seed, model(rows.values)),
+            arrays=arrays,
+            distances=distances,
             score_rows=model,
             out_of_fold=scores[None],
             chosen=setting._asdict() | {"sites": len(model.cores), "d": ridge.SITE_DIM, "chi": self.bond_dim},
@@ -128,9 +131,11 @@ class GtncTrainer(_SpectrumTrainer):
         for fold in range(folds.max() + 1):
             scores[folds == fold] = train(folds != fold)(rows.values[folds == fold])
         model = train(slice(None))
+        arrays, distances = rows.summary(seed, scores)
         return Fit(
             graph=gtnc_graph(model),
-            arrays=rows.summary(seed, scores),
+            arrays=arrays,
+            distances=distances,
             score_rows=model,
             out_of_fold=rows.by_test(scores)[None],
             chosen={"sites": self.recipe.bins, "d": self.site_dim, "theta": self.theta, "chi": self.bond_dim},
