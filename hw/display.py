@@ -1,24 +1,35 @@
 """The screen, through luma. A failed bus is a Fault, and is opened again for the next frame."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from hw.faults import Fault
+from hw.gpio_chip import header_chip
 from hw.settings import NOT_FITTED, DisplaySettings
 
 if TYPE_CHECKING:
     from PIL import Image
 
 _SPI_HZ = 40_000_000
+# The ST7789 needs 120 ms after a reset before it is woken; luma does not wait unless told to.
+_RESET_HOLD_S, _RESET_RELEASE_S = 0.01, 0.15
 
 
 def _open_lcd(settings: DisplaySettings) -> Any:
     from luma.core.interface.serial import spi
     from luma.lcd.device import st7789
 
-    bus = spi(bus_speed_hz=_SPI_HZ, gpio_DC=settings.dc_pin, gpio_RST=settings.reset_pin)
+    os.environ["RPI_LGPIO_CHIP"] = str(header_chip())  # luma's pins go through rpi-lgpio
+    bus = spi(
+        bus_speed_hz=_SPI_HZ,
+        gpio_DC=settings.dc_pin,
+        gpio_RST=settings.reset_pin,
+        reset_hold_time=_RESET_HOLD_S,
+        reset_release_time=_RESET_RELEASE_S,
+    )
     return st7789(bus, rotate=settings.rotation // 90, gpio_LIGHT=settings.backlight_pin)
 
 

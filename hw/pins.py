@@ -9,6 +9,7 @@ from typing import Any
 from gpiozero import DigitalInputDevice, DigitalOutputDevice
 
 from hw.faults import Fault
+from hw.gpio_chip import header_chip
 
 
 def open_lgpio(folder: Path) -> Any:
@@ -16,7 +17,7 @@ def open_lgpio(folder: Path) -> Any:
     os.environ.setdefault("LG_WD", str(folder))  # lgpio fails on import unless it can make a pipe there
     from gpiozero.pins.lgpio import LGPIOFactory
 
-    return LGPIOFactory()
+    return LGPIOFactory(chip=header_chip())
 
 
 class Pins:

@@ -1,6 +1,7 @@
 import os
 import queue
 import string
+import time
 from contextlib import closing
 from unittest.mock import Mock
 
@@ -17,6 +18,12 @@ from hw.emulators.panel import key_events
 from hw.faults import Fault
 from hw.scanner import EVENT, KeyDecoder, Scanner
 from hw.settings import ButtonSettings, DisplaySettings
+
+
+@pytest.fixture(autouse=True)
+def pi_5(monkeypatch):
+    monkeypatch.setenv("RPI_LGPIO_CHIP", "0")
+    monkeypatch.setattr("hw.display.header_chip", lambda: 15)
 
 
 @pytest.fixture
@@ -40,11 +47,22 @@ def test_a_white_frame_reaches_the_panel_s_bus(bus, model, size):
         assert sent[-size:] == [255] * size
 
 
-def test_the_st7789_uses_the_hat_s_pins(bus):
+def test_the_st7789_is_reset_as_its_data_sheet_demands_on_the_hat_s_pins(monkeypatch):
+    """luma's own SPI code runs, above a recording spidev and RPi.GPIO."""
+    events = []
+    gpio = Mock(LOW=0, HIGH=1, output=lambda pin, level: events.append(((pin, level), time.monotonic())))
+    port = Mock(writebytes=lambda data: events.append((data[0], time.monotonic())))
+    for user in (luma.core.interface.serial.bitbang, luma.lcd.device.backlit_device):
+        monkeypatch.setattr(user, "__rpi_gpio__", lambda _: gpio)
+    monkeypatch.setattr(luma.core.interface.serial.spi, "__spidev__", lambda _: port)
     with closing(Display(DisplaySettings())) as display:
         display.show(Image.new("RGB", display.size))
-    bus.opened.assert_called_once_with(bus_speed_hz=40_000_000, gpio_DC=25, gpio_RST=27)
-    bus.gpio.output.assert_any_call(24, bus.gpio.HIGH)
+    first = dict(reversed(events))
+    sleep_out = 0x11
+    assert first[27, 1] - first[27, 0] >= 10e-6
+    assert first[sleep_out] - first[27, 1] >= 0.120
+    assert {(24, 1), (25, 0), (25, 1)} <= first.keys()
+    assert (port.max_speed_hz, os.environ["RPI_LGPIO_CHIP"]) == (40_000_000, "15")
 
 
 def test_a_failed_bus_is_a_fault_and_is_opened_again(bus):
