@@ -24,13 +24,14 @@ SIMULATORS: dict[Assay, Simulate] = {
     "filter": filter_simulator.demo_cohort,
     "spectrum": spectrum_simulator.demo_cohort,
 }
+OPTIONS = {"filter": TrainOptions(), "spectrum": TrainOptions(negative=("healthy", "benign"))}
 TRAINING_SEED, SAMPLE_SEED = 0, 1
 
 
 def rebuild(assay: Assay, simulate: Simulate) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cohort = read_cohort(write_cohort(Path(scratch), simulate(TRAINING_SEED)), ReadOptions())
-        trained = train(cohort, TrainOptions(target_accuracy=0.9))
+        trained = train(cohort, OPTIONS[assay])
     write_atomically(demo_bundle(assay), trained.data)
     print(*judge(Assessment.of_training(cohort, trained)).lines(), sep="\n")
     shutil.rmtree(FOLDER / assay, ignore_errors=True)

@@ -54,6 +54,16 @@ class Bundle(Manifest):
         screening = self.policy.screening
         return tuple(self.classes[label] for label in screening.negative) if screening else ()
 
+    @property
+    def answered_classes(self) -> tuple[str, ...]:
+        """Those that can be a label. A label comes only with its finding, if the model gives findings."""
+        screening = self.policy.screening
+        return tuple(
+            self.classes[label]
+            for label, threshold in enumerate(self.policy.min_log_odds)
+            if threshold is not None and (not screening or screening.finding_of(label) in screening.findings)
+        )
+
 
 def encode_bundle(bundle: Bundle) -> bytes:
     stored = {part.name: getattr(bundle, part.name) for part in fields(Manifest) if part.name != "id"}

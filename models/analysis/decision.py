@@ -1,7 +1,7 @@
 """From a model's scores to probabilities, certainty, and a finding, a label or a referral."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -117,6 +117,10 @@ class Policy:
             and bool(np.isfinite(numbers).all())
             and (self.screening is None or self.screening.fits(class_count))
         )
+
+    def referring_all(self) -> "Policy":
+        screening = self.screening and replace(self.screening, negative_below=None, positive_above=None)
+        return replace(self, min_log_odds=(None,) * len(self.offsets), screening=screening)
 
     def believe(self, scores: Floats) -> Belief:
         return Belief.from_logits(np.asarray(scores, np.float64) * self.scale + self.offsets)

@@ -18,8 +18,8 @@ from tests.benchmarks._cohorts import ALL, MAIN, public_cohort
 from training.data.extraction import extract_cohort
 from training.data.folds import subject_folds
 from training.evaluate import baselines
-from training.fit.spectrum import gtnc, make_trainer
-from training.fit.train import train
+from training.fit.spectrum import gtnc
+from training.fit.train import make_trainer, train
 
 STUDY = True
 REPEATS = {name: 10 if name in MAIN else 3 for name in ALL}

@@ -9,7 +9,7 @@ from models.analysis.model import Model
 from models.demo import demo_bundle
 from models.records.raw_sample import decode_sample
 from training.fit.export import export
-from training.fit.train import find_healthy
+from training.fit.question import find_healthy
 
 
 @pytest.fixture(scope="module")

@@ -9,18 +9,48 @@ from models.io.console import printable
 from models.io.readers.options import ReadOptions, read_options
 from training.commands._outputs import Outputs, output_options
 
+_SHARE = click.FloatRange(0.5, 1, min_open=True, max_open=True)
+
 
 @click.command()
-@click.argument("cohort_path", metavar="COHORT", type=Path)
+@click.argument("paths", metavar="COHORT...", type=Path, nargs=-1, required=True)
 @click.option("--out", metavar="BUNDLE", type=Path, required=True, help="The model file to write.")
 @click.option("--paper", is_flag=True, help="Follow the published recipe instead of the default.")
 @click.option("--healthy", metavar="LABEL", help="The healthy class, unless it has a name such as healthy.")
 @click.option(
+    "--negative",
+    metavar="LABEL",
+    multiple=True,
+    help="A class that a negative finding clears; give it once for each.  [default: the healthy class]",
+)
+@click.option("--labels-only", is_flag=True, help="Give labels, and no positive or negative findings.")
+@click.option(
     "--target-accuracy",
-    type=click.FloatRange(0.5, 1, min_open=True, max_open=True),
+    type=_SHARE,
     default=0.95,
     show_default=True,
-    help="How often results must be right; less certain samples are referred.",
+    help="How often labels must be right, and the default of the next two options.",
+)
+@click.option(
+    "--sensitivity", type=_SHARE, help="The share of each positive class that is not called negative."
+)
+@click.option("--specificity", type=_SHARE, help="The share of the well who are not called positive.")
+@click.option(
+    "--acquisitions",
+    metavar="N",
+    type=click.IntRange(1, 100),
+    help="Spectrum: pool each subject's spectra into tests of N.",
+)
+@click.option(
+    "--separate-spots/--same-spot",
+    default=None,
+    help="Spectrum: whether a test's acquisitions lit different spots.  [default: as the cohort says, or separate]",
+)
+@click.option(
+    "--hold-out",
+    metavar="COLUMN",
+    help="Validate on whole values of this column, or on `subject` alone.  "
+    "[default: site, device, instrument, batch or lot, if the cohort allows it]",
 )
 @click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, help="Fixes the folds."
@@ -36,30 +66,42 @@ from training.commands._outputs import Outputs, output_options
 @click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
 @read_options
 def command(
-    cohort_path: Path, out: Path, outputs: Outputs, dask: str | None, reading: ReadOptions, **settings: Any
+    paths: tuple[Path, ...],
+    out: Path,
+    outputs: Outputs,
+    dask: str | None,
+    reading: ReadOptions,
+    **settings: Any,
 ) -> None:
-    """Fit a model to a cohort, validate it by subject and write its bundle."""
+    """Fit a model to a cohort, validate it on unseen subjects and write its bundle.
+
+    To adapt a model to a new site, give the first cohort and then the local one.
+    """
     from models.analysis.manifest import TrainOptions
     from models.io.files import write_atomically
     from training.data.cohort import read_cohort
+    from training.data.merge import merge_cohorts
     from training.evaluate.assessment import Assessment
     from training.evaluate.overlap import fingerprint_path, write_fingerprints
     from training.fit.train import train
     from training.workers import cluster
 
     writes = {"--out": out, "the fingerprint file": fingerprint_path(out)}
-    outputs.check([cohort_path], writes)
-    cohort = read_cohort(cohort_path, reading)
+    outputs.check(paths, writes)
+    # A local cohort need not hold every class.
+    cohort = merge_cohorts([read_cohort(path, reading, for_training=len(paths) == 1) for path in paths])
     outputs.check_cohort(cohort, writes)
     with cluster(dask):
-        trained = train(cohort, TrainOptions(**settings))
+        trained = train(cohort, TrainOptions(prevalence=outputs.prevalence, **settings))
+        for note in trained.cohort.notes[len(cohort.notes) :]:
+            click.echo(printable(note), err=True)
         write_atomically(out, trained.data)
         bundle = trained.model.bundle
         healthy = f" The healthy class is {bundle.healthy}." if bundle.healthy else ""
         outputs.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).{healthy}")
         try:
             write_fingerprints(out, bundle.id, cohort)
-            outputs.write(Assessment.of_training(cohort, trained))
+            outputs.write(Assessment.of_training(trained.cohort, trained))
         except BrokenPipeError:
             raise
         except (

@@ -36,6 +36,7 @@ class Cohort:
     notes: Sequence[str] = ()  # what the user should be told: merged label spellings, duplicates, assumptions
     parts: Sequence[Sequence[bytes]] = ()  # a digest of each of a test's acquisitions that is not blank
     files: Collection[Path] = ()  # every file that was read, in no order
+    merged: bool = False  # from several cohorts, which a column then names; see training.data.merge
 
 
 def read_cohort(path: Path, reading: ReadOptions, *, for_training: bool = True) -> Cohort:

@@ -6,18 +6,17 @@ import numpy as np
 
 from models.analysis.decision import Belief
 from models.records.samples import Floats, Ints
+from training.metrics.confidence import subject_weights
 
 CalibrationKind = Literal["full", "scale", "none"]
 
 
-def calibrate(
-    scores: Floats, labels: Ints, groups: Ints, kind: CalibrationKind, growth: float = 1.0
-) -> tuple[float, Floats]:
-    """The scale and class offsets whose softmax has the least log loss, with each subject counted `growth` times."""
+def calibrate(scores: Floats, labels: Ints, groups: Ints, kind: CalibrationKind) -> tuple[float, Floats]:
+    """The scale and class offsets whose softmax has the least log loss, with each subject counted once."""
     class_count = scores.shape[1]
     if kind == "none":
         return 1.0, np.zeros(class_count)
-    weights = growth / np.bincount(groups)[groups]
+    weights = subject_weights(groups)
     # As in Platt's method, a target short of 1 keeps the scale finite when the classes separate.
     doubt = 1 / (np.bincount(labels, weights, class_count)[labels] + 2)[:, None]
     targets = np.where(

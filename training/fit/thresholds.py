@@ -1,28 +1,38 @@
-"""Choosing, class by class, how sure the model must be before it gives a result."""
+"""Choosing how sure the model must be before it gives a label or a finding."""
 
 import math
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.analysis.decision import TIE_LOG_ODDS, Belief, Policy
+from models.analysis.decision import TIE_LOG_ODDS, Belief, Policy, Screening
+from models.records.record import Finding
 from models.records.samples import Floats, Ints
 from training.fit.calibration import CalibrationKind, calibrate
-from training.metrics.confidence import beats_chance, effective_subjects, wilson_bound
+from training.fit.findings import finding_thresholds
+from training.fit.floor import floor_of
+from training.metrics.confidence import (
+    beats_chance,
+    effective_subjects,
+    ranks_sick_higher,
+    subject_weights,
+    wilson_bound,
+)
 
 CONFIDENCE = 0.8  # one-sided, that each label's results meet the target
-USEFUL_COVERAGE = 0.1  # advice names only targets and cohort sizes that would answer this share of tests
-CLEAR_LOG_ODDS = math.log(3)  # enough for a label that meets the target with no threshold at all
-_GROWTHS = (1.25, 1.5, 2, 3, 5, 10, 20)
+LEAST_LOG_ODDS = math.log(3)  # a floor that is estimated to lie below every held-out test stops here
+# With no signal, conformal thresholds would still give about a tenth of the tests a finding.
+FALSE_SIGNALS = 0.005
 
 
 @dataclass(frozen=True)
-class Advice:
-    """What would help a model that refers everything."""
+class Promise:
+    """What the thresholds must keep. It is the same for the final model and for each fold's."""
 
-    supported_target: float | None
-    more_subjects: int | None  # None if twenty times as many like these would still not do
+    target_accuracy: float
+    screening: Screening | None = None  # without thresholds
+    findings: tuple[Finding, ...] = ("positive", "negative")  # those for which the cohort has enough subjects
+    min_acquisitions: int = 1
 
 
 class Evidence:
@@ -34,48 +44,56 @@ class Evidence:
         labels: Ints,
         groups: Ints,
         calibration: CalibrationKind,
-        growth: float = 1.0,
+        sites: Ints | None = None,
+        blocks: Ints | None = None,
     ) -> None:
-        """`out_of_fold` is (repeats, tests, classes). Repeats smooth the estimate but add no subjects.
-
-        `growth` supposes that many times the subjects, who score like these.
-        """
-        self._growth, self._grown = growth, partial(Evidence, out_of_fold, labels, groups, calibration)
-        repeats, _, self._class_count = out_of_fold.shape
+        """See `Fit` and `TrainingSet`. Repeats smooth the estimate but add no subjects."""
+        repeats, self._tests, self._class_count = out_of_fold.shape
         scores = np.asarray(out_of_fold, np.float64).reshape(-1, self._class_count)
         self._labels, self._groups = np.tile(labels, repeats), np.tile(groups, repeats)
-        self._scale, self._offsets = calibrate(scores, self._labels, self._groups, calibration, growth)
+        self._sites = np.tile(np.zeros_like(labels) if sites is None else sites, repeats)
+        self._scale, self._offsets = calibrate(scores, self._labels, self._groups, calibration)
         self._belief = Belief.from_logits(scores * self._scale + self._offsets)
-        self._even_guesses = guess_evenly(self._belief.log_probabilities, labels, groups, calibration)
+        guesses = guess_evenly(self._belief.log_probabilities, labels, groups, calibration)
+        blocks = None if blocks is None else np.tile(blocks, repeats)
+        self._beats_chance = beats_chance(self._labels, guesses, self._groups, blocks=blocks)
 
-    def policy(self, target: float) -> Policy:
-        thresholds = tuple(
-            None if math.isinf(value) else value for value in self._thresholds(target).tolist()
+    def policy(self, promise: Promise) -> Policy:
+        thresholds = self._label_thresholds(promise.target_accuracy).tolist()
+        policy = Policy(
+            self._scale,
+            tuple(self._offsets.tolist()),
+            tuple(None if math.isinf(value) else value for value in thresholds),
+            promise.screening and self._screening(promise.screening, promise.findings),
+            promise.min_acquisitions,
         )
-        return Policy(self._scale, tuple(self._offsets.tolist()), thresholds)
+        return policy if self._beats_chance else policy.referring_all()
 
-    def advice(self, target: float) -> Advice:
-        lower_targets = (percent / 100 for percent in range(math.ceil(target * 100) - 1, 50, -1))
-        supported = next((lower for lower in lower_targets if self._is_useful(lower)), None)
-        growth = next((growth for growth in _GROWTHS if self._grown(growth)._is_useful(target)), None)
-        subjects = len(np.unique(self._groups))
-        return Advice(supported, None if growth is None else 5 * math.ceil(subjects * (growth - 1) / 5))
+    def _screening(self, asked: Screening, findings: tuple[Finding, ...]) -> Screening:
+        log_odds = asked.log_odds(self._belief.log_probabilities).reshape(-1, self._tests)
+        labels, groups, sites = (
+            column[: self._tests] for column in (self._labels, self._groups, self._sites)
+        )
+        if not ranks_sick_higher(log_odds[0], ~np.isin(labels, asked.negative), groups, FALSE_SIGNALS):
+            return asked
+        below, above = finding_thresholds(
+            log_odds, labels, groups, asked.negative, asked.sensitivity, asked.specificity, sites
+        )
+        return replace(
+            asked,
+            negative_below=below if "negative" in findings else None,
+            positive_above=above if "positive" in findings else None,
+        )
 
-    def _is_useful(self, target: float) -> bool:
-        answered = self._belief.log_odds >= self._thresholds(target)[self._belief.leaders]
-        return bool(answered.mean() >= USEFUL_COVERAGE)
-
-    def _thresholds(self, target: float) -> Floats:
-        """Infinite for a class that gets no result."""
-        if not beats_chance(self._labels, self._even_guesses, self._groups, self._growth):
-            return np.full(self._class_count, np.inf)
+    def _label_thresholds(self, target: float) -> Floats:
+        """Infinite for a class that is never a label."""
         leaders, log_odds = self._belief.leaders, self._belief.log_odds
         allowed = [self._accurate_thresholds(label, target) for label in range(self._class_count)]
         thresholds = np.array([options[0] for options in allowed])
         # Accurate results are not enough: with 4% disease, calling everyone healthy is 96% accurate.
         for label in range(self._class_count):
             members = self._labels == label
-            subjects = effective_subjects(self._groups[members]) * self._growth
+            subjects = effective_subjects(self._groups[members])
             # Half a subject's worth of errors is presumed, since a handful with none proves little.
             share = ((1 - target) * (subjects + 1) - 0.5) / subjects
             if share < -1e-9:
@@ -86,7 +104,15 @@ class Evidence:
             for other in np.unique(leaders[excess]):
                 surest = log_odds[excess[leaders[excess] == other]].max()
                 thresholds[other] = allowed[other][np.searchsorted(allowed[other], surest, "right")]
-        return thresholds
+        return np.asarray(np.maximum(thresholds, list(map(self._floor, range(self._class_count)))))
+
+    def _floor(self, label: int) -> float:
+        """Of the site whose right labels were the least sure."""
+        right = (self._belief.leaders == label) & (self._labels == label)
+        floors = (
+            floor_of(self._belief.log_odds[right & (self._sites == site)]) for site in np.unique(self._sites)
+        )
+        return min((floor for floor in floors if floor is not None), default=math.inf)
 
     def _accurate_thresholds(self, label: int, target: float) -> Floats:
         """Ascending, each threshold at which this label's results meet the target; the last is infinite."""
@@ -97,21 +123,23 @@ class Evidence:
         accuracy = np.cumsum(self._labels[led] == label) / answered
         # Kish's count of subjects for every threshold at once: k² grows by 2k + 1 with a subject's next test.
         subjects = answered**2 / np.cumsum(2 * _earlier_in_group(self._groups[led]) + 1)
-        meets = wilson_bound(accuracy, subjects * self._growth, 1 - CONFIDENCE) >= target
+        meets = wilson_bound(accuracy, subjects, 1 - CONFIDENCE) >= target
         # Among few subjects a lucky run may meet it, so the calibration must expect it too.
         meets &= np.cumsum(np.exp(belief.log_probabilities[led, label])) / answered >= target
+        for site in np.unique(self._sites):  # a large site must not hide a small one's errors
+            meets &= np.cumsum(((self._labels[led] == label) - target) * (self._sites[led] == site)) >= -1e-9
         ends_a_run = np.diff(log_odds, append=-np.inf) < 0
         options = np.append(log_odds[meets & ends_a_run][::-1], np.inf)
         if meets[-1:].any():
-            # Even the least sure test may be answered, so how sure it happened to be is no limit.
-            options[0] = min(options[0], CLEAR_LOG_ODDS)
+            # Even the least sure test may be answered, so only the floor limits the label.
+            options[0] = min(options[0], LEAST_LOG_ODDS)
         return options
 
 
 def guess_evenly(log_probabilities: Floats, labels: Ints, groups: Ints, calibration: CalibrationKind) -> Ints:
     """The likeliest classes if all were equally common, which is what balanced accuracy should judge."""
     if calibration == "full":
-        shares = np.bincount(labels, 1 / np.bincount(groups)[groups])
+        shares = np.bincount(labels, subject_weights(groups))
         log_probabilities = log_probabilities - np.log(shares)
     return np.asarray(log_probabilities.argmax(axis=1))
 

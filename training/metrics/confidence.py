@@ -59,12 +59,39 @@ def balanced_accuracy(labels: Ints, guesses: Ints) -> float:
 
 
 def beats_chance(
-    labels: Ints, guesses: Ints, groups: Ints, growth: float = 1.0, *, out_of_fold: bool = True
+    labels: Ints,
+    guesses: Ints,
+    groups: Ints,
+    growth: float = 1.0,
+    *,
+    out_of_fold: bool = True,
+    blocks: Ints | None = None,
 ) -> bool:
-    """Whether balanced accuracy is above guessing, one-sided at 95%, given `growth` times these subjects."""
+    """Whether balanced accuracy is above guessing, one-sided at 95%, given `growth` times these subjects.
+
+    `blocks` are batches or the like. One that holds a single class may be guessed right as a whole, by luck.
+    """
     present = np.unique(labels)
     chance = 1 / len(present)
     subjects = np.array([effective_subjects(groups[labels == label]) for label in present]) * growth
     error = np.sqrt((chance * (1 - chance) / subjects).sum()) / len(present)
+    if blocks is not None:
+        shares = [np.bincount(blocks[labels == label], minlength=blocks.max() + 1) for label in present]
+        by_block = np.var([counts / counts.sum() for counts in shares], axis=0)
+        error = max(error, np.sqrt(by_block.sum()) / len(present))
     error *= _FOLD_SPREAD if out_of_fold else 1
     return bool(balanced_accuracy(labels, guesses) > chance + NormalDist().inv_cdf(0.95) * error)
+
+
+def ranks_sick_higher(scores: Floats, is_sick: Bools, groups: Ints, false_alarms: float) -> bool:
+    """Whether the subjects' mean cross-validated scores have an AUC above one half, by Mann and Whitney's test."""
+    sick, well = (_subject_means(scores[side], groups[side]) for side in (is_sick, ~is_sick))
+    wins = sum(np.searchsorted(np.sort(well), sick, side).sum() for side in ("left", "right")) / 2
+    pairs = len(sick) * len(well)
+    error = _FOLD_SPREAD * np.sqrt(pairs * (len(sick) + len(well) + 1) / 12)
+    return bool(wins > pairs / 2 + NormalDist().inv_cdf(1 - false_alarms) * error)
+
+
+def _subject_means(values: Floats, groups: Ints) -> Floats:
+    group_of = np.unique(groups, return_inverse=True)[1]
+    return np.asarray(np.bincount(group_of, values) / np.bincount(group_of))

@@ -25,6 +25,7 @@ def headline_figures(
     table = probability_table(records, classes)
     valid = ~np.isnan(table[:, 0])
     answered = np.array([record.outcome == "result" for record in records])
+    labelled = np.array([record.label is not None for record in records])
     guesses = table.argmax(axis=1)
     right = guesses == labels
     return replace(
@@ -32,9 +33,9 @@ def headline_figures(
         samples=len(records),
         accuracy=float(right[valid].mean()) if valid.any() else None,
         accuracy_interval=share_interval(right[valid], groups[valid]) if valid.any() else None,
-        accepted_accuracy=float(right[answered].mean()) if answered.any() else None,
-        accepted_accuracy_interval=share_interval(right[answered], groups[answered])
-        if answered.any()
+        accepted_accuracy=float(right[labelled].mean()) if labelled.any() else None,
+        accepted_accuracy_interval=share_interval(right[labelled], groups[labelled])
+        if labelled.any()
         else None,
         balanced_accuracy=balanced_accuracy(labels[valid], guesses[valid]) if valid.any() else None,
         coverage=float(answered.mean()),

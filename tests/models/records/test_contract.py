@@ -18,6 +18,7 @@ RECORD = {
     },
     **{"simulated": True, "subject": "P1", "operator": "N1", "lot": "L1", "expiry": "2030-06-30"},
     **{"flow_l_min": None, "sample": None, "capture": None},
+    **{"chance_of_disease": None, "prevalence": None, "unusual": []},
     "explanation": {"summary": "", "bands": [{"shift_cm1": 990, "intensity": "high", "share": 0.5}]},
 }
 

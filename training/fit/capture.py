@@ -1,0 +1,48 @@
+"""How a cohort's samples were captured, from the columns that `export` and `fleet cohort` write."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+from models.analysis.capture import INSTRUMENT_COLUMN, SETTING_COLUMNS, SPOTS_COLUMN
+from models.analysis.manifest import CaptureSettings, TrainOptions
+from models.records.identity import fold
+from training.data.cohort import Cohort, is_blank
+from training.data.merge import COHORT_COLUMN
+
+
+def capture_settings(known: CaptureSettings, cohort: Cohort, options: TrainOptions) -> CaptureSettings:
+    """`known` with the commonest set of settings. Of several cohorts the last counts, since it is the local one."""
+    blank = [""] * len(cohort.entries)
+    names = cohort.metadata[COHORT_COLUMN] if cohort.merged else blank
+    local = [at for at, name in enumerate(names) if name == names[-1]]
+    columns = [cohort.metadata.get(name, blank) for name in SETTING_COLUMNS]
+    sets = Counter(tuple(_number(cells[at]) for cells in columns) for at in local)
+    usual = next((values for values, _ in sets.most_common() if any(values)), (None,) * len(columns))
+    laser_nm, laser_mw, integration_ms, exposure_us, gain = usual
+    separate = options.separate_spots
+    if separate is None:
+        # Repeats at one spot vary less from each other, so they would not earn thresholds set on separate spots.
+        cells = cohort.metadata.get(SPOTS_COLUMN, blank)
+        separate = bool(options.acquisitions) or any(fold(cell) not in ("no", "false", "0") for cell in cells)
+    return replace(
+        known,
+        separate_spots=separate and (known.acquisitions or 1) > 1,
+        instruments=tuple(
+            sorted({cell for cell in cohort.metadata.get(INSTRUMENT_COLUMN, ()) if not is_blank(cell)})
+        ),
+        laser_nm=laser_nm,
+        laser_mw=laser_mw,
+        integration_ms=integration_ms,
+        exposure_us=round(exposure_us) if exposure_us else None,
+        gain=gain,
+    )
+
+
+def _number(cell: str) -> float | None:
+    """None for anything else: a researcher's own `gain` column may say "high"."""
+    try:
+        value = float(cell)
+    except ValueError:
+        return None
+    return value if 0 < value < math.inf else None
