@@ -6,13 +6,13 @@ import click
 
 from models.errors import InputError
 from models.io.console import BAD_INPUT, json_option, print_error, print_json, printable, show_probability
-from models.io.readers.options import ReadOptions, file_options
+from models.io.readers.options import ReadOptions, read_options
 
 
 @click.command()
 @click.option("--model", metavar="BUNDLE|demo", required=True, help="A bundle, or the simulated demo models.")
 @click.argument("files", metavar="FILE...", type=Path, nargs=-1, required=True)
-@file_options
+@read_options
 @json_option
 def command(model: str, files: tuple[Path, ...], reading: ReadOptions, as_json: bool) -> None:
     """Analyze photos, spectra or cohort tables: one record a test, in order."""

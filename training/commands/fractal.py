@@ -39,6 +39,8 @@ def command(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {plot}: the name must end in .png, .svg or .pdf")
     mask = read_mask(image) if is_mask else find_mask(image, cropped)
+    if is_mask and mask.mean() > 0.5:
+        click.echo(f"Warning: {mask.mean():.0%} of the mask is deposit. It may be inverted.", err=True)
     if plot and plot.exists() and plot.samefile(image):
         raise InputError(f"--plot {plot}: that would overwrite the image")
     try:

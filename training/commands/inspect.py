@@ -6,12 +6,12 @@ import click
 
 from models.errors import InputError
 from models.io.console import BAD_INPUT, json_option, print_error, print_json, printable
-from models.io.readers.options import ReadOptions, file_options
+from models.io.readers.options import ReadOptions, read_options
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", type=Path, nargs=-1, required=True)
-@file_options
+@read_options
 @json_option
 def command(files: tuple[Path, ...], reading: ReadOptions, as_json: bool) -> None:
     """Show how an instrument file, photo or cohort is read."""

@@ -1,6 +1,6 @@
 """A labelled cohort, checked and ready to train on or evaluate."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from models.errors import InputError
 from models.io.readers.entries import Finder
+from models.io.readers.folder import UNCLEAR_FOLDERS
 from models.io.readers.options import ReadOptions
 from models.records.identity import code_key, fold, respell
 from models.records.samples import Assay, Entry, Ints
 from training.data.duplicates import Survey, group_subjects, survey
+from training.data.subjects import assign_subjects
 
 MIN_SUBJECTS_A_CLASS = 3  # one to validate on, one to tune on and one to fit
 _NOT_METADATA = ("subject", "label", "file", "test", "simulated", "saturated")
@@ -43,7 +45,15 @@ def read_cohort(path: Path, reading: ReadOptions, *, for_training: bool = True) 
     """Raises one InputError that lists everything wrong. Only training needs classes of some size."""
     finder = Finder(reading)
     entries = finder.entries(path)
-    _require_columns(path, entries)
+    _require_columns(path, entries, reading, finder.notes)
+    entries, notes = assign_subjects(entries, reading)
+    return check_cohort(path, entries, [*finder.notes, *notes], finder.files, for_training=for_training)
+
+
+def check_cohort(
+    path: Path, entries: Sequence[Entry], notes: Sequence[str], files: Collection[Path], *, for_training: bool
+) -> Cohort:
+    """Raises one InputError that lists everything wrong."""
     surveys = survey(entries)
     subjects = [entry.columns.get("subject", "") for entry in entries]
     classes, labels, label_notes = _classify([entry.columns.get("label", "") for entry in entries])
@@ -57,7 +67,6 @@ def read_cohort(path: Path, reading: ReadOptions, *, for_training: bool = True) 
         raise InputError(_list_problems(path, problems), "bad_cohort")
 
     sound = [item for item in surveys if isinstance(item, Survey)]
-    names = dict.fromkeys(name for entry in entries for name in entry.columns if name not in _NOT_METADATA)
     return Cohort(
         path,
         entries[0].assay,
@@ -67,26 +76,45 @@ def read_cohort(path: Path, reading: ReadOptions, *, for_training: bool = True) 
         labels,
         groups,
         [item.fingerprint for item in sound],
-        {name: [entry.columns.get(name, "") for entry in entries] for name in names},
+        metadata_of(entries),
         any(item.simulated for item in sound),
-        [*finder.notes, *label_notes, *duplicate_notes, *_range_notes(sound)],
+        [*notes, *label_notes, *duplicate_notes, *_range_notes(sound)],
         [item.parts for item in sound],
-        finder.files,
+        files,
     )
 
 
-def _require_columns(path: Path, entries: Sequence[Entry]) -> None:
+def _require_columns(
+    path: Path, entries: Sequence[Entry], reading: ReadOptions, notes: Iterable[str]
+) -> None:
     names = dict.fromkeys(name for entry in entries for name in entry.columns)
     has = f" (it has {', '.join(list(names)[:12])})" if names else ""
+    is_folder = path.is_dir() and "file" not in names
+    for role, choice in (("label", reading.label_column), ("subject", reading.subject_column)):
+        if choice and role not in names:
+            raise InputError(f"{path}: it has no column {choice!r} for --{role}-column{has}", f"no_{role}")
     if "label" not in names:
+        for doubt in (note for note in notes if note.startswith(UNCLEAR_FOLDERS)):
+            raise InputError(f"{path}: {doubt}", "ambiguous")
         entries[0].load()  # a fault of the file's own says more
-        lack = "it has no folder for each class" if path.is_dir() else f"it has no `label` column{has}"
-        raise InputError(f"{path}: {lack}, so it is not a labelled cohort", "no_label")
-    if "subject" not in names:
+        lack, fix = (
+            ("no folder for each class", "Say where the class is, as in --layout '{label}_{subject}.txt'")
+            if is_folder
+            else (f"no `label` column{has}", "Name the column with --label-column")
+        )
+        raise InputError(
+            f"{path}: it has {lack}, so it is not a labelled cohort. {fix}, or list the labels in --labels SHEET",
+            "no_label",
+        )
+    if "subject" not in names and not reading.rows_are_subjects:
         lack, fix, unit = (
-            ("no subject folders", "Put each subject's files in CLASS/SUBJECT/", "file")
-            if path.is_dir() and "file" not in names
-            else (f"no `subject` column{has}", "Add the column", "row")
+            (
+                "no subject folders",
+                "Say where the subject is, as in --layout '{label}/{subject}_*.txt'",
+                "file",
+            )
+            if is_folder
+            else (f"no `subject` column{has}", "Name the column with --subject-column", "row")
         )
         raise InputError(
             f"{path}: it has {lack}. Validation must keep each subject's samples together: a split by {unit} "
@@ -94,6 +122,11 @@ def _require_columns(path: Path, entries: Sequence[Entry]) -> None:
             f"each {unit} really is a different subject",
             "no_subject",
         )
+
+
+def metadata_of(entries: Sequence[Entry]) -> dict[str, list[str]]:
+    names = dict.fromkeys(name for entry in entries for name in entry.columns if name not in _NOT_METADATA)
+    return {name: [entry.columns.get(name, "") for entry in entries] for name in names}
 
 
 def is_blank(name: str) -> bool:

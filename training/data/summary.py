@@ -14,6 +14,15 @@ from models.io.readers.options import SHIFT, ReadOptions
 from models.io.readers.traces import UNIT_ASSUMED, Traces
 from models.records.identity import code_key, respell
 from models.records.samples import Entry, Photo, Spectrum
+from training.data.cohort import metadata_of
+from training.data.subjects import assign_subjects
+
+_EXAMPLES = 5
+
+
+class Column(Struct):
+    distinct: int
+    examples: list[str]
 
 
 class Summary(Struct, kw_only=True):
@@ -39,6 +48,9 @@ class Summary(Struct, kw_only=True):
     tile_rows: int | UnsetType = UNSET
     subjects: int | UnsetType = UNSET
     labels: dict[str, int] | UnsetType = UNSET
+    subjects_by_label: dict[str, int] | UnsetType = UNSET
+    subject_examples: list[str] | UnsetType = UNSET
+    metadata: dict[str, Column] | UnsetType = UNSET
     problem: str | None = None
     notes: list[str] = []
 
@@ -58,13 +70,12 @@ def summarize(path: Path, options: ReadOptions) -> tuple[Summary, list[InputErro
         summary.problem = str(error).removeprefix(f"{path}: ")
         _add_axis(summary, own)
         return summary, []
-    summary.notes = list(finder.notes)
+    entries, notes = assign_subjects(entries, options)
+    summary.notes = [*finder.notes, *notes]
     errors = list(_add_samples(summary, entries, own))
     if len(errors) == len(entries) == 1:
         raise errors[0]
-    summary.subjects = len({code_key(entry.columns.get("subject", "")) for entry in entries} - {""}) or UNSET
-    if any(labels := respell([entry.columns.get("label", "") for entry in entries])):
-        summary.labels = dict(sorted(Counter(labels).items()))
+    _add_columns(summary, entries)
     return summary, errors
 
 
@@ -85,15 +96,35 @@ def describe(summary: Summary) -> Iterator[str]:
         yield f"Photos: {summary.photos:,}, {summary.width}×{summary.height} upright, {summary.bits}-bit"
     if summary.tile_rows:
         yield f"Rows of tile dimensions: {summary.tile_rows:,}"
-    if summary.subjects:
-        yield f"Subjects: {summary.subjects:,}"
-    if summary.labels:
-        yield "Tests by label: " + ", ".join(
-            f"{name or '(none)'} {n:,}" for name, n in summary.labels.items()
-        )
+    if summary.subjects and summary.subject_examples:
+        yield f"Subjects: {summary.subjects:,} ({_listed(summary.subject_examples, summary.subjects)})"
+    for title, counts in (("Tests", summary.labels), ("Subjects", summary.subjects_by_label)):
+        if counts:
+            yield f"{title} by label: " + ", ".join(f"{name or '(none)'} {n:,}" for name, n in counts.items())
+    for name, column in (summary.metadata or {}).items():
+        yield f"Metadata `{name}`: {_listed(column.examples, column.distinct)} ({column.distinct:,} different)"
     yield from summary.notes
     if summary.problem:
         yield f"It cannot be analysed: {summary.problem}."
+
+
+def _listed(examples: list[str], count: int) -> str:
+    return ", ".join([*(text[-60:] or "(blank)" for text in examples), *["..."] * (count > len(examples))])
+
+
+def _add_columns(summary: Summary, entries: Sequence[Entry]) -> None:
+    labels = respell([entry.columns.get("label", "") for entry in entries])
+    subjects = respell([entry.columns.get("subject", "") for entry in entries], code_key)
+    if any(labels):
+        summary.labels = dict(sorted(Counter(labels).items()))
+    if codes := list(dict.fromkeys(filter(None, subjects))):
+        summary.subjects, summary.subject_examples = len(codes), codes[:_EXAMPLES]
+        pairs = {pair for pair in zip(labels, subjects, strict=True) if all(pair)}
+        summary.subjects_by_label = dict(sorted(Counter(label for label, _ in pairs).items())) or UNSET
+    distinct = {name: list(dict.fromkeys(cells)) for name, cells in metadata_of(entries).items()}
+    summary.metadata = {
+        name: Column(len(cells), cells[:_EXAMPLES]) for name, cells in distinct.items()
+    } or UNSET
 
 
 def _add_samples(summary: Summary, entries: Sequence[Entry], own: list[Traces]) -> Iterator[InputError]:

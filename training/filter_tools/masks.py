@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
+from PIL.TiffImagePlugin import PHOTOMETRIC_INTERPRETATION
 
 from models.assays.filter.deposit import measure_deposit
 from models.assays.filter.holder import as_bytes, register
@@ -15,7 +17,18 @@ from models.records.samples import Bools, Photo
 
 def read_mask(path: Path) -> Bools:
     """The file's non-zero pixels. Raises InputError."""
-    return np.asarray(_read_photo(path).pixels != 0)
+    pixels = _read_photo(path).pixels
+    return np.asarray(pixels != (255 if _is_shown_inverted(path) else 0))
+
+
+def _is_shown_inverted(path: Path) -> bool:
+    """ImageJ stores a mask's foreground as 255, and has it shown black: by a palette, or by a TIFF tag."""
+    if not path.is_file():
+        return False
+    with Image.open(path) as image:
+        if image.mode == "P":
+            return (image.getpalette() or [])[::3] == list(range(255, -1, -1))
+        return image.mode == "L" and getattr(image, "tag_v2", {}).get(PHOTOMETRIC_INTERPRETATION) == 0
 
 
 def find_mask(path: Path, cropped: bool) -> Bools:

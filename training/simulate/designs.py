@@ -36,7 +36,7 @@ class Breath:
         return {
             "subject": self.subject,
             "label": self.grade,
-            "site": self.anatomy.site if self.anatomy.constriction else "none",
+            "lesion": self.anatomy.site if self.anatomy.constriction else "none",
             "particle_um": f"{self.diameter_um:g}",
             "upper_airway": self.upper_airway,
         }

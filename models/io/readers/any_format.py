@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,6 +30,7 @@ Contents = partial[Photo] | list[Traces] | Rows
 _INSTRUMENT_READERS = {
     Format.WDF: ("renishaw_wdf:read_wdf", MAX_BINARY_BYTES),
     Format.SPC: ("galactic_spc:read_spc", MAX_BINARY_BYTES),
+    Format.OPUS: ("bruker_opus:read_opus", MAX_BINARY_BYTES),
     Format.JCAMP: ("jcamp_dx:read_jcamp", MAX_JCAMP_BYTES),
 }
 
@@ -45,15 +48,41 @@ def read_contents(path: Path, options: ReadOptions) -> Contents:
             reader, max_bytes = _INSTRUMENT_READERS[kind]
             found = resolve_name(f"{__package__}.{reader}")(_whole(stream, max_bytes))
         else:
-            table = read_table(stream, options.sheet)
-            if header := find_header(table, options.decimal):
-                rows = read_rows(table, header, options)
-                return replace(rows, traces=rows.traces and settle(rows.traces, options))
-            from models.io.readers.column_table import read_columns
-
-            found = read_columns(table, options)
+            found = _read_samples(read_table(stream, options.sheet, _key_columns(options)), path, options)
+        if isinstance(found, Rows):
+            return replace(found, traces=found.traces and settle(found.traces, options))
         check_limit(sum(len(traces.y) for traces in found), MAX_ROWS, "spectra")
         return [settle(traces, options) for traces in found]
+
+
+def _read_samples(table: Table, path: Path, options: ReadOptions) -> Rows | list[Traces]:
+    header = None
+    with suppress(InputError) if options.axis else nullcontext():
+        header = find_header(table, options)
+    if options.axis and (not header or header.axis is not None):
+        from models.io.readers.separate_axis import read_axis, read_intensities
+
+        beside = path.parent / options.axis
+        with open_table(beside if beside.exists() else options.axis, options) as numbers:
+            axis = read_axis(numbers, options.decimal)
+        return read_intensities(table, axis, options)
+    if header:
+        return read_rows(table, header, options)
+    from models.io.readers.column_table import read_columns
+
+    return read_columns(table, options)
+
+
+@contextmanager
+def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
+    """A table that an option names. Any InputError within will name the file."""
+    with _open(path) as stream, naming(path):
+        yield read_table(stream, None, _key_columns(options))
+
+
+def _key_columns(options: ReadOptions) -> frozenset[str]:
+    chosen = filter(None, (options.subject_column, options.label_column))
+    return KEY_COLUMNS | {name.lower() for name in chosen if not name.isdecimal()}
 
 
 def read_table(stream: BinaryIO, sheet: str | None, key_columns: frozenset[str] = KEY_COLUMNS) -> Table:

@@ -28,6 +28,7 @@ class Block:
     first_row: int
     width: int
     cells: int  # in a row as it is written, with any empty ones at its end
+    below: list[Row] = field(default_factory=list)  # the text that ends the file, if this is its one block
     faults: dict[int, str] = field(default_factory=dict)  # the first of each column that has one
     spells_nan: bool = False  # a value is written as NaN or infinity, rather than left out
     open_ended: bool = False
@@ -86,6 +87,8 @@ def find_blocks(table: Table, decimal: str | None) -> list[Block]:
             last_rows = [*last_rows, *chunk[-20:]][-20:]
         if block and len(block.values) >= FEW_ROWS:
             above.clear()
+    if len(blocks) == 1 and len(blocks[0].values) >= FEW_ROWS:
+        blocks[0].below = list(above)
     if last_rows and table.separator:
         blocks[-1].open_ended = table.open_ended
         _check_ending(last_rows, table.open_ended)

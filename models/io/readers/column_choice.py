@@ -14,6 +14,8 @@ from models.io.readers.traces import could_be_shift, is_index, is_ordered
 from models.io.readers.vocabulary import Role
 from models.records.samples import Floats
 
+SEPARATE_AXIS = "; if the axis is in another file, give --axis"
+
 
 class _Rank(IntEnum):
     """How good an axis a column's name makes it. The highest present is taken."""
@@ -36,6 +38,7 @@ class Choice:
     quantity: str | None  # the axis's label, if that has no unit and seems to name something else
     technique: str | None
     note: str | None
+    names: list[str]  # of the `y` columns
 
 
 def choose_columns(block: Block, options: ReadOptions) -> list[Choice]:
@@ -79,6 +82,7 @@ def choose_columns(block: Block, options: ReadOptions) -> list[Choice]:
                 f"The axis is column {x_label or x + 1!r} and the intensity {y_label or y[0] + 1!r}."
                 if len(axes) == 1 and len(used) > len(y) + 1
                 else None,
+                [labels[at][-1] if labels[at] else "" for at in y],
             )
         )
     return choices
@@ -105,7 +109,10 @@ def _axis_rank(column: Floats, labels: list[str], unit: str | None, options: Rea
 def _unnamed_axes(values: Floats, columns: list[int], options: ReadOptions) -> list[int]:
     ordered = [at for at in columns if is_ordered(values[:, at])]
     if not ordered:
-        raise InputError("none of its columns runs in order, as a spectrum's axis does", "wrong_kind")
+        raise InputError(
+            "none of its columns runs in order, as a spectrum's axis does" + SEPARATE_AXIS,
+            "wrong_kind",
+        )
     first, *rest = ordered
     following = columns[columns.index(first) + 1 :]
     if (
@@ -113,7 +120,10 @@ def _unnamed_axes(values: Floats, columns: list[int], options: ReadOptions) -> l
         and following
         and not all(_is_coordinate(values[:, at]) for at in columns[: columns.index(first)])
     ):
-        raise InputError("its first column is not in order, as a spectrum's axis is", "wrong_kind")
+        raise InputError(
+            "its first column is not in order, as a spectrum's axis is" + SEPARATE_AXIS,
+            "wrong_kind",
+        )
     if rest and len(following) > 1 and rest[0] == following[0] and rest != following:
         if is_index(values[:, first]):
             return [rest[0]]

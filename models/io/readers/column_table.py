@@ -8,18 +8,21 @@ import numpy as np
 
 from models.errors import InputError
 from models.io.readers.blocks import Block, find_blocks, interruption
-from models.io.readers.column_choice import Choice, choose_columns
-from models.io.readers.options import ReadOptions
+from models.io.readers.column_choice import SEPARATE_AXIS, Choice, choose_columns
+from models.io.readers.numbers import BREAK, Numbers, small_number
+from models.io.readers.options import SHIFT, ReadOptions
 from models.io.readers.table import Table
-from models.io.readers.traces import MIN_POINTS, Traces, is_ordered
+from models.io.readers.traces import Traces, is_ordered, measured_points
 from models.io.readers.vocabulary import read_facts
-from models.records.samples import Bools, Floats
+from models.records.identity import fold
+from models.records.samples import Floats
 
-_LONGEST_BRIDGED_GAP = 3  # points
 _STRAY_STEPS = 50  # a first point this many steps from the second is a number in the header
 
 
 def read_columns(table: Table, options: ReadOptions) -> list[Traces]:
+    if listed := _read_list_in_a_cell(table):
+        return [listed]
     found: list[Traces] = []
     for block in find_blocks(table, options.decimal):
         traces = [part for choice in choose_columns(block, options) for part in _read(block, choice)]
@@ -41,10 +44,23 @@ def read_columns(table: Table, options: ReadOptions) -> list[Traces]:
     if not found:
         raise InputError(
             "it holds no spectrum (columns of numbers) and no cohort "
-            "(a `file` column, or a column for each Raman shift)",
+            "(a `file` column, or a column for each Raman shift)" + SEPARATE_AXIS,
             "wrong_kind",
         )
     return found
+
+
+def _read_list_in_a_cell(table: Table) -> Traces | None:
+    """Handheld instruments write settings, of which three are the ends of an even axis and all the intensities."""
+    settings = {fold(row.first): row.cells[1] for row in table.head if row.text.count(BREAK) == 1}
+    first, last = (small_number(settings.get(f"{end}wavenumber", "")) for end in ("first", "last"))
+    if first is None or last is None or "intensities" not in settings:
+        return None
+    y, unread = Numbers(".").parse([settings["intensities"].strip(" ,").replace(",", BREAK)], [0])
+    if unread:
+        raise InputError(f"among its intensities, {unread[0].reason}", "damaged")
+    laser_nm = read_facts([row.text for row in table.head], first, last).laser_nm
+    return Traces(np.linspace(first, last, y.size), y, SHIFT, laser_nm)
 
 
 def _read(block: Block, choice: Choice) -> Iterator[Traces]:
@@ -57,7 +73,7 @@ def _read(block: Block, choice: Choice) -> Iterator[Traces]:
         values = values[1:]
     parts = _split_spectra(values, choice)
     x = parts[0][:, choice.x]
-    facts = read_facts([row.text for row in block.above], x[0], x[-1])
+    facts = read_facts([row.text for row in (*block.above, *block.below)], x[0], x[-1])
     if facts.points and facts.points > len(block.values):
         shortfall = f"announces {facts.points} points, but there are {len(block.values)}"
         if block.open_ended:
@@ -68,7 +84,7 @@ def _read(block: Block, choice: Choice) -> Iterator[Traces]:
     else:
         spectra = [(part[:, choice.x], part.T[choice.y]) for part in parts]
     for x, y in spectra:
-        keep = _measured_points(y, bridge=not block.spells_nan)
+        keep = measured_points(y, bridge=not block.spells_nan)
         yield Traces(
             x[keep],
             y if keep.all() else y[:, keep],
@@ -76,6 +92,7 @@ def _read(block: Block, choice: Choice) -> Iterator[Traces]:
             facts.laser_nm,
             choice.technique or facts.technique,
             notes=tuple(notes),
+            names=choice.names if len(parts) == 1 else (),
         )
 
 
@@ -112,16 +129,3 @@ def _overlap(one: Floats, other: Floats) -> bool:
         np.sort(x)[[len(x) // 10, -1 - len(x) // 10]] for x in (one, other)
     )
     return bool(min(high, other_high) - max(low, other_low) > 0.5 * max(high - low, other_high - other_low))
-
-
-def _measured_points(y: Floats, bridge: bool) -> Bools:
-    """Leaves out empty rows at the ends and, if `bridge`, the odd one between. Longer gaps stay, as NaN."""
-    filled = np.flatnonzero(np.isfinite(y).any(axis=0))
-    if len(filled) < MIN_POINTS:
-        return np.ones(y.shape[1], bool)
-    keep = np.zeros(y.shape[1], bool)
-    if bridge and np.diff(filled).max() <= _LONGEST_BRIDGED_GAP + 1:
-        keep[filled] = True
-    else:
-        keep[filled[0] : filled[-1] + 1] = True
-    return keep

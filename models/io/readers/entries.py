@@ -2,22 +2,25 @@
 
 # ruff: noqa: PTH110, PTH112, PTH113
 # pathlib's tests raise for a name that is too long, and one row must not stop the rest
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os.path import exists, isdir, isfile
 from pathlib import Path
 
+import numpy as np
+
 from models.errors import InputError, naming
 from models.io.readers.acquisitions import join_tests
-from models.io.readers.any_format import Contents, read_contents
+from models.io.readers.any_format import Contents, open_table, read_contents
 from models.io.readers.folder import list_folder
 from models.io.readers.options import COHORT_FILE, ReadOptions
 from models.io.readers.row_table import Rows
 from models.io.readers.sample_columns import with_columns
 from models.io.readers.signatures import PHOTO_SUFFIXES
+from models.io.readers.summary_rows import find_summaries
 from models.io.readers.traces import Traces, on_shift_axis
-from models.records.samples import Assay, Entry, Photo, Sample, Spectrum, TileDimensions
+from models.records.samples import Assay, Entry, Floats, Photo, Sample, Spectrum, TileDimensions
 
 
 class Finder:
@@ -27,43 +30,73 @@ class Finder:
         self._options = options
         self._assay: Assay | None = None  # of the last file that could be read
         self.notes: dict[str, None] = {}  # an ordered set
-        self.files: set[Path] = set()  # every file that holds or lists a sample
+        self.files: set[Path] = set()  # every file that holds, lists or describes a sample
 
     def entries(self, path: Path, contents: Contents | None = None) -> list[Entry]:
         """`contents` spares a second reading, if the caller has them."""
-        if isfile(path / COHORT_FILE):
+        if isfile(path / COHORT_FILE) and not self._options.layout:
             path /= COHORT_FILE
         if isdir(path):
             with naming(path):
-                files = list_folder(path)
+                files, notes = list_folder(path, self._options)
+            self._note(notes)
             found = [entry for file, columns in files for entry in self._listed(file, columns)]
         else:
             found = self._in_file(path, contents or read_contents(path, self._options))
+        if self._options.labels:
+            found = self._with_labels(found, self._options.labels)
         # What could not be read is counted with the rest, so that it does not pass for a mixture of assays.
         found = join_tests(
             [replace(one, assay=self._assay or one.assay) if _has_failed(one) else one for one in found]
         )
         if len(found) == 1 and found[0].source == found[0].origin and not isdir(path):
             found = [replace(found[0], source=str(path))]
-        if self._options.rows_are_subjects:
-            found = [replace(one, columns={"subject": one.origin, **one.columns}) for one in found]
         return found
 
+    def _note(self, notes: Iterable[str]) -> None:
+        self.notes.update(dict.fromkeys(notes))
+
+    def _with_labels(self, entries: list[Entry], sheet: Path) -> list[Entry]:
+        from models.io.readers.label_sheet import match_rows
+
+        with open_table(sheet, self._options) as table:
+            rows, notes = match_rows(table, entries, self._options)
+        self._note(notes)
+        return [
+            replace(
+                one,
+                load=partial(_load_listed, "", one.source, one.load, row),
+                columns={**one.columns, "label": "", **row},
+            )
+            for one, row in zip(entries, rows, strict=True)
+        ]
+
     def _in_file(self, path: Path, contents: Contents, is_listed: bool = False) -> list[Entry]:
-        self.files.add(path)
+        self.files |= {path, *self._options.files_beside(path.parent)}
         name = str(path)
         if isinstance(contents, partial):
             found = [Entry(name, Photo.assay, contents, origin=name)]
         elif isinstance(contents, list):
             spectra = [spectrum for traces in contents for spectrum in self._spectra(path, traces)]
+            names = [label for traces in contents for label in traces.names or [""] * len(traces.y)]
+            (key,) = self._options.rename(["column"]) if len(set(names)) > 1 else [""]
             found = [
-                _held(f"{name} spectrum {number}" if len(spectra) > 1 else name, spectrum, {}, name)
-                for number, spectrum in enumerate(spectra, 1)
+                _held(
+                    f"{name} spectrum {at + 1}" if spectra[1:] else name,
+                    one,
+                    {key: names[at]} if key else {},
+                    name,
+                )
+                for at, one in enumerate(spectra)
             ]
+            if len({len(traces.x) for traces in contents}) == 1:
+                found = self._without_summaries(found, np.concatenate([traces.y for traces in contents]))
         elif contents.traces:
             found = list(_in_rows(name, contents, self._spectra(path, contents.traces)))
+            found = self._without_summaries(found, contents.traces.y)
         elif contents.tiles is not None:
             found = list(_in_rows(name, contents, [TileDimensions(row) for row in contents.tiles]))
+            found = self._without_summaries(found, contents.tiles)
         elif is_listed:
             raise InputError(f"{path}: it is a list of files, not a sample", "wrong_kind")
         else:
@@ -71,10 +104,18 @@ class Finder:
         self._assay = found[0].assay
         return found
 
+    def _without_summaries(self, entries: list[Entry], values: Floats) -> list[Entry]:
+        found = find_summaries(values, [entry.columns.get("label", "") for entry in entries])
+        self._note(
+            f"{entries[at].source} was left out: it is a sum, mean or other summary of the rest."
+            for at in sorted(found)
+        )
+        return [entry for at, entry in enumerate(entries) if at not in found]
+
     def _spectra(self, path: Path, traces: Traces) -> list[Spectrum]:
         with naming(path):
             axis, counts = on_shift_axis(traces, self._options)
-        self.notes.update(dict.fromkeys(traces.notes))
+        self._note(traces.notes)
         saturated = [False] * len(counts) if traces.saturated is None else traces.saturated.tolist()
         return [Spectrum(axis, row, flag) for row, flag in zip(counts[:, None], saturated, strict=True)]
 
@@ -121,7 +162,9 @@ def _in_rows(name: str, rows: Rows, samples: Sequence[Sample]) -> Iterator[Entry
             yield _failed(row, sample.assay, InputError(f"{row}: {error}", error.code), columns)
 
 
-def _load_listed(prefix: str, file: Path, load: Callable[[], Sample], columns: Mapping[str, str]) -> Sample:
+def _load_listed(
+    prefix: str, file: Path | str, load: Callable[[], Sample], columns: Mapping[str, str]
+) -> Sample:
     try:
         sample = load()
         with naming(file):

@@ -11,10 +11,11 @@ import numpy as np
 from models.errors import InputError
 from models.io.readers.limits import MAX_ROWS, check_limit, parsing
 from models.io.readers.numbers import small_number
-from models.io.readers.traces import Traces
+from models.io.readers.traces import Traces, measured_points
 from models.io.readers.vocabulary import other_technique, read_facts, unit_of
 
 _LONGEST_LINE = 4000  # the standard allows 80
+_MISSING = 1e30  # the library cannot read the standard's ?, so this stands in for it
 
 
 def read_jcamp(data: bytes) -> list[Traces]:
@@ -24,6 +25,7 @@ def read_jcamp(data: bytes) -> list[Traces]:
     check_limit(int(min(sum(map(abs, announced)), 1e18)), MAX_ROWS, "points")
     if re.search(r"(?im)^##FIRSTX *= *-?\d+,\d", text):  # Ocean writes its pairs with decimal commas
         text = re.sub(r"(?m)^(-?\d+),(\d+), +(-?\d+),(\d+)", r"\1.\2, \3.\4", text)
+    text = re.sub(r"(?m)^[-+ \d].*\?.*", lambda line: line[0].replace("?", f" {_MISSING:.0f} "), text)
     lines = text.split("\n")
     check_limit(max(map(len, lines)), _LONGEST_LINE, "characters in a line")
     if not text.rpartition("##")[2].upper().startswith("END"):
@@ -52,9 +54,11 @@ def _traces(block: Mapping[str, object]) -> Traces:
         raise ValueError(f"it announces {block.get('npoints', len(x))} points and holds {len(y)}")
     data_type, x_units = str(block.get("data type") or block.get("datatype")), str(block.get("xunits", ""))
     settings = [f"{key}={value}" for key, value in block.items() if isinstance(value, str | int | float)]
+    y = np.where(np.isclose(y, _MISSING * (small_number(str(block.get("yfactor"))) or 1)), np.nan, y)[None]
+    keep = measured_points(y, bridge=True)
     return Traces(
-        x,
-        y[None],
+        x[keep],
+        y[:, keep],
         unit_of(x_units) or x_units or None,
         read_facts(settings, 0, 0).laser_nm,
         other_technique(f"{data_type}, {block.get('yunits', '')}".strip(", ")),

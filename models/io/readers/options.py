@@ -2,11 +2,14 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import click
+
+from models.records.identity import fold
 
 COHORT_FILE = "cohort.csv"  # a folder that has one stands for it
 SHIFT, NM, PIXEL = "cm-1", "nm", "pixel"
@@ -24,7 +27,29 @@ class ReadOptions:
     y_column: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    axis: Path | None = None
+    subject_column: str | None = None
+    label_column: str | None = None
+    layout: str | None = None
+    labels: Path | None = None
     rows_are_subjects: bool = False
+    subjects_by_class: bool = False
+
+    def rename(self, names: list[str]) -> list[str]:
+        """With the chosen columns as `subject` and `label`. A column that had such a name loses it."""
+        for role, choice in (("subject", self.subject_column), ("label", self.label_column)):
+            if choice:
+                keys = map(str, range(1, len(names) + 1)) if choice.isdecimal() else map(fold, names)
+                names = [
+                    role if key == fold(choice) else "" if name == role else name
+                    for key, name in zip(keys, names, strict=True)
+                ]
+        return names
+
+    def files_beside(self, folder: Path) -> set[Path]:
+        """The files that these options may name, and that are therefore no samples of this folder."""
+        named = [*filter(None, [self.labels, self.axis]), *([folder / self.axis] if self.axis else [])]
+        return {path.resolve() for path in named}
 
 
 def _coefficients(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, ...]:
@@ -55,12 +80,22 @@ _FILE_OPTIONS = [
     click.option("--y-column", metavar="NAME|NUMBER", help="The intensity column of an instrument's table."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is unclear."),
     click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook that has several."),
+    click.option("--axis", metavar="FILE", type=Path, help="The axis of tables that have none."),
 ]
-_ROWS_ARE_SUBJECTS = click.option(
-    "--rows-are-subjects",
-    is_flag=True,
-    help="There is no subject column, and each row is a different subject.",
-)
+_COHORT_OPTIONS = [
+    click.option("--subject-column", metavar="NAME|NUMBER", help="The column that says whose sample it is."),
+    click.option("--label-column", metavar="NAME|NUMBER", help="The column that gives the class."),
+    click.option(
+        "--layout", metavar="PATTERN", help="A folder's paths, such as '{label}/{day}/{subject}/*.txt'."
+    ),
+    click.option(
+        "--labels", metavar="SHEET", type=Path, help="A table of labels, by `file` or by `subject`."
+    ),
+    click.option(
+        "--rows-are-subjects", is_flag=True, help="Each row, or file in a folder, is another subject."
+    ),
+    click.option("--subjects-by-class", is_flag=True, help="One code in two classes means two subjects."),
+]
 
 
 def file_options(command: Command) -> Command:
@@ -74,9 +109,13 @@ def file_options(command: Command) -> Command:
             raise click.UsageError("give --pixel-to-shift or --pixel-to-nm, not both")
         return command(*args, reading=reading, **given)
 
-    return functools.reduce(lambda wrapped, option: option(wrapped), reversed(_FILE_OPTIONS), gather)
+    return _add(_FILE_OPTIONS, gather)
 
 
 def read_options(command: Command) -> Command:
     """`file_options`, and what a command that reads a labelled cohort needs besides."""
-    return file_options(_ROWS_ARE_SUBJECTS(command))
+    return file_options(_add(_COHORT_OPTIONS, command))
+
+
+def _add(options: Sequence[Callable[[Command], Command]], command: Command) -> Command:
+    return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)

@@ -40,13 +40,17 @@ def read_wdf(data: bytes) -> list[Traces]:
 
 
 def _check_blocks(stream: io.BytesIO, size: int) -> None:
-    """The library's search never ends at a block of size 0, and takes a cut block for the file's end."""
+    """The library's search never ends at a block of size 0, and takes a cut block for the file's end.
+
+    Some writers give the last block a few bytes that it lacks, which does no harm unless it holds the spectra.
+    """
     position = 0
     while position < size:
         stream.seek(position)
         block = WdfBlock.fromstream(stream)
         position += block.size
-        if block.size < _BLOCK_HEADER_BYTES or position > size:
+        spare = 0 if block.id in (WdfBlockId.DATA, WdfBlockId.XLIST) else _BLOCK_HEADER_BYTES
+        if block.size < _BLOCK_HEADER_BYTES or position > size + spare:
             raise EOFError("a block has a wrong size")
 
 

@@ -1,16 +1,18 @@
 """Finding the header of a table with one sample a row: a cohort, or a map with its axis along the top."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import numpy as np
 
 from models.assays.filter.tiles import ALL_TILES, TILES
 from models.errors import InputError
-from models.io.readers.numbers import BREAK, Numbers, is_number, plain, small_number
+from models.io.readers.numbers import BREAK, Numbers, is_missing, is_number, plain, small_number
+from models.io.readers.options import ReadOptions
 from models.io.readers.table import KEY_COLUMNS, Row, Table
 from models.io.readers.traces import is_index, is_ordered
+from models.io.readers.vocabulary import is_axis_name
 from models.io.spreadsheet import unguard
 from models.records.samples import Floats
 
@@ -32,19 +34,21 @@ class Header:
     decimal: str | None = None  # as the axis shows it
 
 
-def find_header(table: Table, decimal: str | None) -> Header | None:
+def find_header(table: Table, options: ReadOptions) -> Header | None:
     """None if the table does not have one sample a row."""
     numeric_rows, incomplete = 0, None
     for at, row in enumerate(table.head):
         if BREAK not in row.text and row.text.strip().lower() != "file":
             continue
-        names, below = [_column_name(cell) for cell in row.cells], table.head[at + 1 :]
+        names, below = options.rename(column_names(row)), table.head[at + 1 :]
         first_cells = {other.first.lower() for other in (row, *below[:1])}
         if first_cells == {"subject", "label"} and KEY_COLUMNS.isdisjoint(names[1:]) and len(names) > 2:
             raise InputError(
                 "it has a sample in each column; transpose it, to have one in each row", "wrong_kind"
             )
-        header = _tile_header(row, names) or _axis_header(row, names, below, decimal)
+        header = _tile_header(row, names) or _axis_header(row, names, below, options.decimal)
+        if header and at:
+            header = _with_names_above(header, table.head[at - 1], options)
         if header := header or _file_header(row, names, below):
             return header
         if "subject" in names and "label" in names:
@@ -54,9 +58,24 @@ def find_header(table: Table, decimal: str | None) -> Header | None:
             break
     if incomplete:
         raise InputError(
-            f"row {incomplete.number} names no `file` column, Raman shifts or tile dimensions", "wrong_kind"
+            f"row {incomplete.number} names no `file` column, Raman shifts or tile dimensions. "
+            "If the shifts are in another file, give --axis; if this lists the labels, give it as --labels",
+            "wrong_kind",
         )
     return None
+
+
+def column_names(row: Row) -> list[str]:
+    return [_column_name(cell) for cell in row.cells]
+
+
+def _with_names_above(header: Header, above: Row, options: ReadOptions) -> Header:
+    """Some tables have the columns' names in one row, and the axis in the next."""
+    upper = options.rename(column_names(above))
+    if len(upper) != len(header.names) or sum(map(bool, upper)) < 2:
+        return header
+    pairs = zip(upper, header.names, strict=True)
+    return replace(header, names=[up if is_missing(own) or is_axis_name(own) else own for up, own in pairs])
 
 
 def _column_name(cell: str) -> str:
@@ -127,8 +146,6 @@ def _heads_columns_later(below: list[Row]) -> bool:
 
 def _axis_runs_down(corner: str, top: Floats, below: list[Row]) -> bool:
     """Whether the first column is the axis, though the top row is in order too."""
-    from models.io.readers.vocabulary import is_axis_name
-
     down = np.array([small_number(row.first) for row in below], float)
     if not is_ordered(down) or np.isnan(down).mean() > 0.5:
         return False

@@ -8,15 +8,16 @@ import numpy as np
 
 from models.errors import InputError
 from models.io.readers.limits import MAX_ROWS, MAX_VALUES, check_limit
-from models.io.readers.numbers import BREAK, Numbers, is_number, looks_cut
+from models.io.readers.numbers import BREAK, Numbers, looks_cut
 from models.io.readers.options import SHIFT, ReadOptions
 from models.io.readers.row_header import Header
 from models.io.readers.table import KEY_COLUMNS, Row, Table
-from models.io.readers.traces import Traces, is_index
+from models.io.readers.traces import Traces, could_be_nm, is_index
+from models.io.readers.vocabulary import is_axis_name, read_facts, unit_of
 from models.io.spreadsheet import unguard
 from models.records.samples import Floats
 
-_TOTALS = ("total", "totals", "sum", "mean", "average")
+_TOTALS = ("total", "totals", "sum", "mean", "average", "median")  # other such rows show in their numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,14 +128,9 @@ def _as_traces(table: Table, header: Header, axis: Floats, values: Floats) -> Tr
     above = [row.text for row in table.head if row.number < header.row.number]
     first = header.names[header.values[0]]
     is_cohort = not KEY_COLUMNS.isdisjoint(header.names)
-    # A cohort's numbered columns are Raman shifts by definition, unless they merely count.
-    usual = SHIFT if is_cohort and not is_index(axis) else None
-    if is_cohort and not above and is_number(first):
-        return Traces(axis, values, usual)  # without waiting for the vocabulary to load
-
-    from models.io.readers.vocabulary import is_axis_name, read_facts, unit_of
-
     facts = read_facts(above, axis[0], axis[-1])
-    corner = header.names[0] if is_axis_name(header.names[0]) and not is_cohort else ""
-    unit = unit_of(first.lstrip("x+-0123456789.,e")) or unit_of(corner) or facts.unit or usual
-    return Traces(axis, values, unit, facts.laser_nm, facts.technique)
+    corner = header.row.first if is_axis_name(header.row.first) else ""
+    unit = unit_of(first.lstrip("x+-0123456789.,e")) or unit_of(corner) or facts.unit
+    # A cohort's numbered columns are Raman shifts by definition, unless they merely count or could be nm.
+    is_shift = is_cohort and not is_index(axis) and not could_be_nm(axis)
+    return Traces(axis, values, unit or (SHIFT if is_shift else None), facts.laser_nm, facts.technique)

@@ -17,6 +17,7 @@ class Format(Enum):
     WDF = auto()
     SPC = auto()
     JCAMP = auto()
+    OPUS = auto()
 
 
 PHOTO_FORMATS = (Format.JPEG, Format.PNG, Format.TIFF)
@@ -27,27 +28,45 @@ _BINARY = {
     Format.PNG: (b"\x89PNG",),
     Format.TIFF: (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+"),
     Format.WDF: (b"WDF1",),
+    Format.OPUS: (b"\n\n\xfe\xfe",),
     Format.XLSX: (b"PK\3\4",),
 }
+_LOAD_IT = "export it as CSV, or load it in Python and call training.api.make_cohort"
+_EXPORT_IT = "export it as text or SPC from the instrument's program"
+# Each pattern is matched against the suffix, a space, and the first bytes.
 _REFUSED = {
-    (b"\xff\xfe", b"\xfe\xff"): "it is UTF-16 text; save it as UTF-8 (in Excel, as CSV UTF-8 or xlsx)",
-    (b"\xd0\xcf\x11\xe0",): "it is an .xls, .wxd or other compound file; save it as xlsx, CSV or text",
-    (b"{", b"<", b"%PDF"): "it is JSON, XML, HTML or PDF, not a table",
-    (b"\x1f\x8b",): "it is compressed with gzip; unpack it first",
+    rb"\S* (\xff\xfe|\xfe\xff)": "UTF-16 text; save it as UTF-8 (in Excel, as CSV UTF-8 or xlsx)",
+    rb"\S* \xd0\xcf\x11\xe0": "an .xls, .wxd or other compound file; save it as xlsx, CSV or text",
+    rb"\S* PK.{28}mimetype": "an OpenDocument file; save it as xlsx or CSV",
+    rb"\S* MATLAB \d|\.mat .*\0": f"a MATLAB file; {_LOAD_IT}",
+    rb"\S* (\x93NUMPY|PK.{28}[^\0]{1,99}\.npy)": f"a numpy file; {_LOAD_IT}",
+    rb"\S* RD[ABX][23]\n|\.(rdata|rda|rds) ": f"an R data file; {_LOAD_IT}",
+    rb"\S* \x80[\2-\5]": f"a Python pickle, which can run code when it is opened; if you trust it, {_LOAD_IT}",
+    rb"\S* (\x89HDF|PAR1.*\0)": f"an HDF5 or Parquet file; {_LOAD_IT}",
+    rb"\S* Andor Technology": f"an Andor SIF file; {_EXPORT_IT}",
+    rb"\S* (LabSpec\d|NGSNextGen).*\0": f"a Horiba LabSpec file; {_EXPORT_IT}",
+    rb"\.spe .*\0": f"a Princeton Instruments SPE file; {_EXPORT_IT}",
+    rb"\S* WIT_PR": f"a WITec project; {_EXPORT_IT}",
+    rb"\S* Spectral (Data|Exte) File": f"a Thermo OMNIC file; {_EXPORT_IT}",
+    rb"\S* .{4}ftyp(hei|hev|m[is]f1|avi)": "a HEIC or AVIF photo; save it as JPEG or PNG",
+    rb"\S* (RIFF.{4}WEBP|GIF8[79]a|BM.{4}\0{4})": "a WebP, GIF or BMP picture; save it as JPEG or PNG",
+    rb"\S* (\{|<|%PDF)": "JSON, XML, HTML or PDF, not a table",
+    rb"\S* (\x1f\x8b|\xfd7zXZ|BZh\d1AY|7z\xbc|Rar!)": "compressed (gzip, xz, bzip2, 7z or RAR); unpack it first",
 }
 
 
 def format_of(head: bytes, suffix: str = "") -> Format:
     """Raises InputError for a format that is not read."""
-    for kind, starts in _BINARY.items():
-        if head.startswith(starts):
-            return kind
     # SPC has no signature but a version byte.
     if suffix.lower() == ".spc" and head[1:2] in (b"K", b"L", b"M") and b"\0" in head:
         return Format.SPC
-    for starts, reason in _REFUSED.items():
+    known = "".join(suffix.lower().split()).encode(errors="replace") + b" " + head[:512]
+    for pattern, what in _REFUSED.items():
+        if re.match(pattern, known, re.DOTALL):
+            raise InputError(f"it is {what}", "wrong_kind")
+    for kind, starts in _BINARY.items():
         if head.startswith(starts):
-            raise InputError(reason, "wrong_kind")
+            return kind
     if b"\0" in head:
         raise InputError(
             "it has NUL bytes, so is not a table, nor any photo or instrument file that Breathprint reads",

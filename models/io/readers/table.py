@@ -100,7 +100,7 @@ def _passages(stream: BinaryIO) -> Iterator[str]:
 def _find_separator(lines: list[str], key_columns: frozenset[str]) -> str:
     """The one that sets the key columns' names apart, or else the most numbers."""
     ends = (f"{line[:_SNIFFED_CHARS]}{line[_SNIFFED_CHARS:][-_SNIFFED_CHARS:]}" for line in lines[:50])
-    headers = list(islice(filter(re.compile("|".join(sorted(key_columns))).search, map(str.lower, ends)), 8))
+    headers = [line for line in map(str.lower, ends) if any(name in line for name in key_columns)][:8]
     numeric = (line for line in reversed(lines) if _NUMERIC_LINE.fullmatch(line[:_SNIFFED_CHARS]))
     sample = list(islice(numeric, 4)) or list(islice(filter(str.strip, reversed(lines)), 8))
     sample = [line[:_SNIFFED_CHARS] for line in sample]

@@ -1,5 +1,6 @@
 """Spectra as a file holds them, and putting them on an ascending axis of Raman shift."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,8 @@ UNIT_ASSUMED = "The axis has no unit, and was assumed to be Raman shift (cm-1); 
 # Raman bands end near 4,200 cm-1, and instruments not far past 10,000. Absolute wavenumbers start above this.
 _HIGHEST_FIRST_SHIFT = 4500
 _HIGHEST_SHIFT = 20_000
+_USUAL_LASERS_NM = (405, 473, 488, 514, 532, 633, 660, 785, 830, 1064)
+_LONGEST_BRIDGED_GAP = 3  # points
 _DETECTOR_PIXELS = (256, 512, 1024, 1044, 2048, 3648, 4096)
 
 
@@ -26,6 +29,7 @@ class Traces:
     technique: str | None = None  # what it measures, if the file says that is not Raman scattering
     saturated: Bools | None = None  # by spectrum
     notes: tuple[str, ...] = ()
+    names: Sequence[str] = ()  # by spectrum, where each has a column of its own
 
 
 def settle(traces: Traces, options: ReadOptions) -> Traces:
@@ -41,8 +45,13 @@ def settle(traces: Traces, options: ReadOptions) -> Traces:
     unit = options.x_unit or traces.unit
     if unit is None and is_index(traces.x) and len(traces.x) in _DETECTOR_PIXELS:
         unit = PIXEL
-    notes = traces.notes if unit else (*traces.notes, UNIT_ASSUMED)
-    return replace(traces, unit=unit or SHIFT, laser_nm=laser_nm, notes=notes)
+    notes = [*traces.notes, *([] if unit else [UNIT_ASSUMED])]
+    if not unit and could_be_nm(traces.x):
+        notes.append("Its values could also be wavelengths. If they are, give --x-unit nm and --laser-nm.")
+    if is_overruled := traces.technique and options.x_unit == SHIFT:
+        notes.append(f"The file says {traces.technique!r}, and was read as Raman because of --x-unit cm-1.")
+    technique = None if is_overruled else traces.technique
+    return replace(traces, unit=unit or SHIFT, laser_nm=laser_nm, technique=technique, notes=tuple(notes))
 
 
 def on_shift_axis(traces: Traces, options: ReadOptions) -> tuple[Floats, Floats]:
@@ -74,6 +83,14 @@ def could_be_shift(x: Floats) -> bool:
     return bool(x.min() < _HIGHEST_FIRST_SHIFT and np.abs(x).max() < _HIGHEST_SHIFT)
 
 
+def could_be_nm(x: Floats) -> bool:
+    """Whether these are the wavelengths of the light that one of the usual lasers scatters."""
+    low, high = x.min(), x.max()
+    return any(
+        0.97 * laser < low < 1.15 * laser and high < 1e7 / (1e7 / laser - 4500) for laser in _USUAL_LASERS_NM
+    )
+
+
 def is_index(x: Floats) -> bool:
     return len(x) > 1 and x[0] in (0, 1) and bool((np.diff(x) == 1).all())
 
@@ -88,7 +105,10 @@ def is_ordered(x: Floats) -> bool:
 def _shifts(traces: Traces, options: ReadOptions) -> Floats:
     x, unit = np.asarray(traces.x, float), traces.unit
     if traces.technique:
-        raise InputError(f"it is not a Raman spectrum: the file says {traces.technique!r}", "not_raman")
+        raise InputError(
+            f"it is not a Raman spectrum: the file says {traces.technique!r} (--x-unit cm-1 overrules it)",
+            "not_raman",
+        )
     if unit == PIXEL:
         coefficients = options.pixel_to_shift or options.pixel_to_nm
         if not coefficients:
@@ -113,3 +133,16 @@ def _shifts(traces: Traces, options: ReadOptions) -> Floats:
             "not_raman",
         )
     return x
+
+
+def measured_points(y: Floats, bridge: bool) -> Bools:
+    """Leaves out empty rows at the ends and, if `bridge`, the odd one between. Longer gaps stay, as NaN."""
+    filled = np.flatnonzero(np.isfinite(y).any(axis=0))
+    if len(filled) < MIN_POINTS:
+        return np.ones(y.shape[1], bool)
+    keep = np.zeros(y.shape[1], bool)
+    if bridge and np.diff(filled).max() <= _LONGEST_BRIDGED_GAP + 1:
+        keep[filled] = True
+    else:
+        keep[filled[0] : filled[-1] + 1] = True
+    return keep

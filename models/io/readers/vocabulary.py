@@ -41,7 +41,10 @@ _ROLES = {
     Role.PROCESSED: r"processed|dark ?subtracted|(dark |baseline |background )?corrected( intensity)?",
     Role.INTENSITY: r"(raman |ccd |rel\.? |relative )?(intensity|intensities|counts?|cts|signal)",
     Role.RAW: r"raw( ?(intensity|counts))?",
-    Role.OTHER: r"dark|reference|background|baseline|irradiance|error|std|sd|noise|index|[xz]|time(stamp)?",
+    Role.OTHER: (
+        r"(dark|reference|background|baseline|fluo(r|rescence)?|(photo)?luminescence)( (intensity|counts|signal))?"
+        r"|irradiance|error|std|sd|noise|index|[xz]|time(stamp)?"
+    ),
     Role.NOT_RAMAN: r"absorbance|abs|transmi(ttance|ssion)|reflectance|% ?[tr]+",
 }
 _NAME_ENDING = r"( data| spectrum)?\s*([(\[].*[)\]])?\s*([#.]? ?\d+)?"
@@ -112,6 +115,11 @@ def read_facts(lines: list[str], first_x: float, last_x: float) -> Facts:
     # Ocean's older programs name no unit, and save wavelengths unless told otherwise.
     is_ocean = any(line.startswith((">>>>>", "SpectraSuite")) for line in lines)
     if not unit and is_ocean and all(150 < x < 2600 for x in (first_x, last_x)):
+        unit = NM
+    # Andor names none either, but gives the wavelength in the middle of the detector.
+    centres = filter(None, map(_leading_number, setting(r"(cent(er|re|ral))?wavelengthnm")))
+    middle, span = (first_x + last_x) / 2, abs(last_x - first_x)
+    if not unit and any(6 * abs(centre - middle) < span < centre / 2 for centre in centres):
         unit = NM
     lasers = setting(r"(laser|excitation)(wavelength|line)?(nm)?|ramanwavelength|wl")
     titles = [line for line in lines[:3] if re.fullmatch(_INFRARED_TITLE, line)]

@@ -15,6 +15,7 @@ from models.errors import InputError
 from models.io.readers.blocks import FEW_ROWS, starts_with_number
 from models.io.readers.limits import MAX_ROWS, MAX_WORKBOOK_EXPANDED_BYTES, check_limit, parsing
 from models.io.readers.numbers import BREAK
+from models.io.readers.options import ReadOptions
 from models.io.readers.row_header import find_header
 from models.io.readers.table import Row, Table
 
@@ -38,7 +39,10 @@ def read_sheet(data: bytes, name: str | None) -> Table:
 
 def _holds_samples(table: Table) -> bool:
     with suppress(InputError):  # such as a list of subjects and labels, with no samples
-        return bool(find_header(table, ".")) or sum(map(starts_with_number, table.head)) >= FEW_ROWS
+        return (
+            bool(find_header(table, ReadOptions(decimal=".")))
+            or sum(map(starts_with_number, table.head)) >= FEW_ROWS
+        )
     return False
 
 
