@@ -1,7 +1,7 @@
 """Finding the header of a table with one sample a row: a cohort, or a map with its axis along the top."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
 import numpy as np
@@ -36,19 +36,23 @@ class Header:
 
 def find_header(table: Table, options: ReadOptions) -> Header | None:
     """None if the table does not have one sample a row."""
-    numeric_rows, incomplete = 0, None
+    numeric_rows, incomplete, above = 0, None, list[str]()
     for at, row in enumerate(table.head):
         if BREAK not in row.text and row.text.strip().lower() != "file":
             continue
         names, below = options.rename(column_names(row)), table.head[at + 1 :]
+        if len(above) == len(names) > _FEW_POINTS and sum(map(bool, above)) > 1:  # names, then the axis
+            names = [
+                up if is_missing(own) or is_axis_name(own) else own
+                for up, own in zip(above, names, strict=True)
+            ]
+        above = names
         first_cells = {other.first.lower() for other in (row, *below[:1])}
         if first_cells == {"subject", "label"} and KEY_COLUMNS.isdisjoint(names[1:]) and len(names) > 2:
             raise InputError(
                 "it has a sample in each column; transpose it, to have one in each row", "wrong_kind"
             )
         header = _tile_header(row, names) or _axis_header(row, names, below, options.decimal)
-        if header and at:
-            header = _with_names_above(header, table.head[at - 1], options)
         if header := header or _file_header(row, names, below):
             return header
         if "subject" in names and "label" in names:
@@ -67,15 +71,6 @@ def find_header(table: Table, options: ReadOptions) -> Header | None:
 
 def column_names(row: Row) -> list[str]:
     return [_column_name(cell) for cell in row.cells]
-
-
-def _with_names_above(header: Header, above: Row, options: ReadOptions) -> Header:
-    """Some tables have the columns' names in one row, and the axis in the next."""
-    upper = options.rename(column_names(above))
-    if len(upper) != len(header.names) or sum(map(bool, upper)) < 2:
-        return header
-    pairs = zip(upper, header.names, strict=True)
-    return replace(header, names=[up if is_missing(own) or is_axis_name(own) else own for up, own in pairs])
 
 
 def _column_name(cell: str) -> str:

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from models.records.samples import Floats
+from models.records.samples import Bools, Floats, Ints
 
 _PROBES = 32  # columns that are compared
-_EDGE_ROWS = 8  # totals stand this near the top or the bottom
-_RUN_ROWS = 200  # most subtotals are found without searching the whole table
-_STATISTICS = (np.mean, np.median, np.min, np.max, np.std, partial(np.std, ddof=1))
+_LAST_ROWS, _FIRST_ROWS = 6, 2  # where totals may stand
+_LONGEST_RUN = 100  # of rows with a subtotal under them
+_STATISTICS = (np.mean, np.sum, np.median, np.min, np.max, np.std, partial(np.std, ddof=1))
 
 
 def find_summaries(values: Floats, labels: Sequence[str]) -> set[int]:
@@ -19,45 +19,42 @@ def find_summaries(values: Floats, labels: Sequence[str]) -> set[int]:
     whole = np.flatnonzero(np.isfinite(probes).all(axis=1))
     if probes.shape[1] < 8 or len(whole) < 3:
         return set()
-    rows, classes = probes[whole].astype(float), np.array(labels, object)[whole]
-    rounded = [(np.abs(rows.round(digits) - rows) < 1e-9).all(axis=1) for digits in range(7)]
-    slack = np.select(rounded, list(0.1 ** np.arange(7)))[:, None] + 1e-5 * np.abs(rows)
-    is_summary = np.zeros(len(rows), bool)
+    rows, classes = probes[whole].astype(float), np.unique(labels, return_inverse=True)[1][whole]
+    is_rounded = [(abs(rows[:, :8].round(digits) - rows[:, :8]) < 1e-9).all(axis=1) for digits in range(7)]
+    slack = np.select(is_rounded, list(0.1 ** np.arange(7)))[:, None] + 1e-5 * abs(rows)
+    found = np.zeros(len(rows), bool)
 
-    def sums_up(at: int, others: Floats) -> bool:
-        row, room = rows[at], slack[at]
-        # Where the rows hardly differ, or this one is a copy, a match would mean nothing.
-        if (
-            len(others) < 2
-            or others.std(axis=0).mean() < 3 * room.mean()
-            or (others == row).all(axis=1).any()
-        ):
-            return False
-        is_sum = (np.abs(others.sum(axis=0) - row) <= room * len(others) ** 0.5).all()
-        return bool(is_sum) or any((np.abs(find(others, axis=0) - row) <= room).all() for find in _STATISTICS)
+    def mark(suspects: Ints, group: Ints, columns: int | None = 1) -> None:
+        """One column is tried first, since it clears nearly every row."""
+        members, own, room = rows[group, :columns], rows[suspects, :columns], slack[suspects, :columns]
+        fits: Bools = np.zeros(len(suspects), bool)
+        for find in _STATISTICS if len(group) > 1 else ():
+            fits |= (abs(find(members, axis=0) - own) <= room * (len(group) if find is np.sum else 1)).all(
+                axis=1
+            )
+        if columns and fits.any():
+            mark(suspects[fits], group, None)
+        elif fits.any():  # a match means nothing where the rows hardly differ, or this one is a copy
+            fits &= members.std(axis=0).mean() > 3 * room.mean(axis=1)
+            found[suspects[fits & ~(members == own[:, None]).all(axis=2).any(axis=1)]] = True
 
-    start, reach = 0, _RUN_ROWS
-    while start < len(rows):  # subtotals, each followed by any other statistics of the same run
-        run, room = rows[start : start + reach], slack[start + 1 : start + reach]
-        sums, counts = np.cumsum(run, axis=0)[:-1], np.arange(1, len(run))[:, None]
-        near = [(np.abs(sums - run[1:] * times) <= room * counts).all(axis=1) for times in (1, counts)]
-        ends = (start + 1 + np.flatnonzero(near[0] | near[1]))[:_RUN_ROWS].tolist()
-        if end := next((at for at in ends if sums_up(at, rows[start:at])), None):
-            run, start, reach = rows[start:end], end, _RUN_ROWS
-            while start < len(rows) and sums_up(start, run):
-                is_summary[start], start = True, start + 1
-        elif start + reach < len(rows):
-            reach = len(rows)
-        else:
-            break
-    # Totals. Several may stand together, so each is tried against the rows that lie beyond its neighbours.
-    left = np.flatnonzero(~is_summary)
-    for inwards in (left[::-1], left):
-        for depth in range(1, min(_EDGE_ROWS, len(left) - 2) + 1):
-            body = inwards[depth:][~is_summary[inwards[depth:]]]
-            groups = [
-                rows[body],
-                *(rows[body[classes[body] == name]] for name in set(classes[body[-1000:]])),
-            ][:12]
-            is_summary[[at for at in inwards[:depth] if any(sums_up(at, group) for group in groups)]] = True
-    return set(whole[is_summary].tolist())
+    sums = np.cumsum(np.vstack([0 * rows[0], rows]).T, axis=1)
+    for size in range(2, min(_LONGEST_RUN + 1, len(rows))):
+        ends = np.flatnonzero(rows[size:, 0] != rows[size - 1 : -1, 0]) + size
+        for total, own, room in zip(sums, rows.T, slack.T, strict=True):
+            if not len(ends):
+                break
+            run, last = total[ends] - total[ends - size], own[ends]
+            ends = ends[np.minimum(abs(run - last), abs(run - size * last)) <= size * room[ends]]
+        for end in ends[np.ptp(rows[ends] - rows[ends - 1], axis=1) > 6 * slack[ends, 0]]:
+            mark(np.arange(end, min(end + _LAST_ROWS, len(rows))), np.arange(end - size, end), None)
+    # Several totals may stand together, so each is tried against the rows that lie beyond its neighbours.
+    for inwards, edge in ((np.flatnonzero(~found)[::-1], _LAST_ROWS), (np.flatnonzero(~found), _FIRST_ROWS)):
+        for depth in range(1, edge + 1):
+            body = inwards[depth:][~found[inwards[depth:]]]
+            for group in [
+                body,
+                *(body[classes[body] == at] for at in range(1 + classes.max()) if 0 < classes.max() < 12),
+            ]:
+                mark(inwards[:depth], group)
+    return set(whole[found].tolist())
