@@ -62,5 +62,9 @@ def _lines(summary: "Summary") -> Iterator[str]:
         yield f"Model {model} is now active for the {assay} assay."
     for assay in summary.update.removed:
         yield f"The {assay} model was withdrawn."
+    for assay in summary.update.waiting:
+        yield f"The new {assay} model needs newer software, and waits for it."
+    if summary.update.software:
+        yield f"Software {summary.update.software} has arrived, and will be installed between tests."
     if summary.update.stale:
         yield "The updates on offer are older than this device's, and were refused."

@@ -23,11 +23,11 @@ def sync_with_stick(session: Session, mount: Path, *, everything: bool) -> None:
     stick = Stick(mount, session.enrolment.fleet)
     written = _take_reply(session, stick)
 
-    def read_file(name: str) -> Iterator[bytes]:
+    def read_file(name: str, offset: int) -> Iterator[bytes]:
         data = stick.read(stick.repository / name, MAX_FILE_BYTES)
         if data is None:
             raise FileNotFoundError(name)
-        yield data
+        yield data[offset:]
 
     if stick.repository.is_dir():
         # A clock that nothing vouches for may be decades out either way, so it has no say in what has expired.

@@ -65,9 +65,9 @@ class _Server:
             self._session.take_reply(reply)
         return reply
 
-    def read_file(self, name: str) -> Iterator[bytes]:
-        offset = 0
-        while offset % CHUNK_BYTES == 0:
+    def read_file(self, name: str, start: int) -> Iterator[bytes]:
+        offset = start
+        while (offset - start) % CHUNK_BYTES == 0:
             packet = self._session.channel.seal(TO_FLEET, FetchRequest(name=name, offset=offset).to_json())
             attachments = self._exchange(packet).attachments
             if not attachments:

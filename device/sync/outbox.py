@@ -8,6 +8,8 @@ from device.errors import DeviceError
 from device.store import Store
 from device.store.event import ChainedEvent
 from device.updates.fleet_models import software_version
+from device.updates.software.installation import Installation
+from models.analysis.format import FORMAT as BUNDLE_FORMAT
 from models.assays.table import ASSAYS
 from models.protocol.messages import AssayStatus, DeviceStatus
 from models.protocol.packets import MAX_EVENTS, MAX_PACKET_BYTES
@@ -51,6 +53,8 @@ def describe_device(store: Store) -> DeviceStatus:
         clock_trusted=store.clock.now().trusted,
         free_mb=store.state.free_mb(),
         assays={assay: _describe_assay(store, assay) for assay in ASSAYS},
+        bundle_format=BUNDLE_FORMAT,
+        takes_software=bool((installation := Installation.find()) and installation.read_state().trust),
     )
 
 

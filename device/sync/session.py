@@ -87,7 +87,7 @@ class Session:
             if corrections.since in (None, self.notes.cursor):
                 self.notes.cursor = corrections.through
 
-    def update(self, read_file: Callable[[str], Iterator[bytes]], now: datetime) -> None:
+    def update(self, read_file: Callable[[str, int], Iterator[bytes]], now: datetime) -> None:
         self.summary.update = self.updates.take(self.enrolment, read_file, now)
         self.enrolment = read_membership(self.store.state)
         self.summary.problems += self.summary.update.problems
@@ -112,6 +112,7 @@ def open_session(state: StateFolder) -> Iterator[Session]:
     with state.lock("sync", wait=True), Store(state) as store:
         session = Session(store)
         try:
+            session.updates.log_failed_software()
             yield session
             session.summary.unsent = store.count_unsent()
         finally:

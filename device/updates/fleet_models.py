@@ -1,6 +1,7 @@
-"""Bringing the device's models into line with what the fleet has signed, from a server or a stick."""
+"""Bringing the device's models and software into line with what the fleet has signed, from a server or a stick."""
 
 import hashlib
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -13,6 +14,7 @@ from nacl.secret import Aead
 from device.store import Store
 from device.updates.activation import activate, self_test, slots, tell_daemon
 from device.updates.notes import Notes
+from device.updates.software.installation import Installation
 from models.assays.table import ASSAYS
 from models.errors import BundleError, InputError
 from models.io.files import sync_folder
@@ -30,6 +32,8 @@ MAX_FILE_BYTES = 129 << 20  # the largest bundle, sealed
 class UpdateSummary:
     activated: dict[str, str] = field(default_factory=dict)  # assay: model
     removed: list[str] = field(default_factory=list)  # assays whose model was withdrawn and not replaced
+    waiting: list[str] = field(default_factory=list)  # assays whose new model needs newer software
+    software: str | None = None  # the version that is ready to be installed
     stale: bool = False  # what was offered is older than what the device has seen
     problems: list[str] = field(default_factory=list)
 
@@ -38,6 +42,12 @@ class Updates:
     def __init__(self, store: Store, notes: Notes) -> None:
         self._store, self._state, self._notes = store, store.state, notes
         self._summary = UpdateSummary()
+        self._installation = Installation.find()
+
+    def log_failed_software(self) -> None:
+        """The privileged step never opens the store, so this is how the fleet hears from it."""
+        if self._installation and (failure := self._installation.read_state().failure):
+            self._log_once(failure)
 
     def are_due(self, serial: int) -> bool:
         """Whether a repository with this serial could change anything."""
@@ -45,12 +55,14 @@ class Updates:
         return (
             serial != notes.serial
             or notes.retiring
+            or bool(self._installation and self._installation.is_behind(serial))
             or any(self._lacks(*item) for item in notes.wanted.items())
         )
 
     def take(self, enrolment: Enrolment, read_file: "ReadFile", now: datetime) -> UpdateSummary:
         """Whatever is refused or cut short leaves the old model working, and is logged for the fleet."""
         from device.updates.signed import Stale, open_repository
+        from device.updates.software.staging import stage
 
         self._summary = UpdateSummary()
         try:
@@ -62,6 +74,9 @@ class Updates:
                 finally:
                     self._retire(assignment.retired)
                     self._notes.retiring = False
+                if self._installation and self._installation.is_behind(repository.serial):
+                    staged = stage(self._state, self._installation, repository, read_file)
+                    self._summary.software = str(staged.version) if staged else None
         except Stale:
             self._summary.stale = True
         except InputError as error:
@@ -70,9 +85,9 @@ class Updates:
             self._summary.problems.append(f"the update could not be saved ({error.strerror})")
         return self._summary
 
-    def _accept(self, repository: "SignedRepository") -> Assignment:
+    def _accept(self, repository: "SignedRepository[Enrolment]") -> Assignment:
         """Moves the release counter first, so that an older stick is refused even if the rest never happens."""
-        known, notes = repository.enrolment, self._notes
+        known, notes = repository.trust, self._notes
         assignment = open_assignment(repository.read(TARGET), known)
         accepted = replace(
             known,
@@ -92,7 +107,9 @@ class Updates:
         notes.wanted = {assay: assigned.sha256 for assay, assigned in assignment.models.items()}
         return assignment
 
-    def _install(self, repository: "SignedRepository", assay: str, assigned: AssignedModel) -> None:
+    def _install(
+        self, repository: "SignedRepository[Enrolment]", assay: str, assigned: AssignedModel
+    ) -> None:
         if self._was_refused(assigned.sha256):
             return
         last = self._store.newest(ModelActivated, assay=assay)
@@ -105,8 +122,11 @@ class Updates:
                 data = slots(self._state, assay)[0].read_bytes()
             self._summary.activated[assay] = activate(self._state, data, source="fleet", assay=assay).model
         except BundleError as error:  # which `activate` has logged
-            self._notes.refused[assigned.sha256] = software_version()
-            self._summary.problems.append(f"the new {assay} model was refused: {error}")
+            self._notes.refused[assigned.sha256] = _running_software()
+            if error.code == "newer_format":
+                self._summary.waiting.append(assay)
+            else:
+                self._summary.problems.append(f"the new {assay} model was refused: {error}")
         except InputError as error:
             self._refuse(error)
 
@@ -115,7 +135,7 @@ class Updates:
 
     def _was_refused(self, sha256: str) -> bool:
         """A refused model is tried again after an upgrade, or when the fleet next signs anything."""
-        return self._notes.refused.get(sha256) == software_version()
+        return self._notes.refused.get(sha256) == _running_software()
 
     def _retire(self, retired: list[str]) -> None:
         if not retired:
@@ -143,10 +163,13 @@ class Updates:
         write_enrolment(self._state.enrolment, enrolment)
 
     def _refuse(self, error: InputError) -> None:
-        refusal = UpdateRefused(code=error.code, message=str(error), serial=self._notes.serial)
-        if not self._store.newest(UpdateRefused, **refusal.to_json()):  # once, however often the device polls
-            self._store.append(refusal)
+        self._log_once(UpdateRefused(code=error.code, message=str(error), serial=self._notes.serial))
         self._summary.problems.append(f"the update was refused: {error}")
+
+    def _log_once(self, refusal: UpdateRefused) -> None:
+        """However often the device polls."""
+        if not self._store.newest(UpdateRefused, **refusal.to_json()):
+            self._store.append(refusal)
 
 
 @cache
@@ -154,6 +177,11 @@ def software_version() -> str:
     from importlib.metadata import version
 
     return version("breathprint")
+
+
+def _running_software() -> str:
+    """Each release has a folder of its own, even if its version is not new."""
+    return f"{software_version()} {Path(sys.prefix).resolve().name}"
 
 
 def _digest(path: Path) -> str | None:

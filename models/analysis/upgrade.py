@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from models.analysis.format import FORMAT as FORMAT
 from models.records.message import Json
 
 _Arrays = dict[str, NDArray[Any]]
@@ -52,4 +53,3 @@ _FILTER_LIMITS = {
 }  # fmt: skip
 
 _FROM_VERSION: dict[int, Callable[[Json, _Arrays], None]] = {1: _from_1, 2: _from_2}
-FORMAT = len(_FROM_VERSION) + 1

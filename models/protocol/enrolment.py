@@ -17,19 +17,29 @@ _PATTERNS = {"fleet": _ID, "device": _ID, "join_key": _KEY, "device_key": f"({_K
 
 
 @dataclass(frozen=True, kw_only=True)
-class Enrolment:
+class Trust:
+    """What checking the fleet's signatures needs. None of it is secret."""
+
     fleet: str  # random ids, which give nothing away on a stick
     device: str
+    root: str  # the TUF root that signatures must lead back to
+    # The release counter: nothing signed before this pair is accepted.
+    root_version: int
+    serial: int
+
+    def is_ahead_of(self, other: "Trust") -> bool:
+        is_same_device = (self.fleet, self.device) == (other.fleet, other.device)
+        return is_same_device and (self.root_version, self.serial) > (other.root_version, other.serial)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enrolment(Trust):
     name: str
     join_key: str  # private, and good for one device to join with
     device_key: str = ""  # private; the device makes it, so the host's file has none
     fleet_key: str  # public
     fleet_key_number: int
     url: str  # empty if the fleet has no server
-    root: str  # the TUF root that signatures must lead back to
-    # The release counter: nothing signed before this pair is accepted.
-    root_version: int
-    serial: int
 
 
 def write_enrolment(path: Path, enrolment: Enrolment) -> None:

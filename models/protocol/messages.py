@@ -23,6 +23,8 @@ class DeviceStatus(Message, frozen=True, kw_only=True):
     clock_trusted: bool
     free_mb: Count
     assays: dict[Name, AssayStatus]
+    bundle_format: Count | None = None  # the newest that it reads; 0.2.0 does not say
+    takes_software: bool = False  # whether it is set up to install what the fleet signs
 
 
 class Link(Message, frozen=True, kw_only=True):

@@ -20,7 +20,8 @@ def root(tmp_path):
 
 
 @pytest.fixture
-def install(tmp_path, root):
+def install(tmp_path, root, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     kit = shutil.copytree(DEPLOY, tmp_path / "kit")
     (kit / "requirements.txt").write_text("")
     (kit / "wheels").mkdir()
@@ -35,12 +36,17 @@ def install(tmp_path, root):
             f"{about}/entry_points.txt": "[console_scripts]\nbreathprint = device:main",
             f"{about}/RECORD": "",
         }
+        for earlier in kit.glob("wheels/*"):
+            earlier.unlink()
         with zipfile.ZipFile(kit / f"wheels/breathprint-{version}-py3-none-any.whl", "w") as wheel:
             for name, content in members.items():
                 wheel.writestr(name, content)
         command = ["bash", kit / "install.sh", "--root", root]
         return subprocess.run(
-            command, capture_output=True, text=True, env=os.environ | {"PYTHON": sys.executable}
+            command,
+            capture_output=True,
+            text=True,
+            env=os.environ | {"PYTHON": sys.executable},
         )
 
     return install
@@ -57,6 +63,7 @@ def test_it_installs_upgrades_and_keeps_what_works(install, root):
     assert done.returncode == 0, done.stderr
     assert installed_version(root) == 1
     assert (root / "etc/systemd/system/multi-user.target.wants/breathprint.service").is_symlink()
+    assert (root / "etc/systemd/system/multi-user.target.wants/breathprint-update.path").is_symlink()
     assert (root / "etc/udev/rules.d/70-breathprint.rules").exists()
     assert (root / "etc/polkit-1/rules.d/50-breathprint.rules").exists()
     groups = [line.split(":") for line in (root / "etc/group").read_text().splitlines()]

@@ -48,7 +48,7 @@ def test_the_unit_s_commands_exist_with_those_options(breathprint):
 
 
 def test_the_scripts_pass_shellcheck():
-    done = run("shellcheck", *DEPLOY.glob("*.sh"), CHECKOUT / "tests/deploy/arm64.sh")
+    done = run("shellcheck", *DEPLOY.glob("*.sh"), *CHECKOUT.glob("tests/*/*.sh"))
     assert done.returncode == 0, done.stdout
 
 

@@ -179,14 +179,14 @@ def test_features_that_differ_on_the_device_fail_the_known_answers(programme, de
     assert device.model() == old
 
 
-def test_a_signed_model_in_a_newer_format_is_refused_until_an_upgrade(programme, device, old, monkeypatch):
+def test_a_signed_model_in_a_newer_format_waits_for_an_upgrade(programme, device, old, monkeypatch):
     path = programme.bundle("future")
     members = archive.unpack(path.read_bytes(), 1 << 30)
     members["manifest.json"] = json.dumps(json.loads(members["manifest.json"]) | {"format": 99}).encode()
     with open_fleet(programme.path) as fleet:
         Signer(fleet, PASSPHRASE).publish(read_bundle(path), archive.pack(members))
     with programme.serving() as url:
-        device.sync(url, status=1)
+        assert device.sync(url)["waiting"] == ["spectrum"]
         assert "newer bundle format" in programme.device()["failed_updates"]["message"]
         device.sync(url)
         assert len(device.events("model_refused")) == 1

@@ -104,8 +104,8 @@ def write_version(folder: Path, serial: int, files: Mapping[str, TargetFile], se
 
 
 def _prune(folder: Path, before: int) -> None:
-    """Keeps the version before, which a device may be halfway through, and every model, for a withdrawal."""
-    unused = set(folder.glob("targets/*.assignments"))
+    """Keeps the version before, which a device may be halfway through, and every model and wheel, for a withdrawal."""
+    unused = {*folder.glob("targets/*.assignments"), *folder.glob("targets/*.software")}
     for path in [*folder.glob("metadata/*.targets.json"), *folder.glob("metadata/*.snapshot.json")]:
         if int(path.name.partition(".")[0]) < before:
             path.unlink()

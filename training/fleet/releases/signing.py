@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from nacl.exceptions import CryptoError
@@ -15,19 +15,30 @@ from nacl.secret import Aead
 from sqlalchemy import Connection, Row, select
 from tuf.api.metadata import TargetFile
 
+from models.analysis.format import stored_format
 from models.errors import InputError
 from models.protocol.assignment import TARGET, AssignedModel, Assignment, seal_assignments
 from models.protocol.enrolment import Enrolment
+from models.protocol.software import TARGET as SOFTWARE
+from models.protocol.software import Software
 from models.records.identity import fold
 from training.fleet.db.database import now_text
-from training.fleet.db.schema import devices, releases, settings
+from training.fleet.db.schema import devices, releases, settings, software_releases
 from training.fleet.folder import Fleet, new_fleet
 from training.fleet.keys import Secrets
 from training.fleet.register import all_releases, checked_name, find_device, known_group, releases_for
 from training.fleet.releases import repository
+from training.fleet.releases.readiness import can_read, members, require_group
+from training.fleet.releases.software import add_software, list_software, require_not_older
 
 if TYPE_CHECKING:
     from models.analysis.bundle import Bundle
+
+
+class _OpenedRelease(NamedTuple):
+    assigned: AssignedModel
+    file: TargetFile
+    bundle_format: int
 
 
 def create_fleet(path: Path, passphrase: str, database_url: str | None = None, url: str = "") -> None:
@@ -111,13 +122,13 @@ class Signer:
         """Returns the release's number. Each has a key of its own, which no revoked device is given."""
         key = secrets.token_bytes(Aead.KEY_SIZE)
         with self._change() as connection:
-            group_name = None if group is None else known_group(connection, group)
-            if group is not None and group_name is None:
-                raise InputError(f"no device is in a group named {group}; `fleet group` puts one there")
+            group_name = require_group(connection, group)
             name = f"{secrets.token_hex(4)}.model"
             target = repository.store_target(self._fleet.repository, name, Aead(key).encrypt(data))
             assigned = AssignedModel(bundle.id, name, key.hex(), hashlib.sha256(data).hexdigest())
-            secret = msgspec.json.encode({"delivery": assigned, "target": target.to_dict()})
+            secret = msgspec.json.encode(
+                {"delivery": assigned, "target": target.to_dict(), "format": stored_format(data)}
+            )
             insert = releases.insert().values(
                 assay=bundle.assay,
                 model=bundle.id,
@@ -129,11 +140,42 @@ class Signer:
             )
             return int(connection.execute(insert.returning(releases.c.number)).scalar_one())
 
-    def withdraw(self, model: str) -> None:
-        """Its devices go back to the release before, signed afresh so that it counts as newer."""
+    def publish_software(self, software: Software, wheels: Path, group: str | None = None) -> int:
+        """`wheels` is the folder that holds them. Returns the release's number."""
         with self._change() as connection:
+            group = require_group(connection, group)
+            require_not_older(connection, software, group)
+            for wheel in software.wheels:
+                data = (wheels / wheel.name).read_bytes()
+                stored = repository.store_target(self._fleet.repository, wheel.target, data)
+                if stored.hashes["sha256"] != wheel.sha256:
+                    raise InputError(f"{wheels / wheel.name}: it changed while it was being published")
+            return add_software(connection, self._release_cipher, software, group)
+
+    def withdraw_software(self, version: str) -> None:
+        with self._change() as connection:
+            live = (software_releases.c.version == version) & software_releases.c.withdrawn.is_(None)
+            connection.execute(software_releases.update().where(live).values(withdrawn=now_text()))
+
+    def withdraw(self, model: str, assay: str) -> list[str]:
+        """Its devices go back to the release before, signed afresh so that it counts as newer.
+
+        Returns the names of those that have none, or whose software cannot read it.
+        """
+        with self._change() as connection:
+            before = all_releases(connection)
             live = (releases.c.model == model) & releases.c.withdrawn.is_(None)
             connection.execute(releases.update().where(live).values(withdrawn=now_text()))
+            after, without = all_releases(connection), []
+            for device, status in members(connection):
+                was, due = (
+                    releases_for(history, device.group_name).get(assay) for history in (before, after)
+                )
+                runs = status and assay in status.assays and status.assays[assay].model
+                is_affected = model in (runs, was and was.model)
+                if is_affected and not (due and can_read(status, self._open(due).bundle_format)):
+                    without.append(device.name)
+            return without
 
     @contextmanager
     def _change(self) -> Iterator[Connection]:
@@ -159,14 +201,16 @@ class Signer:
         for device in connection.execute(select(devices).where(devices.c.revoked.is_(None))):
             due = releases_for(history, device.group_name)
             retired = {
-                opened[release.number][0].sha256
+                opened[release.number].assigned.sha256
                 for release in history
                 if release.assay not in due
                 or (release.withdrawn and release.model != due[release.assay].model)
             }
-            files |= {opened[release.number][1].path: opened[release.number][1] for release in due.values()}
+            files |= {
+                opened[release.number].file.path: opened[release.number].file for release in due.values()
+            }
             assignment = Assignment(
-                models={assay: opened[release.number][0] for assay, release in due.items()},
+                models={assay: opened[release.number].assigned for assay, release in due.items()},
                 retired=sorted(retired),
                 fleet_key=fleet_key.hex(),
                 fleet_key_number=key_number,
@@ -174,16 +218,21 @@ class Signer:
             )
             assignments[device.id] = (device.public_key or device.join_key, assignment)
         files[TARGET] = repository.store_target(folder, TARGET, seal_assignments(assignments))
+        if software := list_software(connection, self._release_cipher):
+            listed, wheels = software
+            files |= wheels
+            files[SOFTWARE] = repository.store_target(folder, SOFTWARE, msgspec.json.encode(listed))
         repository.write_version(folder, serial, files, self._secrets)
 
-    def _open(self, release: Row[Any]) -> tuple[AssignedModel, TargetFile]:
+    def _open(self, release: Row[Any]) -> _OpenedRelease:
         """Someone who can write to the database, but lacks the passphrase, cannot slip a model in to be signed."""
         try:
             secret = msgspec.json.decode(self._release_cipher.decrypt(release.sealed, release.model.encode()))
         except CryptoError:
             raise InputError(f"release {release.number} was not published with this fleet's keys") from None
         assigned = msgspec.convert(secret["delivery"], AssignedModel)
-        return assigned, TargetFile.from_dict(secret["target"], assigned.target)
+        file = TargetFile.from_dict(secret["target"], assigned.target)
+        return _OpenedRelease(assigned, file, secret.get("format", 2))  # 0.2.0 published none newer
 
 
 def _replace_keys(fleet: Fleet, passphrase: str, former_roots: Secrets, releases_key: bytes) -> None:
