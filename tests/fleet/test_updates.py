@@ -191,7 +191,7 @@ def test_a_signed_model_in_a_newer_format_waits_for_an_upgrade(programme, device
         device.sync(url)
         assert len(device.events("model_refused")) == 1
         monkeypatch.setattr(fleet_models, "software_version", lambda: "99")
-        device.sync(url, status=1)
+        assert device.sync(url)["waiting"] == ["spectrum"]
     assert (device.model(), len(device.events("model_refused"))) == (old, 2)
 
 
