@@ -36,7 +36,7 @@ class Breath:
         return {
             "subject": self.subject,
             "label": self.grade,
-            "lesion": self.anatomy.site if self.anatomy.constriction else "none",
+            "bronchi": self.anatomy.site,  # for D0 too, or the column would give that grade away
             "particle_um": f"{self.diameter_um:g}",
             "upper_airway": self.upper_airway,
         }

@@ -9,7 +9,7 @@ from models.records.samples import Bools, Floats, Ints
 
 _PROBES = 32  # columns that are compared
 _LAST_ROWS, _FIRST_ROWS = 6, 2  # where totals may stand
-_LONGEST_RUN = 100  # of rows with a subtotal under them
+_LONGEST_RUN = 100  # of rows with a subtotal under them, unless they are a whole class
 _STATISTICS = (np.mean, np.sum, np.median, np.min, np.max, np.std, partial(np.std, ddof=1))
 
 
@@ -39,7 +39,8 @@ def find_summaries(values: Floats, labels: Sequence[str]) -> set[int]:
             found[suspects[fits & ~(members == own[:, None]).all(axis=2).any(axis=1)]] = True
 
     sums = np.cumsum(np.vstack([0 * rows[0], rows]).T, axis=1)
-    for size in range(2, min(_LONGEST_RUN + 1, len(rows))):
+    sizes = {*range(_LONGEST_RUN + 1), *np.bincount(classes), *(np.bincount(classes) - 1)}
+    for size in sorted(size for size in sizes if 1 < size < len(rows)):
         ends = np.flatnonzero(rows[size:, 0] != rows[size - 1 : -1, 0]) + size
         for total, own, room in zip(sums, rows.T, slack.T, strict=True):
             if not len(ends):

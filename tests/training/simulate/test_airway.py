@@ -65,4 +65,4 @@ def test_the_papers_designs_keep_each_airflow_field_as_one_subject(design, field
 def test_a_population_has_one_lung_for_each_subject():
     breaths = population(5, Factors(tuple(SITES)), seed=3)
     assert len({breath.subject for breath in breaths}) == len({breath.anatomy for breath in breaths}) == 20
-    assert {breath.columns()["lesion"] for breath in breaths} == {*SITES, "none"}
+    assert {breath.columns()["bronchi"] for breath in breaths} == set(SITES)

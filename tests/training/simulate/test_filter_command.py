@@ -21,7 +21,10 @@ def test_a_preset_can_be_narrowed_and_each_seed_differs(lab, tmp_path):
         options = ["--design", 108, "--flow", 25, "--particle", 3, "--site", "right-upper", "--seed", seed]
         lab("simulate", "filter", tmp_path / seed, *options)
     rows = list(csv.DictReader((tmp_path / "1" / "cohort.csv").read_text("utf-8-sig").splitlines()))
-    assert [(row["label"], row["lesion"]) for row in rows[:2]] == [("D0", "none"), ("D1", "right-upper")]
+    assert [(row["label"], row["bronchi"]) for row in rows[:2]] == [
+        ("D0", "right-upper"),
+        ("D1", "right-upper"),
+    ]
     assert {(float(row["flow"]), row["particle_um"], row["simulated"]) for row in rows} == {(25, "3", "true")}
     assert len({(tmp_path / seed / row["file"]).read_bytes() for seed in "12" for row in rows}) == 8
 
