@@ -61,9 +61,9 @@ def print_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value, allow_nan=False) + "\n")
 
 
-def print_error(message: str) -> None:
+def print_error(message: str, title: str = "Error") -> None:
     sys.stdout.flush()
-    click.echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
+    click.echo("\n".join(map(printable, f"{title}: {message}".split("\n"))), err=True)
 
 
 def printable(text: str) -> str:

@@ -1,9 +1,13 @@
 import json
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from models.demo import demo_bundle, demo_samples
+from models.io.cohort_writer import write_cohort
+from training.simulate.spectrum import SHIFT_CM1, simulate_cohort
 
 RECORD_KEYS = {
     "assay",
@@ -63,3 +67,21 @@ def test_text_output_says_simulated(breathprint):
     lines = breathprint("analyze", "--model", "demo", *demo_samples("spectrum")).stdout.splitlines()
     assert len(lines) == 4
     assert all("[simulated]" in line for line in lines)
+
+
+def test_text_output_leads_with_the_finding(breathprint):
+    lines = breathprint("analyze", "--model", "demo", *demo_samples("spectrum")).stdout
+    assert "healthy.csv: [simulated] result negative" in lines
+    assert "early.csv: [simulated] result positive, early." in lines
+
+
+def test_a_table_from_another_instrument_gets_one_warning(breathprint, tmp_path):
+    tests = list(simulate_cohort(11, (20, 20, 20, 20)))
+    assert not breathprint("analyze", "--model", "demo", write_cohort(tmp_path / "same", tests)).stderr
+    ripple = 1 + 0.5 * np.sin(SHIFT_CM1 / 9)
+    changed = [(replace(spectrum, counts=spectrum.counts * ripple), columns) for spectrum, columns in tests]
+    done = breathprint("analyze", "--model", "demo", "--json", write_cohort(tmp_path / "other", changed))
+    assert len(records(done)) == 80
+    assert done.stderr.count("Add labelled samples from this site") == 1
+    retakes = write_cohort(tmp_path / "one", [(spectrum, {"subject": "p1"}) for spectrum, _ in changed])
+    assert not breathprint("analyze", "--model", "demo", retakes).stderr
