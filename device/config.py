@@ -18,6 +18,7 @@ from hw.settings import (
     ButtonSettings,
     CameraSettings,
     DisplaySettings,
+    FlowSensorSettings,
     LaserSettings,
     ScannerSettings,
     SpectrometerSettings,
@@ -33,7 +34,7 @@ MAX_FILE_BYTES = 1 << 20
 T = TypeVar("T")
 _MODELS = {
     "spectrometer.model": (*SPECTROMETERS, NOT_FITTED),
-    "laser.model": tuple(LASERS),
+    "laser.model": tuple(name for name, laser in LASERS.items() if laser.uses_port or laser.uses_pin),
     "display.model": tuple(DISPLAYS),
 }
 
@@ -78,6 +79,7 @@ class Config:
     spectrometer: SpectrometerSettings = field(default_factory=SpectrometerSettings)
     laser: LaserSettings = field(default_factory=LaserSettings)
     camera: CameraSettings = field(default_factory=CameraSettings)
+    flow_sensor: FlowSensorSettings = field(default_factory=FlowSensorSettings)
     display: DisplaySettings = field(default_factory=DisplaySettings)
     buttons: ButtonSettings = field(default_factory=ButtonSettings)
     scanner: ScannerSettings = field(default_factory=ScannerSettings)
@@ -92,6 +94,17 @@ class Config:
         from zoneinfo import ZoneInfo
 
         return ZoneInfo(self.time_zone)
+
+    @property
+    def fitted_laser(self) -> LaserSettings:
+        """A spectrometer's own laser is used, whatever `laser.model` says."""
+        spectrometer = SPECTROMETERS.get(self.spectrometer.model)
+        built_in = spectrometer.built_in_laser if spectrometer else None
+        return replace(self.laser, model=built_in or self.laser.model)
+
+    @property
+    def has_flow_sensor(self) -> bool:
+        return NOT_FITTED not in (self.flow_sensor.model, self.camera.model)
 
     @property
     def assays(self) -> tuple[Literal["filter", "spectrum"], ...]:
@@ -137,8 +150,8 @@ def _emulated_defaults(table: dict[str, Any]) -> Config:
         emulate=True,
         shutdown_command=(),
         spectrometer=SpectrometerSettings(integration_ms=int(model.integration_ms.low) if model else 1),
-        laser=LaserSettings(settle_s=1.0),
-        camera=CameraSettings(timeout_s=5.0),
+        laser=LaserSettings(settle_s=1.0, command_gap_s=0.0),
+        camera=CameraSettings(timeout_s=5.0, lens_settle_s=0.02),
         controls=ControlSettings(required=False),
     )
 
@@ -213,7 +226,7 @@ def _convert(kind: Any, value: Any, name: str) -> Any:
 
 
 def _check_together(config: Config) -> None:
-    spectrometer, laser = config.spectrometer, config.laser
+    spectrometer, laser = config.spectrometer, config.fitted_laser
     if not config.assays:
         raise InputError('camera.model and spectrometer.model are both "none", so no test could run')
     if not (config.controls.required or config.emulate):
@@ -228,8 +241,10 @@ def _check_together(config: Config) -> None:
             raise InputError(f"spectrometer.integration_ms must be from {low} to {high} for a {model.title}")
         if not (model.stores_wavelengths or len(spectrometer.wavelength_nm) > 1 or config.emulate):
             raise InputError(f"spectrometer.wavelength_nm is needed, since a {model.title} stores none")
-        if LASERS[laser.model].is_serial and laser.port == spectrometer.port:
+        if LASERS[laser.model].uses_port and not model.usb_vendors and laser.port == spectrometer.port:
             raise InputError("laser.port and spectrometer.port are the same")
+    if 0 < laser.max_power_mw < laser.power_mw:
+        raise InputError("laser.power_mw is above laser.max_power_mw")
     width, height = DISPLAYS[config.display.model].size
     if width != height and config.display.rotation % 180:
         raise InputError(f"display.rotation must be 0 or 180 for a {width}×{height} display")
@@ -256,13 +271,15 @@ def _check_site(config: Config) -> None:
 def _pins_in_use(config: Config) -> list[tuple[str, int]]:
     pins = [(f"buttons.{name}", number) for name, number in asdict(config.buttons).items()]
     display = DISPLAYS[config.display.model]
-    pins += [(f"the display's {display.bus} bus", number) for number in display.bus_pins]
+    if config.has_flow_sensor and config.flow_sensor.device == FlowSensorSettings.device:
+        pins += [("the I²C bus", number) for number in (2, 3)]
+    pins += [(f"the {display.bus} bus", number) for number in display.bus_pins]
     pins += [(f"display.{key}", getattr(config.display, key)) for key in display.pin_settings]
     if config.camera.model != NOT_FITTED:
         pins.append(("camera.lamp_pin", config.camera.lamp_pin))
     if config.spectrometer.model != NOT_FITTED:
         pins.append(("laser.lid_pin", config.laser.lid_pin))
-        if not LASERS[config.laser.model].is_serial:
+        if LASERS[config.fitted_laser.model].uses_pin:
             pins.append(("laser.pin", config.laser.pin))
     return pins
 

@@ -1,6 +1,8 @@
 """One still from picamera2, with its exposure locked and verified."""
 
+import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,7 @@ from hw.settings import CameraSettings
 
 _TOLERANCE = 0.05
 _LINE_US = 50  # sensors round the exposure to whole lines
+_LENS_TOLERANCE_DIOPTRES = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +26,16 @@ class Still:
     gain: float
 
 
-def open_picamera2() -> Any:
+def open_picamera2(tuning: Any = None) -> Any:
     from picamera2 import Picamera2
 
-    return Picamera2()
+    return Picamera2(tuning=tuning)
 
 
-def photograph(settings: CameraSettings, open_camera: Callable[[], Any]) -> Still:
+def photograph(settings: CameraSettings, open_camera: Callable[..., Any]) -> Still:
     """Raises Fault. Any call in here can hang, so run it in a process that can be killed."""
     try:
-        camera = open_camera()
+        camera = open_camera(tuning=_fixed_tone_curve(open_camera))
     except (ImportError, ValueError) as error:  # ValueError: built for another numpy
         raise Fault("camera_error", f"picamera2 cannot be loaded ({error})") from error
     except (RuntimeError, IndexError) as error:
@@ -48,10 +51,50 @@ def photograph(settings: CameraSettings, open_camera: Callable[[], Any]) -> Stil
         camera.close()
 
 
+def _fixed_tone_curve(open_camera: Callable[..., Any]) -> Any:
+    """The sensor's own tuning, without the contrast that adapts to each photo. No control turns that off."""
+    # libcamera reads a tuning as it starts, and it stops only when the last camera is closed.
+    with closing(open_camera()) as camera:
+        try:
+            tuning = camera.load_tuning_file(f"{camera.camera_properties.get('Model')}.json")
+            camera.find_tuning_algo(tuning, "rpi.contrast")["ce_enable"] = 0
+        except (RuntimeError, KeyError, StopIteration):
+            return None  # not a Raspberry Pi's camera, so it has no such step
+    return tuning
+
+
+def _within_limits(camera: Any, control: str, value: float) -> float:
+    low, high, _ = camera.camera_controls.get(control) or (value, value, None)
+    return float(min(max(value, low), high))
+
+
+def _frame_in_focus(camera: Any, settings: CameraSettings) -> Any:
+    """With a fixed exposure, libcamera delivers frames while the lens is still moving."""
+    deadline = time.monotonic() + settings.timeout_s / 2
+    if "LensPosition" in camera.camera_controls:
+        wanted = _within_limits(camera, "LensPosition", settings.focus_dioptres)
+        if abs(wanted - settings.focus_dioptres) > _LENS_TOLERANCE_DIOPTRES:
+            raise Fault("camera_error", f"its lens stops at {wanted:g} dioptres; lower camera.focus_dioptres")
+        while True:
+            request = camera.capture_request(wait=settings.timeout_s / 2)
+            position = request.get_metadata().get("LensPosition", wanted)
+            request.release()
+            if abs(position - wanted) <= _LENS_TOLERANCE_DIOPTRES:
+                break
+            if time.monotonic() > deadline:
+                raise Fault("camera_error", f"its lens stayed at {position:.3g} dioptres, not {wanted:g}")
+        time.sleep(settings.lens_settle_s)
+    return camera.capture_request(wait=settings.timeout_s / 2, flush=True)
+
+
 def _capture(camera: Any, settings: CameraSettings) -> Still:
+    # "BGR888" arrays are in R, G, B order.
+    camera.configure(camera.create_still_configuration(main={"size": settings.size, "format": "BGR888"}))
+    # The limits depend on the sensor mode that `configure` chose. Camera Module 3 has no gain below 1.12.
+    wanted_gain = max(settings.gain, _within_limits(camera, "AnalogueGain", settings.gain))
     wanted = {
         "ExposureTime": settings.exposure_us,
-        "AnalogueGain": settings.gain,
+        "AnalogueGain": wanted_gain,
         "AwbEnable": False,
         "ColourGains": settings.colour_gains,
         # Sharpening and denoising both change the fine texture that is being measured.
@@ -60,12 +103,10 @@ def _capture(camera: Any, settings: CameraSettings) -> Still:
         "AfMode": 0,
         "LensPosition": settings.focus_dioptres,
     }
-    controls = {name: value for name, value in wanted.items() if name in camera.camera_controls}
-    # Controls given before `start` hold from the first frame. "BGR888" arrays are in R, G, B order.
-    stream = {"size": settings.size, "format": "BGR888"}
-    camera.configure(camera.create_still_configuration(main=stream, controls=controls))
+    # Controls given before `start` hold from the first frame.
+    camera.set_controls({name: value for name, value in wanted.items() if name in camera.camera_controls})
     camera.start()
-    request = camera.capture_request(wait=settings.timeout_s / 2, flush=True)
+    request = _frame_in_focus(camera, settings)
     try:
         colour, metadata = request.make_array("main"), request.get_metadata()
     finally:
@@ -73,7 +114,7 @@ def _capture(camera: Any, settings: CameraSettings) -> Still:
     exposure_us, gain = metadata.get("ExposureTime", 0), metadata.get("AnalogueGain", 0.0)
     if abs(exposure_us - settings.exposure_us) > _TOLERANCE * settings.exposure_us + _LINE_US:
         raise Fault("camera_exposure", f"it used {exposure_us} µs, not {settings.exposure_us}")
-    if abs(gain - settings.gain) > _TOLERANCE * settings.gain:
-        raise Fault("camera_exposure", f"it used gain {gain:.3g}, not {settings.gain:g}")
+    if abs(gain - wanted_gain) > _TOLERANCE * wanted_gain:
+        raise Fault("camera_exposure", f"it used gain {gain:.3g}, not {wanted_gain:.3g}")
     grey = np.asarray(Image.fromarray(colour).convert("L"))
     return Still(grey, str(camera.camera_properties.get("Model", "")), exposure_us, gain)

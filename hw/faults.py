@@ -1,5 +1,8 @@
 """What can go wrong with the instrument. Codes are stable; titles and next steps fit the display."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 # code: (title, next step)
 FAULTS = {
     "cancelled": ("Test cancelled", "Start again when ready."),
@@ -21,6 +24,9 @@ FAULTS = {
     "camera_exposure": ("Exposure not set", "Repeat; if it recurs, call support."),
     "sensor_crashed": ("Sensor stopped", "Repeat the test."),
     "calibration_mismatch": ("Calibration is void", "Calibrate, then repeat."),
+    "model_settings": ("Model does not fit", "Install a model made for this device."),
+    "flow_sensor": ("No flow sensor", "Seat it and check its cable, then repeat."),
+    "driver_missing": ("Driver not installed", "Ask support to install it."),
     "gpio": ("Pins unavailable", "Restart the device."),
     "display": ("Display failed", "Check its connector. Results are in History."),
     "scanner": ("No scanner", "Plug it in, or use the buttons."),
@@ -39,3 +45,12 @@ class Fault(Exception):
 
     def __str__(self) -> str:
         return f"{self.title}{': ' if self.detail else ''}{self.detail}. {self.next_step}"
+
+
+@contextmanager
+def importing(extra: str) -> Iterator[None]:
+    """For a maker's package, which comes with the optional extra of this name."""
+    try:
+        yield
+    except ImportError as error:
+        raise Fault("driver_missing", f"{error.name} is missing; install breathprint[{extra}]") from error

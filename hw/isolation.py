@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
@@ -22,8 +22,11 @@ class SensorProcess:
     """For one thread at a time. The child starts at once, so that it is ready by the first test."""
 
     _is_ready: bool
+    _owes_reply: bool
 
-    def __init__(self) -> None:
+    def __init__(self, setup: Sequence[Callable[[], object]] = ()) -> None:
+        """Each new child calls everything in `setup` first."""
+        self._setup = setup
         self._start()
 
     def call(
@@ -31,16 +34,19 @@ class SensorProcess:
     ) -> T:
         """Runs a method of `Sensors` in the child. Raises Fault, with the code `late` after `timeout_s`.
 
-        `waiting` is called several times a second and may raise. After any failure, call `restart`.
+        `waiting` is called several times a second and may raise. After a failure, `restart` frees what was open.
         """
         try:
-            if self._process.poll() is not None:
+            if self._process.poll() is not None or self._owes_reply:
                 self.restart()
             if not self._is_ready:
                 self._receive(_START_S, "sensor_crashed", waiting)
                 self._is_ready = True
+                self._connection.send(self._setup)
+            self._owes_reply = True
             self._connection.send(method)
             reply: T | Fault = self._receive(timeout_s, late, waiting)
+            self._owes_reply = False
         except (EOFError, OSError) as error:
             raise Fault("sensor_crashed", "the sensor process ended") from error
         if isinstance(reply, Fault):
@@ -70,7 +76,7 @@ class SensorProcess:
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             )
             self._connection = Connection(ours.detach())
-        self._is_ready = False
+        self._is_ready = self._owes_reply = False
 
     def _receive(self, timeout_s: float, late: str, waiting: Callable[[], None]) -> Any:
         deadline = time.monotonic() + timeout_s

@@ -19,6 +19,8 @@ def _die_with_parent() -> None:
 def serve(parent: Connection) -> None:
     sensors = Sensors()
     parent.send(None)  # ready
+    for step in parent.recv():
+        step()
     while True:
         call = parent.recv()
         try:

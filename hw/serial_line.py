@@ -11,6 +11,7 @@ from typing import TypeVar
 import serial
 
 from hw.faults import Fault
+from hw.trace import note
 
 T = TypeVar("T")
 MAX_REPLY_BYTES = 1 << 17
@@ -50,9 +51,11 @@ class Line:
                 if select.select([self._port], [], [], max(left_s, 0))[0]:
                     received += self._port.read(MAX_REPLY_BYTES)
                     if (reply := parse(received)) is not None:
+                        note(self._name, request, received)
                         return reply
                 if left_s <= 0:
                     break
+        note(self._name, request, received)
         raise Fault(self._silent, f"no full reply in {timeout_s:.1f} s ({len(received)} bytes came)")
 
     def close(self) -> None:

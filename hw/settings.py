@@ -1,7 +1,7 @@
 """The settings of each part: one table of the configuration file each. See docs/configuration.md."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, get_args, get_type_hints
 
 
 class Between(NamedTuple):
@@ -11,8 +11,14 @@ class Between(NamedTuple):
     high: float
 
 
+def limits_of(settings: type, name: str) -> Between:
+    limits: Between = get_args(get_type_hints(settings, include_extras=True)[name])[1]
+    return limits
+
+
 NOT_FITTED = "none"  # as a part's model
 Pin = Annotated[int, Between(2, 27)]  # BCM numbers; 0 and 1 belong to the HAT's EEPROM
+Pixel = Annotated[int, Between(0, 4095)]
 Seconds = Annotated[float, Between(0.05, 600)]
 
 
@@ -23,7 +29,7 @@ class SpectrometerSettings:
     integration_ms: Annotated[int, Between(1, 65_000)] = 1000
     acquisitions: Annotated[int, Between(1, 100)] = 5  # when the model names no number
     wavelength_nm: tuple[float, ...] = ()  # polynomial in the pixel number; empty: ask the instrument
-    usable_pixels: tuple[Annotated[int, Between(0, 2047)], Annotated[int, Between(0, 2047)]] = (0, 2047)
+    usable_pixels: tuple[Pixel, Pixel] = (0, 4095)
     wavelength_table_nm: tuple[float, ...] = ()  # one for each usable pixel, where no polynomial fits
     intensity_scale: Annotated[float, Between(1e-12, 1e12)] = 1.0  # counts to the training data's units
     margin_s: Seconds = 2.0  # allowed on top of exposure and transfer
@@ -37,6 +43,8 @@ class LaserSettings:
     lid_pin: Pin = 17
     wavelength_nm: Annotated[float, Between(200, 1600)] = 785.0
     power_mw: Annotated[float, Between(0.1, 500)] = 20.0
+    max_power_mw: Annotated[float, Between(0, 500)] = 0.0  # that a model may ask for; 0: `power_mw`
+    command_gap_s: Annotated[float, Between(0, 1)] = 0.1  # between commands to a Cobolt, as its maker leaves
     settle_s: Seconds = 60.0  # the longest wait for a Cobolt to reach its power
     max_exposure_s: Seconds = 120.0
 
@@ -49,8 +57,15 @@ class CameraSettings:
     gain: Annotated[float, Between(1, 16)] = 1.0
     colour_gains: tuple[Annotated[float, Between(0.1, 8)], Annotated[float, Between(0.1, 8)]] = (1.8, 1.6)
     focus_dioptres: Annotated[float, Between(0, 32)] = 8.0
+    lens_settle_s: Annotated[float, Between(0, 5)] = 0.3  # after the lens reports its position
     lamp_pin: Pin = 23
     timeout_s: Seconds = 15.0
+
+
+@dataclass(frozen=True)
+class FlowSensorSettings:
+    model: Literal["sensirion", "none"] = "none"
+    device: str = "/dev/i2c-1"
 
 
 @dataclass(frozen=True)

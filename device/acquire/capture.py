@@ -4,28 +4,24 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
+from device.config import Config
 from hw.faults import Fault
+from models.analysis.manifest import CaptureSettings
 from models.records.quality import Calibration
 from models.records.samples import Photo, Sample, Spectrum
 from models.records.stored import CaptureDetails
 
 Progress = Callable[[float], None]
+# Given a spot's number and how many there are, blocks until the chip has been moved there. It may raise Fault.
+NextSpot = Callable[[int, int], None]
 _REPORT_S = 0.2
-
-
-class Details(CaptureDetails, frozen=True, kw_only=True):
-    """Until device/quality is typed."""
-
-    def __getitem__(self, name: str) -> Any:
-        return self.to_json()[name]
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
     sample: Spectrum | Photo  # calibrated
-    details: Details
+    details: CaptureDetails
 
 
 class Tracker:
@@ -52,8 +48,10 @@ class Tracker:
 
 @dataclass(frozen=True, eq=False)
 class Request:
+    config: Config  # with the model's settings applied
+    trained: CaptureSettings
     tracker: Tracker
-    acquisitions: int | None
     flow_l_min: float | None
     calibration: Calibration | None
+    next_spot: NextSpot | None
     emulated_sample: Sample | None

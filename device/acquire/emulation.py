@@ -3,22 +3,31 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import ClassVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from PIL import Image
 
 from device.acquire.capture import Capture, Request
-from device.acquire.hardware import TakePhoto, TakeSpectrum
+from device.acquire.hardware import OpenCamera, TakePhoto, TakeSpectrum
+from device.acquire.injected_faults import (
+    ALL_FAULTS,
+    BREATH_FAULTS,
+    DRIFT_CM1,
+    LASTING_FAULTS,
+    PHOTO_FAULTS,
+    SPECTRUM_FAULTS,
+)
 from device.config import Config
 from hw.display import Display
 from hw.emulators.beam import Beam, LaserEmulator
+from hw.emulators.flow_sensor import FlowSensorBus
 from hw.emulators.panel import Screen, key_events, open_mock_pins
 from hw.emulators.picamera import Picamera2StandIn
 from hw.emulators.spectrometer import SpectrometerEmulator
@@ -26,7 +35,7 @@ from hw.faults import Fault
 from hw.lasers.table import LASERS
 from hw.pins import Pins
 from hw.scanner import MAX_CHARACTERS, KeyDecoder
-from hw.settings import SpectrometerSettings
+from hw.settings import CameraSettings, SpectrometerSettings
 from hw.spectrometers.table import SPECTROMETERS
 from models.assays.filter.holder import as_bytes
 from models.demo import demo_samples
@@ -34,60 +43,41 @@ from models.errors import InputError
 from models.records.samples import Assay, Entry, Photo, Sample, Spectrum
 
 LASER_LOG = "emulated-laser.log"
-_DRIFT_CM1 = 8.0
-_SPECTRUM_FAULTS = {
-    "stale_frame": "The spectrometer answers at once with the previous frame",
-    "silent": "The spectrometer goes silent",
-    "drip": "The spectrometer drips bytes",
-    "garbled": "A byte of the spectrum is corrupted",
-    "leftover": "The tail of an old frame precedes each reply",
-    "unplug": "The port vanishes mid-frame and returns under another name",
-    "port_busy": "Another program has the port open",
-    "warm": "The QE Pro's detector has not cooled",
-    "noise": "The spectrum has shot noise",
-    "laser_reset": "The Cobolt was replugged: lit, at 1% power",
-    "laser_weak": "The Cobolt is stuck at 1% power",
-    "dim": "Only 1% of the laser's light reaches the sample",
-    "axis_drift": f"The laser has drifted, moving every band by {_DRIFT_CM1:g} cm⁻¹",
-    "lid_open": "The lid is open",
-    "lid_opens": "The lid opens during the exposure",
-}
-_PHOTO_FAULTS = {
-    "camera_hang": "A camera call never returns",
-    "camera_missing": "There is no camera",
-    "camera_exposure": "The camera ignores the exposure asked for",
-    "sensor_crash": "The sensor process dies while taking a photo",
-}
 
 
 class Emulation:
-    faults: ClassVar = {
-        "none": "No fault",
-        **_SPECTRUM_FAULTS,
-        **_PHOTO_FAULTS,
-        "display_bus": "The display's bus fails",
-    }
+    faults: ClassVar = ALL_FAULTS
 
     def __init__(self, config: Config, folder: Path, cleanup: ExitStack) -> None:
         self._config = config
         self._lock = threading.Lock()
         self._entries: dict[Assay, Sequence[Entry]] = {}
         self._next: dict[Assay, int] = defaultdict(int)
-        self._pending: dict[Assay, str] = {}
+        self._pending: str | None = None
+        self._lasting: set[str] = set()
+        self.child_setup: tuple[Callable[[], object], ...] = ()
         self._on_scan: Callable[[str], None] = lambda code: None
         self._beam = cleanup.enter_context(closing(Beam(folder / LASER_LOG)))
         self.pins = Pins(open_mock_pins)
         self.display = Display(config.display, lambda _: self._screen)
         self._screen: Screen = Screen(self.display.size, self.display.mode)
-        laser = resolve_name(LASERS[config.laser.model].emulator)
-        self._laser: LaserEmulator = cleanup.enter_context(
-            closing(laser(self._beam, config.laser, self.pins))
-        )
-        self.laser_settings = replace(config.laser, port=self._laser.port)
+        self.laser_settings = config.fitted_laser
+        self._laser: LaserEmulator | None = None
+        self._spectrometer: SpectrometerEmulator
         if model := SPECTROMETERS.get(config.spectrometer.model):
-            spectrometer = resolve_name(model.emulator)(self._beam, config.laser.wavelength_nm)
-            self._spectrometer: SpectrometerEmulator = cleanup.enter_context(closing(spectrometer))
+            if laser := LASERS[self.laser_settings.model].emulator:
+                self._laser = emulated = resolve_name(laser)(self._beam, config.laser, self.pins)
+                cleanup.callback(emulated.close)
+                self.laser_settings = replace(self.laser_settings, port=emulated.port)
+            self._spectrometer = resolve_name(model.emulator)(self._beam, config.laser.wavelength_nm)
+            cleanup.callback(self._spectrometer.close)
             self._set_lid(is_open=False)
+            if model.usb_vendors:
+                with suppress(ImportError):  # the driver then says which extra to install
+                    from hw.emulators.usb_backend import plug_in
+
+                    cleanup.callback(plug_in(self._spectrometer.port))
+                    self.child_setup = (partial(plug_in, self._spectrometer.port),)
 
     def replay(self, assay: Assay, entries: Sequence[Entry]) -> None:
         """Captures see these samples in order, and then start over."""
@@ -103,18 +93,25 @@ class Emulation:
         self._next[assay] = index
 
     def inject(self, name: str) -> None:
-        """The fault lasts for the next capture with its sensor, or the next frame on the display."""
+        """Most faults strike the next test, if it uses that part, and are then forgotten."""
         if name not in self.faults:
             raise InputError(f"there is no fault {name!r}; choose from {', '.join(self.faults)}")
         if name == "none":
-            self._pending.clear()
-            self._screen.fails_once = False
+            self._pending, self._lasting, self._screen.fails_once = None, set(), False
         elif name == "display_bus":
             self._screen.fails_once = True
-        else:
-            self._pending["filter" if name in _PHOTO_FAULTS else "spectrum"] = name
-        if name == "laser_reset":
-            self._laser.set_fault(name)  # a replug does not wait for a test
+        elif name in LASTING_FAULTS:
+            self._lasting.add(name)
+        elif name != "laser_reset":
+            self._pending = name
+        elif self._laser:  # a replug does not wait for a test
+            self._laser.set_fault(name)
+        if self._config.spectrometer.model in SPECTROMETERS:
+            self._spectrometer.link.is_plugged_in = "no_spectrometer" not in self._lasting
+
+    def end_test(self) -> None:
+        """A fault that this test never reached must not strike a later one."""
+        self._pending = None
 
     def press(self, button: str) -> None:
         if button not in vars(self._config.buttons):
@@ -128,6 +125,9 @@ class Emulation:
     def listen_to_scanner(self, on_scan: Callable[[str], None]) -> None:
         self._on_scan = on_scan
 
+    def require_scanner(self) -> None:
+        """It is always there."""
+
     def scan(self, text: str) -> None:
         codes = list(KeyDecoder().feed(key_events(text)))
         if not codes:
@@ -137,31 +137,88 @@ class Emulation:
     def screen(self) -> Image.Image | None:
         return self._screen.image
 
-    def _next_sample(self, assay: Assay) -> Sample:
-        """Raises Fault."""
-        try:
-            entries = self._entries_of(assay)
-            with self._lock:
-                entry = entries[self._next[assay]]
-                self._next[assay] = (self._next[assay] + 1) % len(entries)
-            return entry.load()
-        except InputError as error:
-            raise Fault("bad_replay", str(error)) from error
+    def flow_bus(self, breath: tuple[float, float] | None) -> Callable[[], Any]:
+        """The emulated subject does as asked."""
+        fault = self._take_fault(BREATH_FAULTS) if breath and self._pending in BREATH_FAULTS else None
+        if "no_flow_sensor" in self._lasting:
+            fault = "no_flow_sensor"
+        flow_l_min, seconds = breath or (0, 0)
+        return partial(FlowSensorBus, flow_l_min, seconds, fault)
+
+    def camera(
+        self, scene: Photo | None = None, fault: str | None = None
+    ) -> tuple[CameraSettings, OpenCamera]:
+        """A camera whose frame the scene fills."""
+        pixels = as_bytes(scene.pixels) if scene else np.zeros((64, 64), np.uint8)
+        fault = "no_camera" if "no_camera" in self._lasting else fault
+        settings = replace(self._config.camera, size=(pixels.shape[1], pixels.shape[0]))
+        return settings, partial(Picamera2StandIn, pixels, fault=fault)
+
+    def spectrometer_is_plugged_in(self) -> bool:
+        return self._spectrometer.link.is_plugged_in
 
     def spectrum(self, request: Request, take: TakeSpectrum) -> Capture:
+        fault = self._take_fault(SPECTRUM_FAULTS)
+        if request.trained.separate_spots and not request.next_spot:
+            request = replace(request, next_spot=_already_there)
+        with self._holding("spectrum", request, fault) as sample:
+            return self._replay_spectrum(sample, fault, request, take)
+
+    def photo(self, request: Request, take: TakePhoto) -> Capture:
+        """The sample keeps its flow, unless another is given."""
+        fault, wanted = self._take_fault(PHOTO_FAULTS), request.config.camera
+        with self._holding("filter", request, fault) as sample:
+            if not isinstance(sample, Photo):
+                raise Fault("bad_replay", "the camera can only see a photo")
+            lamp = self.pins.output(wanted.lamp_pin)
+            lamp.pin.clear_states()
+            settings, camera = self.camera(sample if lamp.is_active else Photo(sample.pixels * 0), fault)
+            # It stands in for whichever camera took the replayed photo.
+            trained = replace(request.trained, instruments=())
+            request = replace(request, trained=trained, flow_l_min=request.flow_l_min or sample.flow_l_min)
+            return take(
+                request, replace(wanted, size=settings.size), partial(camera, exposure_us=wanted.exposure_us)
+            )
+
+    def _take_fault(self, kinds: dict[str, str]) -> str | None:
+        fault, self._pending = self._pending, None
+        return fault if fault in kinds else None
+
+    @contextmanager
+    def _holding(self, assay: Assay, request: Request, fault: str | None) -> Iterator[Sample]:
+        """The sample stays in the holder after a fault, so that Retry measures it again."""
+        if request.emulated_sample:
+            yield request.emulated_sample
+            return
+        index, moves_on = self._next[assay], True
+        try:
+            entries = self._entries_of(assay)
+            yield entries[index].load()
+            moves_on = fault in (None, "leftover", "noise")
+        except InputError as error:
+            raise Fault("bad_replay", str(error)) from error
+        except Fault as error:
+            moves_on = error.code == "bad_replay"
+            raise
+        finally:
+            with self._lock:
+                if moves_on and self._next[assay] == index:
+                    self._next[assay] = (index + 1) % len(self._entries.get(assay) or [None])
+
+    def _replay_spectrum(
+        self, sample: Sample, fault: str | None, request: Request, take: TakeSpectrum
+    ) -> Capture:
         """Calls `take` with the settings that bring the sample back on its own axis, in its own units.
 
         A spectrum with more points than the detector has pixels is taken in parts, as by turning a grating.
         """
-        sample = request.emulated_sample or self._next_sample("spectrum")
         if not (
             isinstance(sample, Spectrum) and sample.counts.shape[1] > 1 and np.isfinite(sample.counts).all()
         ):
             raise Fault("bad_replay", "only a spectrum without gaps can be sent as counts")
-        if sample.shift_cm1[-1] + _DRIFT_CM1 >= 1e7 / self._config.laser.wavelength_nm:
+        if sample.shift_cm1[-1] + DRIFT_CM1 >= 1e7 / self._config.laser.wavelength_nm:
             raise Fault("bad_replay", "its Raman shifts are beyond this laser's reach")
-        fault = self._pending.pop("spectrum", None)
-        shift_cm1 = np.asarray(sample.shift_cm1, np.float64) + (_DRIFT_CM1 if fault == "axis_drift" else 0)
+        shift_cm1 = np.asarray(sample.shift_cm1, np.float64) + (DRIFT_CM1 if fault == "axis_drift" else 0)
         values = np.asarray(sample.counts, np.float64)
         at_top = values == values.max(axis=1, keepdims=True)
         # A flat top would come back rippled by rounding, so it is replayed as what it was: saturation.
@@ -174,7 +231,8 @@ class Emulation:
                 self._spectrometer.load(
                     shift_cm1[points], values[:, points], bool(sample.saturated or flat_topped)
                 )
-                captures.append(take(self.spectrometer_settings()))
+                captures.append(take(request, self.spectrometer_settings(request.config)))
+                request = replace(request, next_spot=request.next_spot and _already_there)
         finally:
             self._strike(None)
         parts = [cast(Spectrum, each.sample) for each in captures]
@@ -185,32 +243,18 @@ class Emulation:
         )
         return Capture(whole, captures[0].details)
 
-    def spectrometer_settings(self) -> SpectrometerSettings:
-        settings, scene = self._config.spectrometer, self._spectrometer.scene
+    def spectrometer_settings(self, config: Config | None = None) -> SpectrometerSettings:
+        settings, scene = (config or self._config).spectrometer, self._spectrometer.scene
         stored = SPECTROMETERS[settings.model].stores_wavelengths
         return replace(
             settings,
-            port=self._spectrometer.port,
+            port=self._spectrometer.port if self.spectrometer_is_plugged_in() else "/dev/unplugged",
             acquisitions=len(scene.light),
             wavelength_nm=() if stored else scene.wavelength_coefficients,
             usable_pixels=(0, scene.used_pixels - 1),
             wavelength_table_nm=scene.wavelength_table_nm,
             intensity_scale=1 / scene.gain,
         )
-
-    def photo(self, request: Request, take: TakePhoto) -> Capture:
-        """The sample fills the camera's frame, and keeps its flow unless another is given."""
-        sample = request.emulated_sample or self._next_sample("filter")
-        if not isinstance(sample, Photo):
-            raise Fault("bad_replay", "the camera can only see a photo")
-        settings = self._config.camera
-        lamp = self.pins.output(settings.lamp_pin)
-        lamp.pin.clear_states()
-        scene = as_bytes(sample.pixels) if lamp.is_active else np.zeros(sample.pixels.shape, np.uint8)
-        camera = partial(Picamera2StandIn, scene, settings.exposure_us, self._pending.pop("filter", None))
-        taken = take(replace(settings, size=(scene.shape[1], scene.shape[0])), camera)
-        photo = Photo(cast(Photo, taken.sample).pixels, request.flow_l_min or sample.flow_l_min)
-        return Capture(photo, taken.details)
 
     def _entries_of(self, assay: Assay) -> Sequence[Entry]:
         if not self._entries.get(assay):
@@ -220,8 +264,9 @@ class Emulation:
         return self._entries[assay]
 
     def _strike(self, fault: str | None) -> None:
-        self._spectrometer.set_fault(fault)
-        self._laser.set_fault(fault)
+        self._spectrometer.set_fault("no_spectrometer" if "no_spectrometer" in self._lasting else fault)
+        if self._laser:
+            self._laser.set_fault(fault)
         self._set_lid(is_open=fault == "lid_open")
         self._beam.on_light = (lambda: self._set_lid(is_open=True)) if fault == "lid_opens" else lambda: None
 
@@ -230,3 +275,7 @@ class Emulation:
         pin = self.pins.switch(self._config.laser.lid_pin).pin
         pin.drive_high() if is_open else pin.drive_low()
         pin.clear_states()
+
+
+def _already_there(spot: int, spots: int) -> None:
+    """The rows of a replayed spectrum need nobody to move the chip."""

@@ -7,16 +7,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from device.acquire.capture import Capture, Details, Request, Tracker
+from device.acquire.capture import Capture, NextSpot, Request, Tracker
 from device.acquire.hardware import Hardware
+from device.acquire.parts import Part
+from device.acquire.trained import require_instrument, require_laser_line
 from hw.faults import Fault
 from hw.isolation import SensorProcess
 from hw.lasers.guard import Laser
 from hw.sensors import Sensors
 from hw.settings import SpectrometerSettings
-from hw.spectrometers.interface import Description
+from hw.spectrometers.interface import Description, Scans
 from models.records.quality import Instrument
 from models.records.samples import Floats, Spectrum
+from models.records.stored import CaptureDetails
 
 T = TypeVar("T")
 _SET_UP_S = 10.0  # some thirty exchanges at 9600 baud
@@ -28,18 +31,34 @@ class SpectrumSensor:
     process: SensorProcess
     laser: Laser
 
+    def parts(self) -> list[Part]:
+        return [
+            Part("laser", "spectrum", self.laser.off),
+            Part("lid", "spectrum", self.laser.lid_is_closed),
+            Part("spectrometer", "spectrum", self._require_plugged_in, self.probe),
+        ]
+
     def light_off(self) -> None:
         self.laser.off()
 
     def capture(self, request: Request) -> Capture:
-        return self.hardware.spectrum(request, partial(self._take, request))
+        return self.hardware.spectrum(request, self._take)
 
-    def probe(self) -> Description:
+    def probe(self, with_dark_frame: bool = False) -> tuple[Description, Scans | None]:
         """Reads the instrument's settings back, without any light. Raises Fault."""
+        settings, tracker = self.hardware.spectrometer_settings(), Tracker(None, None)
         try:
-            return self._open(self.hardware.spectrometer_settings(), Tracker(None, None))
-        finally:
+            found = self._open(settings, tracker)
+            dark = self._scan(1, False, settings, found, tracker.waiting) if with_dark_frame else None
+            self._call(Sensors.close_spectrometer, _SET_UP_S, tracker.waiting)
+        except BaseException:
             self.process.restart()
+            raise
+        return found, dark
+
+    def _require_plugged_in(self) -> None:
+        if not self.hardware.spectrometer_is_plugged_in():
+            raise Fault("spectrometer_missing")
 
     def _open(self, settings: SpectrometerSettings, tracker: Tracker) -> Description:
         timeout_s = _SET_UP_S + settings.integration_ms / 1000 + 2 * settings.margin_s
@@ -48,12 +67,60 @@ class SpectrumSensor:
     def _call(self, method: Callable[[Sensors], T], timeout_s: float, waiting: Callable[[], None]) -> T:
         return self.process.call(method, timeout_s, "spectrometer_timeout", waiting)
 
+    def _scan(
+        self,
+        count: int,
+        is_lit: bool,
+        settings: SpectrometerSettings,
+        found: Description,
+        waiting: Callable[[], None],
+    ) -> Scans:
+        scan = partial(Sensors.scan, acquisitions=count, is_lit=is_lit)
+        return self._call(scan, time_limit_s(count, settings, found), waiting)
+
+    def _expose(
+        self, request: Request, settings: SpectrometerSettings, found: Description, spot: int, spots: int
+    ) -> tuple[Scans, Scans, float | None]:
+        """A dark frame, the acquisitions of one spot, and the laser's power if it is known."""
+        count, tracker, wanted_mw = (
+            settings.acquisitions // spots,
+            request.tracker,
+            request.config.laser.power_mw,
+        )
+        limit_s = time_limit_s(count, settings, found)
+
+        def lit_waiting() -> None:
+            self.laser.check()
+            tracker.waiting()
+
+        dark_end = (spot + 1 / (count + 1)) / spots
+        tracker.stage(spot / spots, dark_end, found.scan_s)
+        dark = self._scan(1, False, settings, found, tracker.waiting)
+        arm = partial(Sensors.arm_laser, power_mw=wanted_mw, limit_s=limit_s)
+        set_mw = self._call(arm, _SET_UP_S, tracker.waiting)
+        with self.laser.expose(wanted_mw, limit_s, tracker.waiting) as measured_mw:
+            tracker.stage(dark_end, (spot + 1) / spots, count * found.scan_s)
+            return dark, self._scan(count, True, settings, found, lit_waiting), measured_mw or set_mw
+
+    def _move_to(self, spot: int, spots: int, next_spot: NextSpot) -> None:
+        next_spot(spot + 1, spots)
+        while not self.laser.lid_is_closed():  # asking again keeps the spots that are already measured
+            next_spot(spot + 1, spots)
+
     def _take(self, request: Request, settings: SpectrometerSettings) -> Capture:
-        count, tracker, calibration = settings.acquisitions, request.tracker, request.calibration
-        laser_nm = self.hardware.laser_settings.wavelength_nm
-        self.laser.prepare(count * settings.integration_ms / 1000)
-        found = self._open(settings, tracker)
-        instrument = Instrument(model=settings.model, serial=found.serial, laser_nm=laser_nm)
+        count, calibration, next_spot = settings.acquisitions, request.calibration, request.next_spot
+        spots = count if next_spot else 1
+        if request.trained.separate_spots and spots < count:
+            raise Fault(
+                "model_settings", "the model needs the chip moved between acquisitions; test on the display"
+            )
+        self.laser.prepare(count // spots * settings.integration_ms / 1000)
+        found = self._open(settings, request.tracker)
+        laser_nm = found.laser_nm or self.hardware.laser_settings.wavelength_nm
+        model = f"{settings.model} {found.product}".strip()
+        instrument = Instrument(model=model, serial=found.serial, laser_nm=laser_nm)
+        require_instrument(request.trained, model)
+        require_laser_line(request.trained, laser_nm)
         usable = slice(settings.usable_pixels[0], settings.usable_pixels[1] + 1)
         shift_cm1 = _raman_shift(found.wavelength_nm[usable], settings, laser_nm)
         if calibration and calibration.instrument != instrument:
@@ -61,28 +128,26 @@ class SpectrumSensor:
         if correction := (calibration and calibration.shift_correction) or None:
             shift_cm1 = shift_cm1 + correction[0] + correction[1] * shift_cm1
 
-        def lit_waiting() -> None:
-            self.laser.check()
-            tracker.waiting()
+        exposures = []
+        for spot in range(spots):
+            if spot and next_spot:
+                self._move_to(spot, spots, next_spot)
+            exposures.append(self._expose(request, settings, found, spot, spots))
+        self._call(Sensors.close_spectrometer, _SET_UP_S, request.tracker.waiting)
 
-        # Each exchange has its own deadline in the child; these catch a child that has hung.
-        margin_s = settings.margin_s + 1
-        limit_s = count * found.scan_s + margin_s
-        tracker.stage(0.0, 1 / (count + 1), found.scan_s)
-        dark = self._call(partial(Sensors.scan, acquisitions=1), found.scan_s + margin_s, tracker.waiting)
-        with self.laser.expose(limit_s, tracker.waiting) as power_mw:
-            tracker.stage(1 / (count + 1), 1.0, count * found.scan_s)
-            lit = self._call(partial(Sensors.scan, acquisitions=count), limit_s, lit_waiting)
-        self._call(Sensors.close_spectrometer, margin_s, tracker.waiting)
-
-        counts = (lit.counts - dark.counts)[:, usable] * settings.intensity_scale
-        saturated = bool((lit.saturated | dark.saturated)[usable].any())
-        details = Details(
+        counts = np.vstack([lit.counts - dark.counts for dark, lit, _ in exposures])
+        counts = counts[:, usable] * settings.intensity_scale
+        saturated = any((lit.saturated | dark.saturated)[usable].any() for dark, lit, _ in exposures)
+        dark, _, power_mw = exposures[0]
+        details = CaptureDetails(
             instrument=instrument,
             integration_ms=settings.integration_ms,
             acquisitions=count,
+            separate_spots=spots > 1,
             laser_mw=power_mw,
-            wavelength_coefficients=None if settings.wavelength_table_nm else found.wavelength_coefficients,
+            wavelength_coefficients=None
+            if settings.wavelength_table_nm
+            else found.wavelength_coefficients or None,
             nonlinearity_coefficients=found.nonlinearity_coefficients,
             usable_pixels=settings.usable_pixels,
             intensity_scale=settings.intensity_scale,
@@ -91,6 +156,11 @@ class SpectrumSensor:
         )
         order = slice(None, None, 1 if shift_cm1[0] < shift_cm1[-1] else -1)
         return Capture(Spectrum(shift_cm1[order], counts[:, order], saturated), details)
+
+
+def time_limit_s(acquisitions: int, settings: SpectrometerSettings, found: Description) -> float:
+    """Each exchange has its own deadline in the sensor process; this one catches a process that has hung."""
+    return found.lead_s + acquisitions * found.scan_s + settings.margin_s + 1
 
 
 def _raman_shift(wavelength_nm: Floats, settings: SpectrometerSettings, laser_nm: float) -> Floats:

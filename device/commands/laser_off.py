@@ -11,6 +11,8 @@ from device.config import Config, load_config
 from device.errors import DeviceError
 from device.state_folder import StateFolder
 from hw.faults import Fault
+from hw.lasers.table import LASERS
+from hw.settings import LaserSettings
 from models.errors import InputError
 
 
@@ -21,9 +23,12 @@ def command(state: StateFolder, config_path: Path | None, emulate: bool) -> None
     try:
         config = load_config(config_path, emulate=emulate)
     except InputError:
-        if not emulate:  # a slip in the file must not leave a laser on the usual port lit
-            with suppress(Fault):
-                _switch_off(Config(), state)
+        if (
+            not emulate
+        ):  # a slip in the file must not leave a laser lit, so each kind is told in its usual place
+            for model in (name for name, laser in LASERS.items() if not laser.uses_pin):
+                with suppress(Fault):
+                    _switch_off(Config(laser=LaserSettings(model)), state)
         raise
     if "spectrum" not in config.assays:
         click.echo("No laser is fitted.")
@@ -48,4 +53,4 @@ def _switch_off(config: Config, state: StateFolder) -> None:
     from hw.pins import Pins, open_lgpio
 
     with closing(Pins(partial(open_lgpio, state.path))) as pins:
-        open_head(config.laser, pins).stop()
+        open_head(config.fitted_laser, pins).stop()

@@ -10,6 +10,3 @@ class Check:
     verdict: Literal["ok", "warning", "fault"]
     message: str
     fix: str = ""
-
-
-Finding = Check  # until software.py uses the new name

@@ -9,6 +9,7 @@ from typing import cast
 from PIL import Image, ImageDraw
 
 from device.acquire import Instruments
+from device.acquire.spectrum import time_limit_s
 from device.doctor.check import Check
 from hw.faults import Fault
 from hw.lasers.table import LASERS
@@ -20,13 +21,15 @@ from models.records.samples import Photo
 _AS_SERVICE = "Run this as the service does: `sudo -u breathprint breathprint doctor`."
 # A technician can do more than the operator's next step, which stands in for any code not listed.
 _FIXES = {
-    "spectrometer_missing": f"Plug it in, or set spectrometer.port. Serial ports here: {{ports}}. {_AS_SERVICE}",
-    "spectrometer_timeout": "Check its power, its RS-232 adapter and spectrometer.model. Allow 10 s to start.",
-    "laser_missing": "Keep the lid shut. Check its power, or set laser.port. Serial ports here: {ports}.",
+    "spectrometer_missing": f"Plug it in, or set spectrometer.port. Serial ports: {{ports}}. {_AS_SERVICE}",
+    "spectrometer_timeout": "Check its power, its cable and spectrometer.model. Allow 10 s to start.",
+    "laser_missing": "Keep the lid shut. Check its power and cable, or set laser.port. Serial ports: {ports}.",
     "port_busy": "Find the other program with `sudo fuser -v` on the port, and stop it.",
     "camera_error": "Install picamera2 from apt (python3-picamera2), and keep the system's numpy.",
     "camera_missing": 'Shut down and reseat the ribbon cable, or set camera.model = "none".',
-    "gpio": f"Install python3-lgpio, and stop any other program that uses the pin. {_AS_SERVICE}",
+    "gpio": f"Check that this is a Raspberry Pi with python3-lgpio, and that the pin is free. {_AS_SERVICE}",
+    "driver_missing": "Install what is named. docs/hardware.md lists each instrument's packages.",
+    "flow_sensor": "Check its cable and flow_sensor.device. Enable I²C with raspi-config, then reboot.",
     "display": "Check display.model and the connector. Enable SPI or I²C with raspi-config, then reboot.",
     "scanner": "Plug it in, and set scanner.device to its name in /dev/input/by-id.",
 }
@@ -40,6 +43,7 @@ def check_parts(rig: Instruments) -> Iterator[Check]:
         ("lid", _lid, has_spectrometer),
         ("spectrometer", _spectrometer, has_spectrometer),
         ("camera", _camera, config.camera.model != NOT_FITTED),
+        ("flow sensor", _flow_sensor, config.has_flow_sensor),
         ("display", _display, config.display.model != NOT_FITTED),
         ("buttons", _buttons, True),
         ("scanner", _scanner, bool(config.scanner.device) and not rig.simulated),
@@ -56,8 +60,8 @@ def check_parts(rig: Instruments) -> Iterator[Check]:
 
 def _laser(rig: Instruments) -> Check:
     rig.laser.off()
-    is_serial = LASERS[rig.config.laser.model].is_serial
-    return Check("laser", "ok", "answers, and is off" if is_serial else "its enable pin is held low")
+    uses_pin = LASERS[rig.config.fitted_laser.model].uses_pin
+    return Check("laser", "ok", "its enable pin is held low" if uses_pin else "answers, and is off")
 
 
 def _lid(rig: Instruments) -> Check:
@@ -68,16 +72,24 @@ def _lid(rig: Instruments) -> Check:
 
 
 def _spectrometer(rig: Instruments) -> Check:
-    found, settings = rig.spectrometer.probe(), rig.config.spectrometer
-    seen = f"{settings.model} {found.serial}".strip() + f", {found.scan_s:.2f} s an acquisition"
-    light_s = settings.acquisitions * found.scan_s + settings.margin_s + 1
+    (found, dark), settings = rig.spectrometer.probe(with_dark_frame=True), rig.config.spectrometer
+    seen = " ".join(filter(None, (settings.model, found.product, found.serial)))
+    seen += f", {found.scan_s:.2f} s an acquisition"
+    light_s = time_limit_s(settings.acquisitions, settings, found)
     if light_s > rig.config.laser.max_exposure_s:
         fix = "Lower spectrometer.integration_ms or acquisitions, or raise laser.max_exposure_s."
         return Check("spectrometer", "fault", f"{seen}: a test needs {light_s:.0f} s of light", fix)
-    if found.wavelength_nm.max() < rig.config.laser.wavelength_nm:
+    if found.wavelength_nm.max() < (found.laser_nm or rig.config.laser.wavelength_nm):
         fix = "Check laser.wavelength_nm and spectrometer.wavelength_nm."
         return Check("spectrometer", "fault", f"{seen}: it sees no wavelength above the laser's", fix)
+    if dark and dark.saturated.any():
+        fix = "Close the lid and stop stray light, or lower spectrometer.integration_ms."
+        return Check("spectrometer", "warning", f"{seen}: it is saturated with the laser off", fix)
     return Check("spectrometer", "ok", seen)
+
+
+def _flow_sensor(rig: Instruments) -> Check:
+    return Check("flow sensor", "ok", f"it reads {rig.flow_meter.probe():.1f} L/min")
 
 
 def _camera(rig: Instruments) -> Check:

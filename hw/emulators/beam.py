@@ -1,16 +1,21 @@
 """The emulated laser's light, and a log of it that outlives the process, as a real laser's state would."""
 
 import os
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+MAX_LOG_BYTES = 256 << 10
+_FLAGS = os.O_RDWR | os.O_CREAT | os.O_APPEND
+
 
 class Beam:
     def __init__(self, log: Path) -> None:
-        self._log = os.open(log, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        self._path, self._log = log, os.open(log, _FLAGS, 0o600)
+        self._writing = threading.Lock()
         self._changes = deque([(0.0, 0.0)], maxlen=16)  # (monotonic time, fraction of the set power)
         self.on_light: Callable[[], None] = lambda: None
         was_on = os.pread(self._log, 4, max(os.fstat(self._log).st_size - 4, 0)) == b" on\n"
@@ -25,7 +30,11 @@ class Beam:
 
     def record(self, command: str, level: float) -> None:
         """Logs a command and the light after it."""
-        os.write(self._log, f"{time.time():.3f} {command} {'on' if level else 'off'}\n".encode())
+        line = f"{time.time():.3f} {command} {'on' if level else 'off'}\n".encode()
+        with self._writing:
+            if os.fstat(self._log).st_size + len(line) > MAX_LOG_BYTES:
+                self._drop_older_half()
+            os.write(self._log, line)
         if level != self.level:
             self._changes.append((time.monotonic(), level))
             if level:
@@ -33,6 +42,14 @@ class Beam:
 
     def close(self) -> None:
         os.close(self._log)
+
+    def _drop_older_half(self) -> None:
+        """By replacing the file, so that a kill never loses its last line."""
+        newer = self._path.with_suffix(".new")
+        newer.write_bytes(self._path.read_bytes()[-MAX_LOG_BYTES // 2 :].partition(b"\n")[2])
+        newer.replace(self._path)
+        self.close()
+        self._log = os.open(self._path, _FLAGS)
 
 
 class LaserEmulator(Protocol):

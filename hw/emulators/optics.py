@@ -27,7 +27,14 @@ class Scene:
 
 
 def project(
-    shift_cm1: Floats, values: Floats, *, laser_nm: float, pixels: range, full_scale: float, saturate: bool
+    shift_cm1: Floats,
+    values: Floats,
+    *,
+    laser_nm: float,
+    pixels: range,
+    wavelength_terms: int,
+    full_scale: float,
+    saturate: bool,
 ) -> Scene:
     """`values` is (acquisitions, points); `pixels` numbers the light-sensitive ones.
 
@@ -36,7 +43,7 @@ def project(
     used = len(shift_cm1)
     numbers = np.arange(pixels.start, pixels.start + used, dtype=np.float64)
     wavelength_nm = 1e7 / (1e7 / laser_nm - shift_cm1)
-    coefficients = _fit_wavelengths(numbers, wavelength_nm)
+    coefficients = _fit_wavelengths(numbers, wavelength_nm, wavelength_terms)
     misfit_nm = np.abs(np.polyval(coefficients[::-1], numbers) - wavelength_nm).max()
     # An axis that was rounded, or stitched from several, follows no polynomial.
     table = tuple(wavelength_nm.tolist()) if misfit_nm > _MAX_MISFIT * np.diff(wavelength_nm).min() else ()
@@ -50,6 +57,6 @@ def project(
     return Scene(coefficients, table, used, float(gain), dark, light)
 
 
-def _fit_wavelengths(numbers: Floats, wavelength_nm: Floats) -> tuple[float, ...]:
-    fitted = Polynomial.fit(numbers, wavelength_nm, min(5, len(numbers) - 1)).convert()
+def _fit_wavelengths(numbers: Floats, wavelength_nm: Floats, terms: int) -> tuple[float, ...]:
+    fitted = Polynomial.fit(numbers, wavelength_nm, min(terms, len(numbers)) - 1).convert()
     return tuple(fitted.coef.astype(np.float32).tolist())  # as an instrument stores them

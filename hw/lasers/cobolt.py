@@ -1,8 +1,13 @@
-"""A Cobolt laser on a serial line."""
+"""A Cobolt laser on a serial line.
+
+It is switched directly, with autostart disabled. The autostart command `@cob1` would light the sample for a minute at
+the warm-up current, whatever power is set.
+"""
 
 import math
 import re
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -37,29 +42,59 @@ class Cobolt:
     def __init__(self, settings: LaserSettings, pins: Pins) -> None:
         self._settings = settings
         self._talking = threading.Lock()
+        self._quiet_until = 0.0
+        self._has_long_commands = False
 
-    def start(self) -> None:
+    def start(self, power_mw: float) -> None:
         with self._connected() as line:
-            if decode_number(_ask(line, "ilk?")):
+            if decode_number(self._ask(line, "ilk?")):
                 raise Fault("lid_open", "the laser's own interlock is open")
-            if decode_number(_ask(line, "f?")) == _INTERLOCK_FAULT:  # latched since the lid was last opened
-                _tell(line, "cf")
-            if fault := decode_number(_ask(line, "f?")):
+            fault = decode_number(self._ask(line, "f?"))
+            if fault == _INTERLOCK_FAULT:  # latched since the lid was last opened
+                self._tell(line, "cf")
+                fault = decode_number(self._ask(line, "f?"))
+            if fault:
                 raise Fault("laser_error", f"it reports a {_FAULTS.get(fault, f'number {fault:g}')} fault")
-            _tell(line, f"p {self._settings.power_mw / 1000:.4f}")
-            _tell(line, "@cob1")
+            self._tell(line, "@cobas 0")
+            self._set_power(line, power_mw)
+            self._tell(line, "l1")
 
     def stop(self) -> None:
         with self._connected() as line:
+            self._quiet_until = 0.0  # "off" waits for nothing
             # Bytes left by a killed process spoil the first command, and its last reply may still be on the way.
             for _ in range(3):
-                if _ask(line, "l0") == "OK" and _ask(line, "l?") == "0":
+                if self._ask(line, "l0") == "OK" and self._ask(line, "l?") == "0":
                     return
         raise Fault("laser_error", "it did not confirm that it is off")
 
     def power_mw(self) -> float:
         with self._connected() as line:
-            return 1000 * decode_number(_ask(line, "pa?"))
+            if self._has_long_commands:
+                return decode_number(self._ask(line, "laser:power:reading?"))
+            return 1000 * decode_number(self._ask(line, "pa?"))
+
+    def _set_power(self, line: Line, power_mw: float) -> None:
+        """Newer 06 heads take long commands in mW. Older heads refuse those, and take watts."""
+        reply = self._ask(line, "laser:cp:power:setpoint? max")
+        self._has_long_commands = "error" not in reply.lower()
+        if not self._has_long_commands:
+            self._tell(line, f"p {power_mw / 1000:.4f}")
+            self._tell(line, "cp")
+        elif power_mw <= decode_number(reply):  # this also stops a head that counts in watts
+            self._tell(line, f"laser:cp:power:setpoint {power_mw:.2f}")
+            self._tell(line, "laser:runmode ConstantPower")
+        else:
+            raise Fault("laser_power", f"it gives at most {reply} mW, not {power_mw:g}")
+
+    def _ask(self, line: Line, command: str) -> str:
+        time.sleep(max(self._quiet_until - time.monotonic(), 0))
+        self._quiet_until = time.monotonic() + self._settings.command_gap_s
+        return line.exchange(command.encode("ascii") + b"\r", decode_reply, _REPLY_S)
+
+    def _tell(self, line: Line, command: str) -> None:
+        if (reply := self._ask(line, command)) != "OK":
+            raise Fault("laser_error", f"it answered {reply[:40]!r} to {command!r}")
 
     @contextmanager
     def _connected(self) -> Iterator[Line]:
@@ -70,12 +105,3 @@ class Cobolt:
             )
             with closing(line):
                 yield line
-
-
-def _ask(line: Line, command: str) -> str:
-    return line.exchange(command.encode("ascii") + b"\r", decode_reply, _REPLY_S)
-
-
-def _tell(line: Line, command: str) -> None:
-    if (reply := _ask(line, command)) != "OK":
-        raise Fault("laser_error", f"it answered {reply[:40]!r} to {command!r}")

@@ -8,7 +8,7 @@ class GpioLaser:
     def __init__(self, settings: LaserSettings, pins: Pins) -> None:
         self._pins, self._number = pins, settings.pin
 
-    def start(self) -> None:
+    def start(self, power_mw: float) -> None:
         self._pins.output(self._number).on()
 
     def stop(self) -> None:

@@ -19,7 +19,7 @@ _START_S = 10.0  # for the exchanges that come before the light
 class Head(Protocol):
     """Made from a `LaserSettings` and `Pins`. Each method raises Fault."""
 
-    def start(self) -> None: ...
+    def start(self, power_mw: float) -> None: ...
 
     def stop(self) -> None: ...
 
@@ -37,6 +37,7 @@ class Laser:
         self._head, self._pins, self._settings = head, pins, settings
         self._switching = threading.Lock()
         self._tripped: Fault | None = None
+        self._wanted_mw = settings.power_mw
 
     def lid_is_closed(self) -> bool:
         return bool(self._pins.switch(self._settings.lid_pin).is_active)
@@ -53,12 +54,15 @@ class Laser:
         self._require_allowed(limit_s)
 
     @contextmanager
-    def expose(self, limit_s: float, waiting: Callable[[], None]) -> Iterator[float | None]:
+    def expose(self, power_mw: float, limit_s: float, waiting: Callable[[], None]) -> Iterator[float | None]:
         """Yields the measured power. Light ends with the block, after `limit_s`, or when the lid opens.
 
         `waiting` is called while the power settles, and may raise. Call `check` often inside the block.
         """
         self._require_allowed(limit_s)
+        if power_mw > max(self._settings.power_mw, self._settings.max_power_mw):
+            raise Fault("laser_power", f"{power_mw:g} mW is more than this device allows")
+        self._wanted_mw = power_mw
         ended = threading.Event()
         deadline = [time.monotonic() + self._settings.settle_s + _START_S]
         watcher = threading.Thread(
@@ -69,10 +73,10 @@ class Laser:
         try:
             with self._switching:
                 self.check()
-                self._head.start()
-            power_mw = self._settle(waiting)
+                self._head.start(power_mw)
+            measured_mw = self._settle(waiting)
             deadline[0] = time.monotonic() + limit_s
-            yield power_mw
+            yield measured_mw
             at_end_mw = self._head.power_mw()
             self.check()
             self._require_power(at_end_mw)
@@ -110,11 +114,11 @@ class Laser:
         return power_mw
 
     def _is_right(self, power_mw: float | None) -> bool:
-        return power_mw is None or abs(power_mw / self._settings.power_mw - 1) <= 0.1
+        return power_mw is None or abs(power_mw / self._wanted_mw - 1) <= 0.1
 
     def _require_power(self, power_mw: float | None) -> None:
         if not self._is_right(power_mw):
-            raise Fault("laser_power", f"it measures {power_mw:.3g} mW, not {self._settings.power_mw:g}")
+            raise Fault("laser_power", f"it measures {power_mw:.3g} mW, not {self._wanted_mw:g}")
 
     def _watch(self, ended: threading.Event, deadline: list[float]) -> None:
         """On a thread of its own, so that the light ends even if the caller has hung."""

@@ -8,13 +8,13 @@ import numpy as np
 from hw.faults import Fault
 from hw.settings import SpectrometerSettings
 from hw.spectrometers import btc100_ascii as codec
-from hw.spectrometers.interface import BAUDS, Description, Scans, open_line, require_fresh
+from hw.spectrometers.interface import BAUDS, Description, Scans, Spectrometer, open_line, require_fresh
 
 SATURATION = 65_000
 _PROBE_S = 0.3
 
 
-class Btc100:
+class Btc100(Spectrometer):
     def __init__(self, settings: SpectrometerSettings) -> None:
         self._line = line = open_line(settings.port)
         self._margin_s = settings.margin_s
@@ -36,7 +36,7 @@ class Btc100:
             scan_s=self._exposure_s + line.transfer_s(codec.SCAN_BYTES),
         )
 
-    def scan(self, acquisitions: int) -> Scans:
+    def scan(self, acquisitions: int, is_lit: bool) -> Scans:
         counts = np.array([self._read() for _ in range(acquisitions)], np.float64)
         return Scans(counts, counts.max(axis=0) >= SATURATION)
 

@@ -1,10 +1,11 @@
-"""The Ocean QE Pro on a serial line."""
+"""The Ocean QE Pro on a serial line, or on USB by way of `ocean.py`."""
 
 import random
 import struct
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,18 @@ from numpy.typing import NDArray
 from hw.faults import Fault
 from hw.settings import SpectrometerSettings
 from hw.spectrometers import obp
-from hw.spectrometers.interface import BAUDS, Description, Scans, open_line, require_fresh
+from hw.spectrometers.interface import (
+    BAUDS,
+    Description,
+    Scans,
+    Spectrometer,
+    linearise,
+    open_line,
+    require_fresh,
+)
 from hw.spectrometers.obp import Flag, Kind
 
+T = TypeVar("T")
 PIXELS = 1044
 ACTIVE = slice(10, 1034)
 ELECTRIC_DARK = [0, 1, 2, 3, 1040, 1041, 1042, 1043]
@@ -26,13 +36,36 @@ _MAX_COEFFICIENTS = 8
 _FREE_RUNNING = b"\0"
 
 
-class QEPro:
-    def __init__(self, settings: SpectrometerSettings) -> None:
-        self._line = line = open_line(settings.port)
+class Channel(Protocol):
+    """See `hw.serial_line.Line`."""
+
+    def transfer_s(self, size: int) -> float: ...
+
+    def exchange(self, request: bytes, parse: Callable[[bytes], T | None], timeout_s: float) -> T: ...
+
+    def close(self) -> None: ...
+
+
+def open_on_serial_port(settings: SpectrometerSettings) -> "QEPro":
+    """Tries each speed, since the maker states no factory setting."""
+    line = open_line(settings.port)
+    for baud in BAUDS[:-1]:
+        line.set_baud(baud)
+        with suppress(Fault):
+            _ask(line, Kind.ABORT, b"", 0, settings.margin_s)
+            break
+    else:
+        line.set_baud(BAUDS[-1])
+    return QEPro(line, settings)
+
+
+class QEPro(Spectrometer):
+    def __init__(self, line: Channel, settings: SpectrometerSettings, product: str = "") -> None:
+        self._line = line
         self._margin_s = settings.margin_s
         self._integration_us = settings.integration_ms * 1000
         self._last_count = self._last_tick_us = -1
-        self._find_baud()
+        self._ask(Kind.ABORT)
         if not self._query(Kind.COOLER_STABLE, "B"):
             raise Fault("spectrometer_warm")
         self._ask(Kind.SET_INTEGRATION, struct.pack("<I", self._integration_us))
@@ -42,6 +75,7 @@ class QEPro:
             Kind.WAVELENGTH_COUNT, Kind.WAVELENGTH_COEFFICIENT
         )
         self.description = Description(
+            product=product,
             serial=self._ask(Kind.SERIAL_NUMBER).rstrip(b"\0").decode("ascii", "replace"),
             wavelength_coefficients=wavelength,
             nonlinearity_coefficients=self._coefficients(
@@ -52,7 +86,7 @@ class QEPro:
             + line.transfer_s(SPECTRUM_BYTES + 6 * obp.EMPTY_FRAME_BYTES),
         )
 
-    def scan(self, acquisitions: int) -> Scans:
+    def scan(self, acquisitions: int, is_lit: bool) -> Scans:
         # Spectra queue first in, first out, so the queue is emptied while the instrument is idle.
         self._ask(Kind.CLEAR_BUFFER)
         self._ask(Kind.SET_TRIGGER_MODE, _FREE_RUNNING)
@@ -61,23 +95,11 @@ class QEPro:
         raw = np.array([self._read(started, number) for number in range(1, acquisitions + 1)], np.float64)
         self._ask(Kind.ABORT)
         signal = raw[:, ACTIVE] - raw[:, ELECTRIC_DARK].mean(axis=1, keepdims=True)
-        response = np.polyval(self.description.nonlinearity_coefficients[::-1] or (1.0,), signal)
         saturated = raw[:, ACTIVE].max(axis=0) >= SATURATION
-        if not (response[:, ~saturated] > 0).all():
-            raise Fault("spectrometer_error", "its stored non-linearity correction is unusable")
-        return Scans(signal / np.where(response > 0, response, 1.0), saturated)
+        return linearise(signal, saturated, self.description.nonlinearity_coefficients)
 
     def close(self) -> None:
         self._line.close()
-
-    def _find_baud(self) -> None:
-        for baud in BAUDS[:-1]:
-            self._line.set_baud(baud)
-            with suppress(Fault):
-                self._ask(Kind.ABORT)
-                return
-        self._line.set_baud(BAUDS[-1])
-        self._ask(Kind.ABORT)
 
     def _read(self, started: float, number: int) -> NDArray[np.uint32]:
         # Asking for a spectrum that is not ready would block the instrument past a cancelled test.
@@ -114,12 +136,16 @@ class QEPro:
         return struct.unpack(layout, data)[0]
 
     def _ask(self, kind: Kind, argument: bytes = b"", reply_bytes: int = 0) -> bytes:
-        tag = random.getrandbits(32)  # so that a late reply to a killed process never passes for this one
-        request = obp.encode(obp.Message(kind, argument, Flag.ACK_REQUESTED, tag=tag, checksummed=True))
-        timeout_s = self._line.transfer_s(2 * obp.EMPTY_FRAME_BYTES + reply_bytes) + self._margin_s
-        reply, _ = self._line.exchange(request, lambda received: obp.decode(received, tag), timeout_s)
-        if reply.flags & (Flag.NACK | Flag.EXCEPTION):
-            raise Fault("spectrometer_error", f"it refused {kind.name} with error {reply.error}")
-        if reply.kind != kind or not reply.flags & (Flag.RESPONSE | Flag.ACK):
-            raise Fault("spectrometer_garbled", f"what came back is no reply to {kind.name}")
-        return reply.data
+        return _ask(self._line, kind, argument, reply_bytes, self._margin_s)
+
+
+def _ask(line: Channel, kind: Kind, argument: bytes, reply_bytes: int, margin_s: float) -> bytes:
+    tag = random.getrandbits(32)  # so that a late reply to a killed process never passes for this one
+    request = obp.encode(obp.Message(kind, argument, Flag.ACK_REQUESTED, tag=tag, checksummed=True))
+    timeout_s = line.transfer_s(2 * obp.EMPTY_FRAME_BYTES + reply_bytes) + margin_s
+    reply, _ = line.exchange(request, lambda received: obp.decode(received, tag), timeout_s)
+    if reply.flags & (Flag.NACK | Flag.EXCEPTION):
+        raise Fault("spectrometer_error", f"it refused {kind.name} with error {reply.error}")
+    if reply.kind != kind or not reply.flags & (Flag.RESPONSE | Flag.ACK):
+        raise Fault("spectrometer_garbled", f"what came back is no reply to {kind.name}")
+    return reply.data

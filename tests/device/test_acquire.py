@@ -8,17 +8,20 @@ import pytest
 
 from device.acquire import hardware, open_instruments
 from device.acquire.emulation import LASER_LOG
+from device.acquire.trained import apply_trained
 from device.config import Config, load_config
 from hw.emulators.beam import Beam, read_history
 from hw.emulators.cobolt import CoboltEmulator
 from hw.emulators.panel import open_mock_pins
 from hw.emulators.qepro import QEProEmulator
 from hw.faults import Fault
-from hw.settings import CameraSettings, LaserSettings, SpectrometerSettings
+from hw.settings import CameraSettings, LaserSettings, ScannerSettings, SpectrometerSettings
+from models.analysis.manifest import CaptureSettings
 from models.analysis.model import collect
 from models.errors import InputError
 from models.io.readers import read_entries
 from models.records.samples import Entry, Photo, Spectrum, TileDimensions
+from tests.device.running import wait_for
 
 RANDOM = np.random.default_rng(0)
 SPECTRUM = Spectrum(np.linspace(400, 1800, 500), RANDOM.uniform(100, 30_000, (2, 500)))
@@ -140,6 +143,108 @@ def test_a_fault_is_coded_leaves_all_dark_and_spares_the_next_test(rig, folder, 
         assert_same_spectrum(through(rig, SPECTRUM), SPECTRUM)
 
 
+def test_retry_measures_the_same_sample(rig):
+    photos = [Photo(np.full((64, 64), level, np.uint8)) for level in (10, 20)]
+    rig.emulation.replay("filter", [Entry("photo", "filter", lambda photo=photo: photo) for photo in photos])
+    rig.emulation.inject("camera_exposure")
+    with pytest.raises(Fault):
+        rig.capture("filter")
+    assert [rig.capture("filter").sample.pixels[0, 0] for _ in range(2)] == [10, 20]
+
+
+def test_a_fault_that_a_test_never_reached_spares_the_later_ones(rig):
+    rig.emulation.inject("garbled")
+    through(rig, PHOTO)
+    assert_same_spectrum(through(rig, SPECTRUM), SPECTRUM)
+    rig.emulation.inject("garbled")
+    assert code_of(rig, replace(SPECTRUM, counts=SPECTRUM.counts * np.nan)) == "bad_replay"
+    assert_same_spectrum(through(rig, SPECTRUM), SPECTRUM)
+
+
+def test_the_chip_is_moved_in_the_dark_and_an_open_lid_loses_no_spot(rig, folder):
+    lid, asked = rig.pins.switch(rig.config.laser.lid_pin).pin, []
+
+    def next_spot(spot, spots):
+        asked.append((spot, spots, read_history(folder / LASER_LOG)[-1][1]))
+        lid.drive_high() if len(asked) == 1 else lid.drive_low()
+
+    sent = replace(SPECTRUM, counts=RANDOM.uniform(100, 30_000, (3, 500)))
+    trained = CaptureSettings(acquisitions=3, separate_spots=True)
+    capture = rig.capture("spectrum", trained=trained, next_spot=next_spot, emulated_sample=sent)
+    assert asked == [(2, 3, False), (2, 3, False), (3, 3, False)]
+    assert_same_spectrum(capture.sample, sent)
+    assert (capture.details.separate_spots, capture.details.acquisitions) == (True, 3)
+
+
+def test_a_model_s_settings_are_applied_and_recorded(rig):
+    trained = CaptureSettings(instruments=("qepro",), laser_nm=784.6, laser_mw=12, integration_ms=15)
+    details = rig.capture("spectrum", trained=trained, emulated_sample=SPECTRUM).details
+    assert (details.laser_mw, details.integration_ms) == (12, 15)
+    details = rig.capture(
+        "spectrum", trained=CaptureSettings(laser_mw=20.8), emulated_sample=SPECTRUM
+    ).details
+    assert details.laser_mw == 20, "a measured power a little above the limit is rounded down to it"
+    trained = CaptureSettings(exposure_us=19_000, gain=2.0)
+    details = rig.capture("filter", trained=trained, emulated_sample=PHOTO).details
+    assert (details.exposure_us, details.gain) == (19_000, 2.0)
+
+
+@pytest.mark.parametrize(
+    ("tables", "trained", "reason"),
+    [
+        ({}, {"laser_nm": 532}, "532 nm laser, and this one is 785"),
+        ({}, {"laser_mw": 100}, "100 mW, and laser.max_power_mw allows 20"),
+        ({"laser": {"max_power_mw": 50}}, {"laser_mw": 100}, "allows 50"),
+        ({"laser": {"model": "gpio"}}, {"laser_mw": 5}, "fixed at 20"),
+        ({}, {"integration_ms": 2}, "exposures of 2 ms"),
+        ({}, {"integration_ms": 10_000, "acquisitions": 25}, "250 s of light"),
+        (
+            {},
+            {"instruments": ("wasatch WP-785XS",)},
+            "trained on wasatch WP-785XS, and this device has qepro",
+        ),
+        ({}, {"gain": 40}, "camera.gain = 40"),
+    ],
+)
+def test_a_model_beyond_the_device_s_limits_is_refused_with_the_reason(tables, trained, reason):
+    with pytest.raises(Fault, match=reason):
+        apply_trained(
+            emulated(**tables), "filter" if "gain" in trained else "spectrum", CaptureSettings(**trained)
+        )
+
+
+def test_a_part_is_reported_while_it_is_missing_and_no_longer(rig):
+    def missing():
+        return {each.part: (each.assay, each.fault.code) for each in rig.check_parts()}
+
+    assert missing() == {}
+    rig.emulation.inject("no_spectrometer")
+    rig.emulation.inject("no_camera")
+    assert (code_of(rig, SPECTRUM), code_of(rig, PHOTO)) == ("spectrometer_missing", "camera_missing")
+    assert missing() == {
+        "spectrometer": ("spectrum", "spectrometer_missing"),
+        "camera": ("filter", "camera_missing"),
+    }
+    rig.emulation.inject("none")
+    wait_for(lambda: not missing(), "the parts to be found again")
+
+
+def test_a_board_whose_pins_cannot_be_used_names_each_part_on_them(tmp_path, monkeypatch):
+    monkeypatch.setattr("hw.gpio_chip.DEVICES", tmp_path)
+    absent = str(tmp_path / "absent")
+    config = Config(
+        spectrometer=SpectrometerSettings(port=absent),
+        laser=LaserSettings("gpio"),
+        scanner=ScannerSettings(absent),
+    )
+    (tmp_path / "picamera2.py").write_text("def Picamera2(tuning): raise IndexError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    with open_instruments(config, tmp_path) as rig:
+        rig.listen(print, print)
+        broken = {each.part for each in rig.check_parts()}
+    assert broken == {"buttons", "scanner", "laser", "lid", "spectrometer", "lamp", "camera"}
+
+
 def test_a_laser_that_came_back_lit_is_put_out_before_the_dark_frame(rig):
     rig.emulation.inject("laser_reset")
     assert_same_spectrum(through(rig, SPECTRUM), SPECTRUM)
@@ -192,7 +297,7 @@ def test_the_path_that_real_hardware_takes(tmp_path, monkeypatch):
     """Nothing is asked to emulate: the configured ports and `import picamera2` happen to reach stand-ins."""
     (tmp_path / "picamera2.py").write_text(
         "import numpy\nfrom hw.emulators.picamera import Picamera2StandIn\n"
-        "def Picamera2(): return Picamera2StandIn(numpy.full((999, 999), 90, 'uint8'), 10_000)"
+        "def Picamera2(tuning): return Picamera2StandIn(numpy.full((999, 999), 90, 'uint8'), tuning=tuning)"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     monkeypatch.setattr(hardware, "open_lgpio", lambda _: open_mock_pins())
@@ -204,12 +309,14 @@ def test_the_path_that_real_hardware_takes(tmp_path, monkeypatch):
         qepro.load(SPECTRUM.shift_cm1, SPECTRUM.counts)
         config = Config(
             spectrometer=SpectrometerSettings(port=qepro.port, integration_ms=8, usable_pixels=(100, 499)),
-            laser=LaserSettings(port=cobolt.port),
+            laser=LaserSettings(port=cobolt.port, command_gap_s=0),
             camera=CameraSettings(size=(320, 240)),
         )
         with open_instruments(config, tmp_path) as rig:
             rig.pins.switch(config.laser.lid_pin).pin.drive_low()
             capture, photo = rig.capture("spectrum", acquisitions=2), rig.capture("filter").sample
+            with pytest.raises(Fault, match="chip moved between acquisitions"):
+                rig.capture("spectrum", trained=CaptureSettings(acquisitions=2, separate_spots=True))
     counts = SPECTRUM.counts[:, 100:] * qepro.scene.gain
     assert_same_spectrum(capture.sample, Spectrum(SPECTRUM.shift_cm1[100:], counts))
     assert not capture.sample.simulated

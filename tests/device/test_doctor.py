@@ -47,7 +47,7 @@ def test_a_bad_model_store_and_disk_fail_it(doctor, state, tmp_path):
 def test_each_missing_part_is_named_with_its_fix(state, tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "open_lgpio", lambda _: open_mock_pins())
     monkeypatch.setattr(hardware, "Display", lambda settings: display.Display(settings, lambda _: 1 / 0))
-    (tmp_path / "picamera2.py").write_text("def Picamera2(): raise IndexError")
+    (tmp_path / "picamera2.py").write_text("def Picamera2(tuning): raise IndexError")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     absent = tmp_path / "absent"
     (tmp_path / "site.toml").write_text(

@@ -17,7 +17,7 @@ sensors = SensorProcess()
 for fault in (None, "camera_hang"):
     camera = partial(Picamera2StandIn, np.zeros((64, 64), np.uint8), 10_000, fault)
     waiting = lambda: fault and print("hung", flush=True)
-    photograph = partial(Sensors.photograph, settings=CameraSettings(), open_camera=camera)
+    photograph = partial(Sensors.photograph, settings=CameraSettings(lens_settle_s=0), open_camera=camera)
     sensors.call(photograph, 600, "camera_timeout", waiting)
 """
 

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 import serial
 
-from hw.emulators.beam import Beam, read_history
+from hw.emulators.beam import MAX_LOG_BYTES, Beam, read_history
 from hw.emulators.cobolt import CoboltEmulator
 from hw.emulators.panel import GpioLaserEmulator
 from hw.faults import Fault
@@ -28,7 +28,7 @@ def lid(pins):
 
 @pytest.fixture(params=["cobolt", "gpio"])
 def laser(request, cobolt, pins, lid, beam):
-    settings = LaserSettings(request.param, cobolt.port, settle_s=0.3)
+    settings = LaserSettings(request.param, cobolt.port, settle_s=0.3, command_gap_s=0)
     GpioLaserEmulator(beam, settings, pins)
     return Laser(open_head(settings, pins), pins, settings)
 
@@ -41,31 +41,49 @@ def nothing():
 
 
 def code_of(laser, limit_s=60, during=nothing):
-    with pytest.raises(Fault) as caught, laser.expose(limit_s, nothing):
+    with pytest.raises(Fault) as caught, laser.expose(20, limit_s, nothing):
         during()
     return caught.value.code
 
 
 @cobolt_only
-def test_the_whole_conversation_of_one_exposure(laser, laser_log):
-    with laser.expose(60, nothing) as power_mw:
+@pytest.mark.parametrize(
+    ("has_long_commands", "setting", "reading"),
+    [
+        (True, ["laser:cp:power:setpoint 20.00", "laser:runmode ConstantPower"], "laser:power:reading?"),
+        (False, ["p 0.0200", "cp"], "pa?"),
+    ],
+)
+def test_the_whole_conversation_of_one_exposure(
+    laser, cobolt, beam, laser_log, has_long_commands, setting, reading
+):
+    cobolt.has_long_commands, levels = has_long_commands, []
+    beam.on_light = lambda: levels.append(beam.level)
+    with laser.expose(20, 60, nothing) as power_mw:
         assert power_mw == 20
+    assert levels == [1], "the sample never sees the warm-up current"
+    before = ["connect", "ilk?", "f?", "@cobas 0", "laser:cp:power:setpoint? max", *setting]
     assert read_history(laser_log) == [
-        ("connect", False),
-        ("ilk?", False),
-        ("f?", False),
-        ("f?", False),
-        ("p 0.0200", False),
-        ("@cob1", True),
-        ("pa?", True),
-        ("pa?", True),
+        *((command, False) for command in before),
+        *((command, True) for command in ("l1", reading, reading)),
         ("l0", False),
         ("l?", False),
     ]
 
 
+def test_a_cobolt_gets_a_pause_between_commands(cobolt, pins):
+    head, began = open_head(LaserSettings(port=cobolt.port), pins), time.monotonic()
+    head.stop()
+    assert time.monotonic() - began >= 0.1
+
+
+def test_no_caller_gets_more_power_than_the_device_allows(laser, beam):
+    with pytest.raises(Fault, match="more than this device allows"), laser.expose(21, 60, nothing):
+        pass
+
+
 def test_light_ends_with_the_block_even_on_an_error(laser, beam):
-    with pytest.raises(KeyError), laser.expose(60, nothing):
+    with pytest.raises(KeyError), laser.expose(20, 60, nothing):
         assert beam.level == 1
         raise KeyError
     assert beam.level == 0
@@ -88,7 +106,7 @@ def test_light_ends_when_the_lid_opens_and_stays_off_when_it_shuts(laser, beam, 
 
 def test_off_spoils_the_exposure_but_not_the_next(laser):
     assert code_of(laser, during=laser.off) == "cancelled"
-    with laser.expose(60, nothing):
+    with laser.expose(20, 60, nothing):
         laser.check()
 
 
@@ -104,14 +122,15 @@ def test_the_laser_s_own_interlock_refuses_and_is_cleared_afterwards(laser, cobo
     assert code_of(laser, during=lambda: cobolt.set_interlock(is_open=True)) == "laser_power"
     assert code_of(laser) == "lid_open"
     cobolt.set_interlock(is_open=False)
-    with laser.expose(60, nothing):
+    with laser.expose(20, 60, nothing):
         assert beam.level == 1
 
 
 @cobolt_only
 def test_power_is_set_and_read_back_every_time(laser, cobolt, beam):
     cobolt.set_fault("laser_reset")
-    with laser.expose(60, nothing):
+    laser.prepare(60)
+    with laser.expose(20, 60, nothing):
         assert beam.level == 1
     cobolt.set_fault("laser_weak")
     assert code_of(laser) == "laser_power"
@@ -123,7 +142,7 @@ def test_off_gets_past_half_a_command_and_a_locked_port(laser, cobolt, beam):
     with serial.Serial(cobolt.port, 115_200, timeout=30, exclusive=True) as other:
         other.write(b"@cob1\rp 0.0")
         assert other.read_until(b"\n") == b"OK\r\n"
-        assert beam.level == 1
+        assert beam.level
         laser.off()
     assert beam.level == 0
 
@@ -133,3 +152,11 @@ def test_the_emulated_laser_stays_lit_for_the_next_process(beam, laser_log):
     with closing(Beam(laser_log)) as later:
         assert later.level == 1
     assert read_history(laser_log)[-1] == ("connect", True)
+
+
+def test_the_log_is_bounded_and_keeps_its_newest_lines(beam, laser_log):
+    for number in range(MAX_LOG_BYTES // 50):
+        beam.record(f"{number:0100}", 1.0)
+    assert laser_log.stat().st_size <= MAX_LOG_BYTES
+    numbers = [int(command) for command, _ in read_history(laser_log)]
+    assert numbers == list(range(numbers[0], number + 1))

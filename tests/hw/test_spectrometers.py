@@ -76,7 +76,7 @@ def test_a_btc100_is_sped_up_and_found_again_at_that_speed(plug_in):
     emulator = plug_in("btc100")
     for _ in range(2):
         connect("btc100", emulator.port)[0].close_spectrometer()
-        assert emulator.baud == 115_200
+        assert emulator.line.baud == 115_200
 
 
 def test_a_btc100_that_is_finishing_a_cancelled_scan_is_waited_for(plug_in, beam):
