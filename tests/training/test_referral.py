@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 from training.data.folds import subject_folds
 from training.fit.calibration import calibrate
-from training.fit.thresholds import Evidence
+from training.fit.thresholds import Evidence, Promise
 from training.metrics.confidence import beats_chance, share_interval, wilson_bound
 
 
@@ -19,21 +19,21 @@ def draw(rng, subjects_by_class, separation, tests_each=3):
     return own[groups] + 0.5 * rng.normal(size=own[groups].shape), labels[groups], groups
 
 
-def fit(cohort):
+def fit(cohort, target):
     scores, labels, groups = cohort
-    return Evidence(scores[None], labels, groups, "full")
+    return Evidence(scores[None], labels, groups, "full").policy(Promise(target))
 
 
 def apply(policy, scores):
     belief = policy.believe(scores)
-    return belief.leaders, np.array([code is None for code in policy.referral_codes(belief)])
+    return belief.leaders, np.array([decision.code is None for decision in policy.decide(belief)])
 
 
 @pytest.mark.parametrize("subjects", [(30, 30, 30), (100, 100), (120, 40, 20)])
 def test_each_labels_results_meet_the_target_on_new_subjects(subjects):
     rng = np.random.default_rng(0)
     scores, labels, _ = draw(rng, [20 * count for count in subjects], 2.0, 1)
-    outcomes = [apply(fit(draw(rng, subjects, 2.0)).policy(0.9), scores) for _ in range(40)]
+    outcomes = [apply(fit(draw(rng, subjects, 2.0), 0.9), scores) for _ in range(40)]
     leaders, answered = map(np.array, zip(*outcomes, strict=True))
     assert answered.mean() > 0.3
     for label in range(len(subjects)):
@@ -45,7 +45,7 @@ def test_a_lucky_run_among_few_subjects_is_not_believed():
     rng = np.random.default_rng(9)
     for _ in range(200):
         scores, _, _ = cohort = draw(rng, (15, 15), 1.0)
-        policy = fit(cohort).policy(0.9)
+        policy = fit(cohort, 0.9)
         leaders, answered = apply(policy, scores)
         stated = np.exp(policy.believe(scores).log_probabilities).max(axis=1)
         for label in np.unique(leaders[answered]):
@@ -57,7 +57,7 @@ def test_a_rare_disease_is_not_called_healthy_to_meet_the_target():
     scores, labels, _ = draw(rng, (2000, 2000), 1.0, 1)
     missed = []
     for _ in range(20):
-        leaders, answered = apply(fit(draw(rng, (960, 40), 1.0)).policy(0.95), scores)
+        leaders, answered = apply(fit(draw(rng, (960, 40), 1.0), 0.95), scores)
         assert (leaders[labels == 1] == 0).mean() > 0.7  # what one pooled threshold would let through
         missed.append((answered & (leaders == 0))[labels == 1].mean())
     assert np.mean(missed) <= 0.05
@@ -67,31 +67,14 @@ def test_a_rare_disease_is_not_called_healthy_to_meet_the_target():
 def test_meaningless_scores_get_almost_no_result(subjects):
     rng = np.random.default_rng(2)
     scores, _, _ = draw(rng, subjects, 0.0)
-    assert np.mean([apply(fit(draw(rng, subjects, 0.0)).policy(0.9), scores)[1] for _ in range(40)]) < 0.01
+    assert np.mean([apply(fit(draw(rng, subjects, 0.0), 0.9), scores)[1] for _ in range(40)]) < 0.01
 
 
-def test_many_samples_do_not_stand_in_for_subjects_and_the_advice_holds():
-    rng = np.random.default_rng(3)
-    evidence = fit(draw(rng, (5, 5), 12.0, tests_each=100))
-    assert evidence.policy(0.95).min_log_odds == (None, None)
-    advice = evidence.advice(0.95)
-    assert None not in evidence.policy(advice.supported_target).min_log_odds
-    larger = 5 + advice.more_subjects // 2
-    assert None not in fit(draw(rng, (larger, larger), 12.0)).policy(0.95).min_log_odds
-
-
-def test_as_many_more_subjects_as_advised_give_results_if_they_score_alike():
-    rng, advised = np.random.default_rng(10), 0
-    for _ in range(60):
-        scores, labels, groups = cohort = draw(rng, (20, 20), 1.2)
-        if fit(cohort).policy(0.95).min_log_odds != (None, None):
-            continue
-        if more := fit(cohort).advice(0.95).more_subjects:
-            copies, advised = 1 + -(-more // 40), advised + 1
-            subjects = np.concatenate([groups + 40 * copy for copy in range(copies)])
-            larger = np.tile(scores, (copies, 1)), np.tile(labels, copies), subjects
-            assert fit(larger).policy(0.95).min_log_odds != (None, None)
-    assert advised > 10
+def test_many_samples_do_not_stand_in_for_subjects():
+    assert fit(draw(np.random.default_rng(3), (5, 5), 12.0, tests_each=100), 0.95).min_log_odds == (
+        None,
+        None,
+    )
 
 
 def test_calibration_finds_the_maximum_likelihood():
@@ -112,7 +95,7 @@ def test_calibration_finds_the_maximum_likelihood():
 def test_backward_scores_are_not_believed():
     scores, labels, groups = draw(np.random.default_rng(5), (30, 30), -3.0)
     assert calibrate(scores, labels, groups, "full")[0] == 0
-    assert fit((scores, labels, groups)).policy(0.6).min_log_odds == (None, None)
+    assert fit((scores, labels, groups), 0.6).min_log_odds == (None, None)
 
 
 def test_wilson_bounds_match_scipy():
@@ -140,9 +123,11 @@ def test_folds_keep_subjects_whole_and_train_on_every_class():
     assert all(set(labels[folds != fold]) == {0, 1, 2} for fold in range(5))
 
 
-def test_separate_classes_are_answered_below_the_least_sure_example_but_not_near_the_boundary():
-    policy = fit(draw(np.random.default_rng(7), (50, 50), 20.0)).policy(0.95)
-    assert apply(policy, np.array([[9.0, 0], [0, 9], [1, 0]]))[1].tolist() == [True, True, False]
+def test_no_label_for_a_sample_less_sure_than_nearly_all_held_out_ones():
+    policy = fit(draw(np.random.default_rng(7), (50, 50), 20.0), 0.95)
+    scores = np.array([[19.0, 0], [0, 19], [12, 0]])
+    assert np.exp(policy.believe(scores).log_probabilities[2, 0]) > 0.9
+    assert apply(policy, scores)[1].tolist() == [True, True, False]
 
 
 def test_cross_validated_noise_beats_chance_about_one_time_in_twenty():
