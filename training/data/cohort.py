@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -129,6 +130,7 @@ def metadata_of(entries: Sequence[Entry]) -> dict[str, list[str]]:
     return {name: [entry.columns.get(name, "") for entry in entries] for name in names}
 
 
+@lru_cache(maxsize=1024)
 def is_blank(name: str) -> bool:
     return fold(name) in _BLANKS
 

@@ -77,10 +77,12 @@ def _survey(entry: Entry) -> Survey | InputError:
         else:
             kind, values = "row of tile dimensions", sample.dimensions[None]
         rows = np.add(values, 0.0, dtype=float, order="C")  # -0 becomes 0
-    digests = [hashlib.sha256(row.data).digest()[:16] for row in rows]
-    # Blank and failed captures are alike without being copies, and must not tie their subjects together.
-    parts = [
-        digest for digest, row in zip(digests, rows, strict=True) if np.fmin.reduce(row) < np.fmax.reduce(row)
-    ]
+    digests, parts = [], []
+    for at in range(len(rows)):  # numpy ends an iteration by an exception, which is slow
+        row = rows[at]
+        digests.append(hashlib.sha256(row.data).digest()[:16])
+        # Blank and failed captures are alike without being copies, and must not tie their subjects together.
+        if row[0] < row[-1] or row[0] > row[-1] or np.fmin.reduce(row) < np.fmax.reduce(row):
+            parts.append(digests[-1])
     fingerprint = hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:32]
     return Survey(kind, fingerprint, parts, sample.simulated, range_cm1)

@@ -15,11 +15,11 @@ _STATISTICS = (np.mean, np.sum, np.median, np.min, np.max, np.std, partial(np.st
 
 def find_summaries(values: Floats, labels: Sequence[str]) -> set[int]:
     """The rows that are a statistic of all the others, of one class, or of the run of rows above them."""
-    probes = values[:, :: max(1, values.shape[1] // _PROBES)]
+    probes = np.ascontiguousarray(values[:, :: max(1, values.shape[1] // _PROBES)])
     whole = np.flatnonzero(np.isfinite(probes).all(axis=1))
     if probes.shape[1] < 8 or len(whole) < 3:
         return set()
-    rows, classes = probes[whole].astype(float), np.unique(labels, return_inverse=True)[1][whole]
+    rows, classes = np.asfortranarray(probes[whole], float), np.unique(labels, return_inverse=True)[1][whole]
     is_rounded = [(abs(rows[:, :8].round(digits) - rows[:, :8]) < 1e-9).all(axis=1) for digits in range(7)]
     slack = np.select(is_rounded, list(0.1 ** np.arange(7)))[:, None] + 1e-5 * abs(rows)
     found = np.zeros(len(rows), bool)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, compress, count, islice, repeat
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
+
 from models.errors import InputError
 from models.io.readers.limits import MAX_LINE_CHARS, check_limit
 from models.io.readers.numbers import BREAK, is_number
@@ -74,7 +76,9 @@ def _survey(stream: BinaryIO) -> tuple[int, bool]:
     while block := stream.read(_CHUNK_CHARS):
         if b"\0" in block:
             raise InputError("it is damaged: there are NUL bytes in its text", "damaged")
-        lines += block.count(b"\n" if b"\n" in block else b"\r")
+        lines += int(
+            np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n" if b"\n" in block else "\r"))
+        )
         last = block[-1:]
     stream.seek(0)
     return lines, last not in b"\r\n"
