@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from PIL.TiffImagePlugin import PHOTOMETRIC_INTERPRETATION
 
 from models.assays.filter.deposit import measure_deposit
 from models.assays.filter.holder import as_bytes, register
 from models.assays.filter.refusal import Refusal
-from models.errors import InputError
+from models.errors import InputError, naming
 from models.io.readers import read_entries
 from models.records.codes import describe
 from models.records.samples import Bools, Photo
@@ -33,12 +34,18 @@ def _is_shown_inverted(path: Path) -> bool:
 
 def find_mask(path: Path, cropped: bool) -> Bools:
     """The deposit in a photo, as a model sees it. Raises InputError."""
+    pixels = _read_photo(path).pixels
+    with naming(path):
+        return deposit_mask(pixels, cropped)
+
+
+def deposit_mask(pixels: NDArray[np.uint8] | NDArray[np.uint16], cropped: bool) -> Bools:
     try:
-        picture, _ = register(as_bytes(_read_photo(path).pixels), cropped)
+        picture, _ = register(as_bytes(pixels), cropped)
     except Refusal as refusal:
         reason = describe(refusal.rejection.code, refusal.rejection.detail)
         hint = "" if cropped else " For a picture with no holder, give --cropped or --mask."
-        raise InputError(f"{path}: {reason}{hint}", refusal.rejection.code) from refusal
+        raise InputError(f"{reason}{hint}", refusal.rejection.code) from refusal
     return measure_deposit(picture).mask
 
 
