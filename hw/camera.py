@@ -12,6 +12,7 @@ from PIL import Image
 
 from hw.faults import Fault
 from hw.settings import CameraSettings
+from hw.trace import note
 
 _TOLERANCE = 0.05
 _LINE_US = 50  # sensors round the exposure to whole lines
@@ -111,6 +112,8 @@ def _capture(camera: Any, settings: CameraSettings) -> Still:
         colour, metadata = request.make_array("main"), request.get_metadata()
     finally:
         request.release()
+    note("camera", wanted, {name: metadata.get(name) for name in wanted})
+    note("camera", "limits", {name: camera.camera_controls.get(name) for name in wanted})
     exposure_us, gain = metadata.get("ExposureTime", 0), metadata.get("AnalogueGain", 0.0)
     if abs(exposure_us - settings.exposure_us) > _TOLERANCE * settings.exposure_us + _LINE_US:
         raise Fault("camera_exposure", f"it used {exposure_us} µs, not {settings.exposure_us}")

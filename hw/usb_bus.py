@@ -12,13 +12,13 @@ T = TypeVar("T")
 DEVICES = Path("/sys/bus/usb/devices")
 
 
-def is_plugged_in(vendors: Iterable[int]) -> bool:
-    """Asks the kernel, so the instrument is not disturbed."""
-    found = set()
-    for path in DEVICES.glob("*/idVendor"):
+def plugged_in() -> list[tuple[int, int]]:
+    """The vendor and product of each USB device. It asks the kernel, so no instrument is disturbed."""
+    found = []
+    for path in sorted(DEVICES.glob("*/idVendor")):
         with suppress(OSError):  # unplugged meanwhile
-            found.add(int(path.read_text(), 16))
-    return not found.isdisjoint(vendors)
+            found.append((int(path.read_text(), 16), int(path.with_name("idProduct").read_text(), 16)))
+    return found
 
 
 def only_one(devices: Iterable[T], maker: str, missing: str = "spectrometer_missing") -> T:

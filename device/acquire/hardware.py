@@ -68,8 +68,9 @@ class RealHardware:
 
     def spectrometer_is_plugged_in(self) -> bool:
         settings = self._config.spectrometer
-        vendors = SPECTROMETERS[settings.model].usb_vendors
-        return usb_bus.is_plugged_in(vendors) if vendors else os.access(settings.port, os.F_OK)
+        if vendors := SPECTROMETERS[settings.model].usb_vendors:
+            return any(vendor in vendors for vendor, _ in usb_bus.plugged_in())
+        return os.access(settings.port, os.F_OK)
 
     def spectrometer_settings(self) -> SpectrometerSettings:
         return self._config.spectrometer

@@ -10,3 +10,5 @@ class Check:
     verdict: Literal["ok", "warning", "fault"]
     message: str
     fix: str = ""
+    seconds: float = 0.0  # that the check took
+    is_hardware: bool = False

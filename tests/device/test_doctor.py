@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from device.acquire import hardware
@@ -7,7 +9,7 @@ from device.doctor import examine
 from hw import display
 from hw.emulators.beam import read_history
 from hw.emulators.panel import open_mock_pins
-from tests.device.running import json_lines
+from tests.device.running import SPECTRUM_ONLY, json_lines
 
 
 @pytest.fixture
@@ -65,3 +67,30 @@ def test_each_missing_part_is_named_with_its_fix(state, tmp_path, monkeypatch):
         assert hint in checks[part].fix
     assert checks["lid"].message == "open"
     assert "breathprint qc spectrum --operator" in checks["spectrum control"].fix
+
+
+def test_the_report_has_each_exchange_and_no_subject(doctor, state, tmp_path, start_daemon, breathprint):
+    daemon, report = start_daemon(config=SPECTRUM_ONLY), tmp_path / "report.txt"
+    daemon.test("spectrum", subject="SUBJECT77")
+    assert (
+        "stop the daemon" in breathprint("doctor", "--state", state.path, "--report", report, status=2).stderr
+    )
+    daemon.stop()
+    (tmp_path / "site.toml").write_text(
+        'spectrometer.model = "ocean"\nflow_sensor.model = "sensirion"\ncodes.supervisors = ["BOSS77"]'
+    )
+    checks = doctor("--emulate", "--config", tmp_path / "site.toml", "--report", report)
+    assert (checks["spectrometer"]["verdict"], checks["flow sensor"]["verdict"]) == ("ok", "ok")
+    text = report.read_text()
+    for expected in (
+        "simulated",
+        "seabreeze 2.",
+        r"> b'l0\r' < b'OK",
+        "USB write",
+        "I2cConnection",
+        "AnalogueGain",
+    ):
+        assert expected in text
+    assert re.search(r"ok +\d+\.\d\d s  spectrometer +ocean HDX EMULATED", text)
+    assert "SUBJECT77" not in text
+    assert "BOSS77" not in text

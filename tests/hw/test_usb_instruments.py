@@ -153,4 +153,5 @@ def test_the_kernel_s_list_says_what_is_plugged_in(tmp_path, monkeypatch):
     monkeypatch.setattr(usb_bus, "DEVICES", tmp_path)
     (tmp_path / "1-1").mkdir()
     (tmp_path / "1-1/idVendor").write_text("24aa\n")
-    assert (usb_bus.is_plugged_in([0x24AA]), usb_bus.is_plugged_in([0x2457, 0x0999])) == (True, False)
+    (tmp_path / "1-1/idProduct").write_text("4000\n")
+    assert usb_bus.plugged_in() == [(0x24AA, 0x4000)]
