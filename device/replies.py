@@ -3,6 +3,7 @@
 from msgspec import UNSET, UnsetType
 
 from models.records.assay import Assay
+from models.records.details import DriftAlarm
 from models.records.message import Message
 from models.records.quality import ControlStatus
 
@@ -18,11 +19,13 @@ class Models(Message, frozen=True, kw_only=True):
 class Status(Models, frozen=True, kw_only=True):
     ready: bool
     busy: bool
-    # These five come from the store, so they are empty while it cannot be read.
+    # These seven come from the store, so they are empty while it cannot be read.
     unsent: int | None = None
     controls: dict[Assay, ControlStatus] = {}  # noqa: RUF012
     blocked: dict[Assay, str] = {}  # noqa: RUF012
+    drift: dict[Assay, DriftAlarm] = {}  # noqa: RUF012
     time: str | None = None
+    pending_time: str | None = None  # a fleet's, until someone confirms it
     clock_trusted: bool = False
     emulated: bool
     simulated: bool
@@ -30,6 +33,12 @@ class Status(Models, frozen=True, kw_only=True):
     free_mb: int
     problems: list[str]
     panel: str | None
+
+
+class StickExport(Message, frozen=True, kw_only=True):
+    folder: str  # on the stick
+    samples: int
+    unreadable: int  # samples that were left out
 
 
 class Screen(Message, frozen=True, kw_only=True):

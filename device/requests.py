@@ -4,9 +4,9 @@ from typing import Generic, TypeVar, get_args
 
 import msgspec
 
-from device.replies import Done, EmulatorOptions, Models, Screen, Status
+from device.replies import Done, EmulatorOptions, Models, Screen, Status, StickExport
 from models.records.assay import Assay, Standard
-from models.records.details import Rebuild
+from models.records.details import ClockJump, ModelActivated, Pruned, Rebuild
 from models.records.message import Message
 from models.records.quality import Calibration, Control, Override
 from models.records.stored import CurrentRecord
@@ -30,6 +30,8 @@ class RunTest(Request[CurrentRecord], frozen=True, tag="test"):
     lot: str
     expiry: str | None = None  # YYYY-MM or YYYY-MM-DD
     flow_l_min: float | None = None
+    volume_l: float | None = None  # only if a sensor measured the breath
+    supervisor: str | None = None  # needed to give an expired lot a later expiry
 
 
 class RunControl(Request[Control], frozen=True, tag="qc"):
@@ -41,12 +43,48 @@ class Calibrate(Request[Calibration], frozen=True, tag="calibrate"):
     assay: Assay
     operator: str
     substance: Standard | None = None
+    supervisor: str | None = None  # needed if it is far from the last one
 
 
 class OverrideLock(Request[Override], frozen=True, tag="override"):
     assay: Assay
     operator: str
     reason: str
+    supervisor: str | None = None
+
+
+class AmendRecord(Request[CurrentRecord], frozen=True, tag="amend"):
+    """What is None stays as it is. A new lot brings its own expiry."""
+
+    record: str
+    operator: str
+    reason: str
+    subject: str | None = None
+    lot: str | None = None
+    expiry: str | None = None
+    void: bool | None = None
+    tested_by: str | None = None
+    decision: str | None = None
+    supervisor: str | None = None
+
+
+class Prune(Request[Pruned], frozen=True, tag="prune"):
+    operator: str
+
+
+class ConfirmClock(Request[ClockJump], frozen=True, tag="confirm_clock"):
+    operator: str
+    accept: bool
+
+
+class ExportToStick(Request[StickExport], frozen=True, tag="export_to_stick"):
+    operator: str
+    supervisor: str | None = None
+
+
+class InstallFromStick(Request[ModelActivated], frozen=True, tag="install_from_stick"):
+    operator: str
+    supervisor: str | None = None
 
 
 class RebuildStore(Request[Rebuild], frozen=True, tag="rebuild"):
@@ -91,7 +129,28 @@ class GetOptions(Request[EmulatorOptions], frozen=True, tag="options"):
 
 
 # The worker runs one job at a time. What a job gives is on disk before anyone sees it.
-Job = RunTest | RunControl | Calibrate | OverrideLock | RebuildStore
-JobResult = CurrentRecord | Control | Calibration | Override | Rebuild
+Job = (
+    RunTest
+    | RunControl
+    | Calibrate
+    | OverrideLock
+    | AmendRecord
+    | Prune
+    | ConfirmClock
+    | ExportToStick
+    | InstallFromStick
+    | RebuildStore
+)
+JobResult = (
+    CurrentRecord
+    | Control
+    | Calibration
+    | Override
+    | Pruned
+    | ClockJump
+    | StickExport
+    | ModelActivated
+    | Rebuild
+)
 EmulatorRequest = GetScreen | Press | Scan | InjectFault | ChooseSample | GetOptions
 AnyRequest = Job | GetStatus | CancelJob | ReloadModels | EmulatorRequest

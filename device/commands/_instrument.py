@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from device.commands._options import state_option
+from device.commands._options import config_option, state_option
 from device.control import NotRunning, request_job, request_status
 from device.errors import DeviceError
 from device.replies import Status
@@ -25,15 +25,8 @@ optional_operator = click.option(
 
 def device_options(command: F) -> F:
     """Passes `state`, `config_path` and `emulate`."""
-    config = click.option(
-        "--config",
-        "config_path",
-        type=click.Path(path_type=Path),
-        metavar="FILE",
-        help="The device's settings. A running daemon keeps its own. [default: /etc/breathprint/config.toml]",
-    )
     emulate = click.option("--emulate", is_flag=True, help="Use emulated hardware.")
-    return state_option(config(emulate(command)))
+    return state_option(config_option(emulate(command)))
 
 
 def daemon_status(state: StateFolder, emulate: bool) -> Status | None:

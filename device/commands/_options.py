@@ -24,6 +24,16 @@ state_option = click.option(
     callback=_state_folder,
     help=f"The device's folder. [default: {SERVICE_STATE} if it exists, else ~/.local/state/breathprint]",
 )
+config_option = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The device's settings. A running daemon keeps its own. [default: /etc/breathprint/config.toml]",
+)
+supervisor_option = click.option(
+    "--supervisor", metavar="ID", help="The badge of who confirms it, if that is needed."
+)
 operator_option = click.option(
     "--operator",
     required=True,

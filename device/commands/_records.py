@@ -1,15 +1,22 @@
 """Stored records as a person reads them."""
 
+from typing import TYPE_CHECKING
+
 from models.io.console import printable, show_probability
-from models.records.stored import CurrentRecord
+
+if TYPE_CHECKING:
+    from models.records.stored import CurrentRecord
 
 
-def record_line(record: CurrentRecord) -> str:
+def record_line(record: "CurrentRecord") -> str:
     when = record.time[:19].replace("T", " ") + (" " if record.clock_trusted else "?")
+    answer: str = record.finding or ""
     if record.label and record.probabilities:
-        answer = f"{record.label} (p = {show_probability(record.probabilities[record.label])})"
-    else:
-        answer = f"{record.code}: {record.message}"
+        label = f"{record.label} (p = {show_probability(record.probabilities[record.label])})"
+        answer = f"{answer}: {label}" if answer else label
+    if record.chance_of_disease is not None:
+        answer += f", chance of disease {record.chance_of_disease:.2%}"
+    answer = answer or f"{record.code}: {record.message}"
     marks = " [simulated]" if record.simulated else ""
     if record.decision:
         marks += f" [reviewer: {record.decision}]"

@@ -8,6 +8,7 @@ from typing import get_args
 import click
 
 from device.commands._instrument import device_options, optional_operator, print_run, run_job
+from device.commands._options import supervisor_option
 from device.config import load_config
 from device.requests import Calibrate
 from device.state_folder import StateFolder
@@ -23,6 +24,7 @@ from models.records.quality import Calibration, QualityRun
 @click.argument("assay", type=click.Choice(list(ASSAYS)))
 @device_options
 @optional_operator
+@supervisor_option
 @click.option(
     "--substance",
     type=click.Choice(get_args(Standard), case_sensitive=False),
@@ -43,6 +45,7 @@ def command(
     config_path: Path | None,
     emulate: bool,
     operator: str,
+    supervisor: str | None,
     substance: Standard | None,
     recording: Path | None,
     as_json: bool,
@@ -51,17 +54,25 @@ def command(
     """Calibrate the Raman axis on a standard, or the camera's flat field on a blank filter.
 
     Put it in the holder and close the lid first. If it is refused, the last calibration stays and the exit
-    status is 1.
+    status is 1. One that is far from the last needs --supervisor.
     """
     if assay == "filter" and (substance or recording):
         raise click.UsageError("--substance and --file are for the spectrum assay")
+    from device.quality.messages import FAR_CAUSES
+
     run: QualityRun
     if recording:
         run = _check_recording(recording, reading, substance, config_path)
         print_run(run, as_json, source=str(recording))
     else:
-        run = run_job(state, config_path, emulate, Calibrate(assay, operator, substance))
+        run = run_job(state, config_path, emulate, Calibrate(assay, operator, substance, supervisor))
         print_run(run, as_json)
+        if not as_json and (run.passed or run.cause in FAR_CAUSES):
+            click.echo(
+                "Now run a control."
+                if run.passed
+                else "If the change is expected, repeat with --supervisor ID."
+            )
     if not run.passed:
         raise SystemExit(1)
 

@@ -11,10 +11,11 @@ from device.commands._instrument import (
     print_run,
     run_job,
 )
+from device.commands._options import supervisor_option
 from device.requests import OverrideLock, RunControl
 from device.state_folder import StateFolder
 from models.assays.table import ASSAYS
-from models.io.console import json_option, print_json
+from models.io.console import json_option, print_json, printable
 from models.records.assay import Assay
 from models.records.quality import ControlStatus
 
@@ -23,8 +24,12 @@ from models.records.quality import ControlStatus
 @click.argument("assay", type=click.Choice(list(ASSAYS)), required=False)
 @device_options
 @optional_operator
+@supervisor_option
 @click.option(
-    "--override", "reason", metavar="REASON", help="Unlock testing for a few hours instead. Logged."
+    "--override",
+    "reason",
+    metavar="REASON",
+    help="Lift the lock for a few hours, or clear a drift alarm. Needs --supervisor.",
 )
 @json_option
 def command(
@@ -33,6 +38,7 @@ def command(
     config_path: Path | None,
     emulate: bool,
     operator: str,
+    supervisor: str | None,
     reason: str | None,
     as_json: bool,
 ) -> None:
@@ -41,7 +47,11 @@ def command(
     The control is the shift standard, or a blank filter. Put it in the holder and close the lid first.
     """
     if assay:
-        job = RunControl(assay, operator) if reason is None else OverrideLock(assay, operator, reason)
+        job = (
+            RunControl(assay, operator)
+            if reason is None
+            else OverrideLock(assay, operator, reason, supervisor)
+        )
         print_run(run_job(state, config_path, emulate, job), as_json)
         return
     if operator or reason is not None:
@@ -53,6 +63,8 @@ def command(
         else:
             lock = "; testing is locked" if control.locked else ""
             click.echo(f"{name}: {control.summary}{lock}{' (simulated)' if simulated else ''}")
+            if control.run:
+                click.echo(printable(f"  {control.run.message}"))
 
 
 def _controls(

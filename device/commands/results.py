@@ -4,22 +4,23 @@ import json
 import sys
 from collections import deque
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
-from msgspec import UNSET
-from msgspec.structs import asdict
 
 from device.commands._options import state_option
 from device.commands._records import record_line
 from device.state_folder import StateFolder
-from models.io.console import json_option
+from models.io.console import json_option, printable
 from models.io.spreadsheet import write_records
-from models.records.stored import CurrentRecord
+
+if TYPE_CHECKING:
+    from models.records.stored import CurrentRecord
 
 _COLUMNS = (
     *("id", "time", "clock_trusted", "subject", "operator", "lot", "expiry", "flow_l_min"),
     *("assay", "outcome", "label", "probabilities", "certainty", "code", "message", "model", "simulated"),
-    *("decision", "void"),
+    *("decision", "void", "finding", "chance_of_disease", "volume_l", "in_doubt"),
 )
 
 
@@ -33,23 +34,25 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
     """Print the stored records, oldest first. The daemon need not be running."""
     if as_json and as_csv:
         raise click.UsageError("choose --json or --csv, not both")
-    from device.identifiers import checked_code
     from device.store import Store, records
 
     with Store(state, create=False) as store:
         chosen: Iterable[CurrentRecord]
         if subject is not None:
-            chosen = deque(records.subject_records(store, checked_code("subject", subject)), last)
+            chosen = deque(records.subject_records(store, printable(subject)), last)
         elif last:
             chosen = reversed(records.recent_records(store, last))
         else:
             chosen = records.all_records(store, brief=True)
+        in_doubt = records.in_doubt(store)
         if as_csv:
-            write_records(sys.stdout, _COLUMNS, map(_cells, chosen))
+            write_records(sys.stdout, _COLUMNS, (_cells(record, record.id in in_doubt) for record in chosen))
             return
         lines: Iterable[str]
         if not as_json:
-            lines = map(record_line, chosen)
+            lines = (
+                record_line(record) + " [in doubt: drift]" * (record.id in in_doubt) for record in chosen
+            )
         elif subject is not None or last:
             lines = (json.dumps(record.to_json()) for record in chosen)
         else:
@@ -57,6 +60,7 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
         sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
-def _cells(record: CurrentRecord) -> dict[str, object]:
-    was_withdrawn = any(amendment.changes.void is not UNSET for amendment in record.amendments)
-    return asdict(record) | {"void": record.void if was_withdrawn else None}
+def _cells(record: "CurrentRecord", in_doubt: bool) -> dict[str, object]:
+    cells = {name: getattr(record, name, None) for name in _COLUMNS}
+    was_withdrawn = record.amendments and any("void" in item.changes.given() for item in record.amendments)
+    return cells | {"void": record.void if was_withdrawn else None, "in_doubt": in_doubt or None}

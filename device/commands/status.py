@@ -33,8 +33,16 @@ def _lines(status: Status) -> Iterator[str]:
             blocked = f"; blocked by {status.blocked[assay]}" if assay in status.blocked else ""
             using = f"model {model}" if model else "no model, collecting samples"
             yield f"{assay}: {using}{blocked}. {status.controls[assay].summary}"
+            if failed := status.controls[assay].run:
+                yield f"  {failed.message}"
+            if alarm := status.drift.get(assay):
+                yield f"  Drift alarm. {alarm.message} {' '.join(record[:8] for record in alarm.in_doubt)}"
         yield f"Unsent records: {status.unsent}" + ("" if status.enrolled else " (in no fleet)")
         yield f"Time: {status.time}" + ("" if status.clock_trusted else " (clock not trusted)")
+        if status.pending_time:
+            from device.store.time_jumps import describe_pending
+
+            yield describe_pending(status.pending_time)
     yield f"Free space: {status.free_mb} MB"
     for problem in status.problems:
         yield f"Problem: {problem}"

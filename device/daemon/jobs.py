@@ -1,41 +1,38 @@
 """The jobs, as the worker thread runs them. Whatever a job returns is already on disk."""
 
-import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-
-from msgspec.structs import asdict, replace
 
 from device.acquire import Instruments
-from device.codes import describe
 from device.config import Config
+from device.corrections import correct_record
 from device.daemon.active_models import ActiveModels
-from device.daemon.facts import blocking_code
-from device.identifiers import read_expiry
-from device.quality.calibration import current_calibration
-from device.quality.controls import override
+from device.daemon.stick_jobs import export_to_stick, install_from_stick
+from device.daemon.subject_test import SubjectTest
+from device.quality.locks import override
 from device.quality.measure import calibrate, run_control
-from device.requests import Calibrate, Job, JobResult, RebuildStore, RunControl, RunTest
+from device.requests import (
+    AmendRecord,
+    Calibrate,
+    ConfirmClock,
+    ExportToStick,
+    InstallFromStick,
+    Job,
+    JobResult,
+    OverrideLock,
+    Prune,
+    RebuildStore,
+    RunControl,
+    RunTest,
+)
 from device.state_folder import StateFolder
 from device.store import Store
-from device.store.records import lot_expiry, subject_records
-from device.store.samples import keep_sample
+from device.store.model_in_use import model_in_use
+from device.store.prune import prune
+from device.store.time_jumps import confirm_time
 from device.store.verify import rebuild_store
-from hw.faults import Fault
-from models.analysis.model import Model, collect
-from models.errors import InputError
-from models.records.quality import Calibration, Control, Override
-from models.records.raw_sample import encode_sample
-from models.records.record import Record
-from models.records.samples import Photo, Sample
-from models.records.stored import CurrentRecord, StoredRecord, apply_amendments
-
-# Deflating a larger photo would keep the operator waiting, to save about a third of its space.
-MAX_DEFLATED_BYTES = 2 << 20
-
-log = logging.getLogger(__name__)
+from models.records.assay import Assay
 
 
 @dataclass(frozen=True)
@@ -45,108 +42,45 @@ class JobRunner:
     rig: Instruments
     models: ActiveModels
 
-    def run(self, job: Job, progress: Callable[[float], None], cancel: threading.Event) -> JobResult:
-        """Raises DeviceError, InputError, OSError, or a Fault outside a test."""
+    def run(
+        self,
+        job: Job,
+        progress: Callable[[float], None],
+        cancel: threading.Event,
+        next_spot: Callable[[int, int], None] | None = None,
+    ) -> JobResult:
+        """`next_spot` waits while the operator moves the chip. Raises DeviceError, InputError, OSError or Fault."""
         if isinstance(job, RebuildStore):
             return rebuild_store(self.state, job.operator)
         with Store(self.state) as store:
-            if isinstance(job, RunTest):
-                return self._test(store, job, progress, cancel)
-            run: Calibration | Control | Override
-            if isinstance(job, Calibrate):
-                run = calibrate(self.rig, job.assay, job.substance, progress=progress, cancel=cancel)
-            elif isinstance(job, RunControl):
-                event, calibration = current_calibration(store, self.config, job.assay) or (None, None)
-                run = run_control(self.rig, job.assay, calibration, progress=progress, cancel=cancel)
-                run = replace(run, calibration=event.id if event else None)
-            else:
-                run = override(self.config, job.assay, job.reason)
-            run = replace(run, operator=job.operator)
-            store.append(run)
-            return run
+            match job:
+                case RunTest():
+                    self.refresh_models(store)
+                    test = SubjectTest(store, self.rig, self.models.in_use.get(job.assay), job)
+                    return test.run(progress, cancel, next_spot)
+                case Calibrate():
+                    return calibrate(store, self.rig, job, progress, cancel)
+                case RunControl():
+                    return run_control(store, self.rig, job, progress, cancel)
+                case OverrideLock():
+                    return override(store, self.config, job, self._model_id(store, job.assay))
+                case AmendRecord():
+                    return correct_record(store, self.config, job)
+                case Prune():
+                    return prune(store, job.operator)
+                case ConfirmClock():
+                    return confirm_time(store, job.operator, job.accept)
+                case ExportToStick():
+                    return export_to_stick(store, self.config, job)
+                case InstallFromStick():
+                    installed = install_from_stick(store, self.config, job)
+                    self.refresh_models(store)
+                    return installed
 
     def refresh_models(self, store: Store) -> None:
         for failure in self.models.refresh():
             store.append(failure)
 
-    def _test(
-        self, store: Store, job: RunTest, progress: Callable[[float], None], cancel: threading.Event
-    ) -> CurrentRecord:
-        expiry = read_expiry(job.expiry) if job.expiry else lot_expiry(store, job.assay, job.lot)
-        if expiry and expiry < store.clock.now().utc.date():
-            store.remember_time()
-            raise InputError(describe("lot_expired", f"{job.lot} expired on {expiry}"), "lot_expired")
-        self.refresh_models(store)
-        model = self.models.in_use.get(job.assay)
-        entered = partial(
-            StoredRecord,
-            subject=job.subject,
-            operator=job.operator,
-            lot=job.lot,
-            expiry=expiry,
-            flow_l_min=job.flow_l_min,
-        )
-        return apply_amendments(store.append(self._measure(store, job, model, entered, progress, cancel)))
-
-    def _measure(
-        self,
-        store: Store,
-        job: RunTest,
-        model: Model | None,
-        entered: Callable[..., StoredRecord],
-        progress: Callable[[float], None],
-        cancel: threading.Event,
-    ) -> StoredRecord:
-        if code := blocking_code(store, self.config, job.assay):
-            return entered(**asdict(self._fault(job, model, code)))
-        try:
-            event, calibration = current_calibration(store, self.config, job.assay) or (None, None)
-            capture = self.rig.capture(
-                job.assay,
-                acquisitions=model.bundle.capture.acquisitions if model else None,
-                flow_l_min=job.flow_l_min,
-                calibration=calibration,
-                progress=progress,
-                cancel=cancel,
-            )
-        except Fault as fault:
-            return entered(**asdict(self._fault(job, model, fault.code, fault.detail)))
-        sample = capture.sample
-        level = 0 if isinstance(sample, Photo) and sample.pixels.nbytes > MAX_DEFLATED_BYTES else 1
-        return entered(
-            flow_l_min=getattr(sample, "flow_l_min", None),
-            sample=keep_sample(self.state, encode_sample(sample, level)),
-            capture=replace(capture.details, calibration=event.id if event else None),
-            **asdict(self._analyze(store, job, model, sample)),
-        )
-
-    def _analyze(self, store: Store, job: RunTest, model: Model | None, sample: Sample) -> Record:
-        try:
-            record = model.analyze([sample])[0] if model else collect(sample)
-        except Exception as error:  # the sample is kept, and the next subject is not held up
-            log.exception("the analysis failed")
-            return self._fault(job, model, "internal_error", type(error).__name__)
-        return _against_first_test(store, job, record)
-
-    def _fault(self, job: RunTest, model: Model | None, code: str, detail: str = "") -> Record:
-        return Record(
-            assay=job.assay,
-            outcome="fault",
-            code=code,
-            message=describe(code, detail),
-            model=model.bundle.id if model else None,
-            simulated=self.config.emulate,
-        )
-
-
-def _against_first_test(store: Store, job: RunTest, record: Record) -> Record:
-    """Airways differ more between people than a constriction changes them, so a subject is their own baseline."""
-    if record.explanation and record.explanation.dimensions:
-        for earlier in subject_records(store, job.subject):
-            comparable = (earlier.assay, earlier.simulated) == (record.assay, record.simulated)
-            if comparable and earlier.explanation and not earlier.void:
-                from models.assays.filter.explanation import against_first_test
-
-                compared = against_first_test(record.explanation, earlier.explanation)
-                return replace(record, explanation=replace(compared, first_test=earlier.id))
-    return record
+    def _model_id(self, store: Store, assay: Assay) -> str | None:
+        """With no daemon running, no model is loaded, and the trail says which one is in use."""
+        return self.models.ids()[assay] if assay in self.models.in_use else model_in_use(store, assay)

@@ -8,7 +8,6 @@ from device.acquire.flat_field import MIN_LIGHT, terms
 from device.quality.runs import Failure
 from models.assays.filter.holder import as_bytes, register
 from models.assays.filter.refusal import Refusal
-from models.records.codes import describe
 from models.records.samples import Photo
 
 _PAPER_LEVELS = (100, 245)  # of 255
@@ -29,7 +28,7 @@ def read_blank(photo: Photo) -> Blank:
     try:
         _, disc = register(pixels, cropped=False)
     except Refusal as refusal:
-        raise Failure(describe(refusal.rejection.code)) from refusal
+        raise Failure(refusal.rejection.code) from refusal
     # Points spread evenly over the paper, short of its rim.
     x, y = disc.at(0.95 * np.sqrt(np.linspace(0.001, 1, 100)), np.linspace(0, 2 * np.pi, 200)).reshape(2, -1)
     levels = pixels[y.astype(int), x.astype(int)].astype(np.float64)
@@ -38,11 +37,11 @@ def read_blank(photo: Photo) -> Blank:
     light = design @ surface
     paper, evenness = float(light.max()), float(light.min() / light.max())
     if paper > _PAPER_LEVELS[1] or (levels == 255).mean() > _MAX_CLIPPED:
-        raise Failure("The photo is too bright. Shorten the camera's exposure.")
+        raise Failure("too_bright")
     if (levels < 0.8 * light).mean() > _MAX_DARK:
-        raise Failure("The filter is not blank. Use a new one, and clean the lens.")
+        raise Failure("not_blank")
     if paper < _PAPER_LEVELS[0]:
-        raise Failure("The photo is too dark. Check the lamp, or lengthen the exposure.")
+        raise Failure("too_dark")
     if evenness < MIN_LIGHT:
-        raise Failure("The light is too uneven to correct. Check the lamp and its diffuser.")
+        raise Failure("too_uneven")
     return Blank((surface / paper).tolist(), round(paper, 1), evenness)

@@ -3,59 +3,56 @@
 import time
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from device.clock import Moment
 from device.config import Config
 from device.quality.calibration import latest_calibration
-from device.quality.runs import boot_id, circumstances
+from device.quality.messages import SUMMARIES
+from device.quality.runs import boot_id
 from device.store.store import Logged, Store
-from models.errors import InputError
+from models.records.assay import Assay
 from models.records.details import Rebuild
 from models.records.message import Message
 from models.records.quality import FORMAT, Control, ControlStatus, Override, QualityRun
-from models.records.samples import Assay
-
-MAX_REASON_CHARACTERS = 500
-
-
-def override(config: Config, assay: Assay, reason: str) -> Override:
-    """Lifts the lock for a limited time, or until the next control. Raises InputError."""
-    hours, reason = config.controls.override_hours, reason.strip()
-    if not hours:
-        raise InputError("this device allows no overrides (controls.override_hours is 0)")
-    if not 0 < len(reason) <= MAX_REASON_CHARACTERS:
-        raise InputError(f"an override needs a reason, of at most {MAX_REASON_CHARACTERS} characters")
-    message = f"Testing is unlocked for {hours:g} h. This is logged."
-    return Override(
-        passed=True, title="Lock overridden", message=message, reason=reason, **circumstances(config, assay)
-    )
 
 
 def control_status(store: Store, config: Config, assay: Assay) -> ControlStatus:
     limits, now = config.controls, store.clock.now()
+    calibration = latest_calibration(store, config, assay)
+    if limits.required and not calibration:  # no override lifts this
+        return _status("not_calibrated", "never_calibrated")
     control = store.newest(Control, assay=assay, simulated=config.emulate)
-    lifted = store.newest(Override, assay=assay, simulated=config.emulate)
-    code: str | None = "control_due"
     if control and not control.details.passed:
-        code, summary = "control_failed", "Control failed"
+        status = replace(_status("control_failed", "failed"), run=control.details)
     elif not limits.required:
-        code, summary = None, "Control not required"
+        return _status(None, "not_required")
     elif not control:
-        summary = "No control yet"
-    elif _is_after(latest_calibration(store, config, assay), control):
-        summary = "Control due after calibration"
+        status = _status("control_due", "none_yet")
+    elif _is_after(calibration, control):
+        status = _status("control_due", "after_calibration")
     elif _is_after(store.newest(Rebuild), control):  # a failed control may be among what was lost
-        summary = "Control due after a rebuild"
+        status = _status("control_due", "after_rebuild")
     elif (age_h := _age_hours(control, now)) is None:
-        summary = "Control due: its age is unknown"
+        status = _status("control_due", "age_unknown")
     elif age_h >= limits.valid_hours:
-        summary = "Control has lapsed"
+        status = _status("control_due", "lapsed")
     else:
-        code, summary = None, f"Control valid for {_duration(limits.valid_hours - age_h)}"
-    if code and lifted and _is_after(lifted, control):
+        return _status(None, "valid", time_left=_duration(limits.valid_hours - age_h))
+    lifted = store.newest(Override, assay=assay, simulated=config.emulate, clears_drift=None)
+    if lifted and _is_after(lifted, control):
         age_h = _age_hours(lifted, now)
         if age_h is not None and age_h < limits.override_hours:
-            code, summary = None, f"Control overridden for {_duration(limits.override_hours - age_h)}"
-    return ControlStatus(code=code, summary=summary, locked=code is not None)
+            return replace(
+                _status(None, "overridden", time_left=_duration(limits.override_hours - age_h)),
+                run=status.run,
+            )
+    return status
+
+
+def _status(code: str | None, cause: str, **figures: str) -> ControlStatus:
+    summary = SUMMARIES[cause].format_map(figures)
+    return ControlStatus(code=code, summary=summary, locked=code is not None, cause=cause, figures=figures)
 
 
 def _is_after(one: Logged[Message] | None, other: Logged[Message] | None) -> bool:

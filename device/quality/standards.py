@@ -38,18 +38,18 @@ class Match:
 def match_standard(spectrum: Spectrum, substance: str) -> Match:
     """Raises Failure unless the spectrum is of this substance."""
     if spectrum.saturated:
-        raise Failure("The detector saturated. Shorten the exposure or lower the power.")
+        raise Failure("saturated")
     if not np.isfinite(spectrum.counts).all():
-        raise Failure("The spectrum has gaps. Measure it again.")
+        raise Failure("gaps")
     if len(_in_range(spectrum, substance)) < _MIN_BANDS:
-        raise Failure(f"The spectrometer's range holds too few bands of {substance}. Use another standard.")
+        raise Failure("few_bands", substance=substance)
     peaks = _find_peaks(spectrum.shift_cm1, np.median(spectrum.counts, axis=0))
     matches = {name: _match(*peaks, _in_range(spectrum, name)) for name in BANDS_CM1}
     if found := matches[substance]:
         return found
     if other := next((name for name, match in matches.items() if match), None):
-        raise Failure(f"This looks like {other}, not {substance}. Put the right standard in.")
-    raise Failure(f"The bands of {substance} were not found. Check the standard and its focus.")
+        raise Failure("other_standard", other=other, substance=substance)
+    raise Failure("no_bands", substance=substance)
 
 
 def _in_range(spectrum: Spectrum, substance: str) -> Floats:

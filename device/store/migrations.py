@@ -26,6 +26,6 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "DROP INDEX by_subject",
         "DROP INDEX by_lot",
         "CREATE TABLE subjects (key TEXT, record INTEGER, PRIMARY KEY (key, record)) WITHOUT ROWID",
-        "CREATE TABLE lots (assay TEXT, key TEXT, event INTEGER, PRIMARY KEY (assay, key)) WITHOUT ROWID",
+        "CREATE TABLE lots (assay TEXT, key TEXT, dated INTEGER, latest INTEGER, PRIMARY KEY (assay, key))",
     ),
 ]

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import date
 
 import msgspec
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from device.identifiers import checked_code
 from device.store.store import Store
 from models.errors import InputError
 from models.io.console import printable
+from models.records.details import DriftAlarm
 from models.records.event import AMENDMENT, RECORD, Event
 from models.records.identity import code_key
 from models.records.stored import (
@@ -19,7 +19,6 @@ from models.records.stored import (
     AppliedAmendment,
     Changes,
     CurrentRecord,
-    StoredRecord,
     apply_amendments,
 )
 
@@ -102,11 +101,13 @@ def subject_records(store: Store, subject: str) -> Iterator[CurrentRecord]:
             yield record
 
 
-def lot_expiry(store: Store, assay: str, lot: str) -> date | None:
-    """The expiry last given for this lot."""
-    clause = "WHERE sequence = (SELECT event FROM lots WHERE assay = ? AND key = ?)"
-    event = next(store.select(clause, assay, code_key(lot)), None)
-    return StoredRecord.from_text(event.text).expiry if event else None
+def in_doubt(store: Store) -> set[str]:
+    """The ids of the results that a drift alarm has put in doubt, whether or not it was cleared since."""
+    return {
+        record
+        for event in store.events("drift_alarm")
+        for record in DriftAlarm.from_text(event.text).in_doubt
+    }
 
 
 def _scan(store: Store, without: Sequence[str] = ()) -> Iterator[tuple[Event, bool]]:

@@ -5,7 +5,14 @@ from pathlib import Path
 
 from device.errors import DeviceError
 from device.state_folder import PRIVATE_FILE, StateFolder, make_private_folder
-from models.io.files import write_atomically
+from models.io.files import sync_folder, write_atomically
+
+MAX_SENT_BYTES = 60 << 20  # a larger sample fits in no packet, so the fleet never gets it
+_PRUNED = ".pruned"
+
+
+class SamplePruned(DeviceError):
+    pass
 
 
 def keep_sample(state: StateFolder, data: bytes) -> str:
@@ -14,6 +21,7 @@ def keep_sample(state: StateFolder, data: bytes) -> str:
     path = _path(state, digest)
     make_private_folder(path.parent)
     write_atomically(path, data, PRIVATE_FILE)
+    path.with_suffix(_PRUNED).unlink(missing_ok=True)
     return digest
 
 
@@ -23,12 +31,30 @@ def read_sample(state: StateFolder, digest: str) -> bytes:
     try:
         data = path.read_bytes()
     except OSError as error:
+        if path.with_suffix(_PRUNED).exists():
+            raise SamplePruned(f"{path}: the raw sample was pruned", "sample_pruned") from None
         raise DeviceError(
             f"{path}: the raw sample is unreadable ({error.strerror})", "sample_damaged"
         ) from error
     if hashlib.sha256(data).hexdigest() != digest:
         raise DeviceError(f"{path}: the raw sample has changed since it was stored", "sample_damaged")
     return data
+
+
+def sample_bytes(state: StateFolder, digest: str) -> int:
+    """0 if it is not there."""
+    try:
+        return _path(state, digest).stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def delete_sample(state: StateFolder, digest: str) -> None:
+    """First leaves an empty file, which tells a pruned sample from a lost one and fits even on a full disk."""
+    path = _path(state, digest)
+    path.with_suffix(_PRUNED).touch(PRIVATE_FILE)
+    sync_folder(path.parent)
+    path.unlink(missing_ok=True)
 
 
 def _path(state: StateFolder, digest: str) -> Path:

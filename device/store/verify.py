@@ -16,6 +16,7 @@ from device.store.chain_head import read_head
 from device.store.database import READ_SCHEMA, StoreDamaged, expected_schema
 from device.store.event import GENESIS, ChainedEvent
 from device.store.lookups import LOOKUPS
+from device.store.samples import SamplePruned
 from device.store.store import Store
 from models.io.files import sync_folder
 from models.records.details import Rebuild
@@ -58,6 +59,8 @@ def _problems(store: Store, samples: bool) -> Iterator[str]:
         elif samples:
             try:
                 store.sample(event)
+            except SamplePruned:
+                pass
             except DeviceError as error:
                 yield f"record {event.id}: {error.message}"
         previous = row[-1]

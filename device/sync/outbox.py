@@ -7,18 +7,18 @@ from typing import NamedTuple
 from device.errors import DeviceError
 from device.store import Store
 from device.store.event import ChainedEvent
+from device.store.samples import MAX_SENT_BYTES
 from device.updates.fleet_models import software_version
 from device.updates.software.installation import Installation
 from models.analysis.format import FORMAT as BUNDLE_FORMAT
 from models.assays.table import ASSAYS
 from models.protocol.messages import AssayStatus, DeviceStatus
-from models.protocol.packets import MAX_EVENTS, MAX_PACKET_BYTES
+from models.protocol.packets import MAX_EVENTS
 from models.records.details import DaemonStarted, ModelActivated, ModelFailed, ModelRemoved
 from models.records.quality import Control
 from models.records.samples import Assay
 
 BATCH_BYTES = 2 << 20  # what a dropped connection costs at most, unless one sample is larger
-MAX_SAMPLE_BYTES = MAX_PACKET_BYTES - 2 * BATCH_BYTES
 
 
 class Batch(NamedTuple):
@@ -34,8 +34,8 @@ def batches(store: Store, everything: bool, leave_out: Container[str]) -> Iterat
             continue
         batch.events.append(event)
         size += len(event.text)
-        with suppress(DeviceError):  # a record whose sample is lost still goes
-            if (sample := store.sample(event)) and len(sample) <= MAX_SAMPLE_BYTES:
+        with suppress(DeviceError):  # a record whose sample is lost or pruned still goes
+            if (sample := store.sample(event)) and len(sample) <= MAX_SENT_BYTES:
                 batch.samples[sample] = None
                 size += len(sample)
         if size >= BATCH_BYTES or len(batch.events) == MAX_EVENTS:

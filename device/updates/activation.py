@@ -46,8 +46,9 @@ def activate(
     source: str,
     assay: str | None = None,
     vet: Callable[[], Sequence[str]] = tuple,
+    reload: bool = True,
 ) -> CheckedModel:
-    """Returns once a running daemon has switched to the bundle.
+    """Returns once a running daemon has switched to the bundle. The daemon itself passes `reload=False`.
 
     `vet` runs after the self-test. It raises BundleError, or returns the objections that the user overrode.
     Logs `model_activated` or `model_refused` with the `source`. Raises BundleError, and then nothing has changed.
@@ -75,7 +76,8 @@ def activate(
         finally:
             staged.unlink(missing_ok=True)
         store.append(ModelActivated(**found.to_json(), source=source, overrides=overrides))
-    tell_daemon(state)
+    if reload:
+        tell_daemon(state)
     return found
 
 

@@ -22,7 +22,7 @@ def write_sample(path_without_suffix: Path, sample: Sample) -> Path:
     """A PNG for a photo; for the others, a table of one test."""
     if not isinstance(sample, Photo):
         path = Path(f"{path_without_suffix}.csv")
-        return _write_table(path, [_own_columns(sample, 0)], _value_names(sample), [_values(sample)])
+        return _write_table(path, [_own_columns(sample, "1")], _value_names(sample), [_values(sample)])
     path = Path(f"{path_without_suffix}.png")
     write_atomically(path, _encode_png(sample))
     return path
@@ -38,7 +38,9 @@ def write_cohort(folder: Path, tests: Iterable[tuple[Sample, Columns]]) -> Path:
         value_names: list[object] | None = None
         all_alike = True
         for at, (sample, columns) in enumerate(tests):
-            rows.append({"subject": "", "label": "", **columns, **_own_columns(sample, at)})
+            # A record's id is unique across devices, so its test stays apart when two exports are joined.
+            test = columns.get("record") or str(at + 1)
+            rows.append({"subject": "", "label": "", **columns, **_own_columns(sample, test)})
             if isinstance(sample, Photo):
                 rows[at]["file"], all_alike = _write_beside(folder, at, sample), False
             else:
@@ -60,8 +62,8 @@ def _write_beside(folder: Path, at: int, sample: Sample) -> str:
     return write_sample(subfolder / f"{at + 1:06}", sample).relative_to(folder).as_posix()
 
 
-def _own_columns(sample: Sample, at: int) -> dict[str, str]:
-    columns = {"test": str(at + 1), "simulated": str(bool(sample.simulated)).lower()}
+def _own_columns(sample: Sample, test: str) -> dict[str, str]:
+    columns = {"test": test, "simulated": str(bool(sample.simulated)).lower()}
     if isinstance(sample, Spectrum):
         return columns | ({"saturated": "true"} if sample.saturated else {})
     return columns | ({} if sample.flow_l_min is None else {"flow": repr(float(sample.flow_l_min))})

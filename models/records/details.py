@@ -1,5 +1,7 @@
 """The details of the audit trail's other events, and the one table of every kind of event."""
 
+from datetime import date, datetime
+
 from models.records.assay import Assay
 from models.records.event import AMENDMENT, RECORD
 from models.records.message import Message
@@ -73,6 +75,50 @@ class Rebuild(Message, frozen=True, kw_only=True):
     missing: int
 
 
+class ClockJump(Message, frozen=True, kw_only=True):
+    """A fleet's time that is far ahead of the device's. It is logged when it is offered, and again when answered."""
+
+    to: datetime
+    accepted: bool | None = None
+    operator: str | None = None
+
+
+class SignedIn(Message, frozen=True, kw_only=True):
+    operator: str
+
+
+class LotSeen(Message, frozen=True, kw_only=True):
+    """A lot was first entered, or its expiry was corrected."""
+
+    assay: Assay
+    lot: str
+    expiry: date | None
+    operator: str
+    supervisor: str | None = None
+
+
+class Exported(Message, frozen=True, kw_only=True):
+    table: str  # the cohort's path
+    on_other_disk: bool
+    by: tuple[str, ...] = ()  # the operator and the supervisor, if it was done from the display
+    samples: list[str]  # digests. A large export is logged in several events
+
+
+class Pruned(Message, frozen=True, kw_only=True):
+    operator: str | None  # None if the device did it by itself
+    samples: int
+    freed_mb: float
+
+
+class DriftAlarm(Message, frozen=True, kw_only=True):
+    assay: Assay
+    simulated: bool
+    model: str
+    message: str
+    lots: list[str]  # those of the tests that raised it; results are withheld for them
+    in_doubt: list[str]  # the ids of the results that were given while the evidence grew
+
+
 # These names are stored, so they never change.
 KINDS: dict[type[Message], str] = {
     StoredRecord: RECORD,
@@ -91,4 +137,10 @@ KINDS: dict[type[Message], str] = {
     Enrolled: "enrolled",
     ClockReset: "clock_reset",
     Rebuild: "store_rebuilt",
+    ClockJump: "clock_jump",
+    SignedIn: "signed_in",
+    LotSeen: "lot",
+    Exported: "exported",
+    Pruned: "pruned",
+    DriftAlarm: "drift_alarm",
 }

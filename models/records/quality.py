@@ -32,6 +32,10 @@ class QualityRun(Message, frozen=True, kw_only=True):
     boot: str | None
     uptime_s: float
     operator: str = ""
+    supervisor: str | None = None  # who confirmed it
+    # The message's template and what fills it, for other languages. Release 0.2.0 stored neither.
+    cause: str = ""
+    figures: dict[str, float | str] = {}  # noqa: RUF012
 
 
 class Measurement(QualityRun, frozen=True, kw_only=True):
@@ -39,6 +43,11 @@ class Measurement(QualityRun, frozen=True, kw_only=True):
     bands_cm1: list[tuple[float, float]] | UnsetType = UNSET  # (true, measured)
     height: float | UnsetType = UNSET  # of the tallest band
     paper: float | UnsetType = UNSET  # the grey level where the filter is brightest
+
+    @property
+    def strength(self) -> float:
+        """Of the signal, in the assay's own units. 0 if the run failed early."""
+        return self.height or self.paper or 0.0
 
 
 class Calibration(Measurement, frozen=True, kw_only=True):
@@ -57,6 +66,7 @@ class Control(Measurement, frozen=True, kw_only=True):
 class Override(QualityRun, frozen=True, kw_only=True):
     kind: Literal["override"] = "override"
     reason: str
+    clears_drift: bool | UnsetType = UNSET  # otherwise it lifts the control lock
 
 
 class ControlStatus(Message, frozen=True, kw_only=True):
@@ -65,3 +75,6 @@ class ControlStatus(Message, frozen=True, kw_only=True):
     code: str | None  # why testing is locked
     summary: str
     locked: bool
+    cause: str = ""  # the summary's template, and what fills it
+    figures: dict[str, str] = {}  # noqa: RUF012
+    run: Control | None = None  # the last control, if it failed

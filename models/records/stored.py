@@ -37,6 +37,13 @@ class CaptureDetails(Message, frozen=True, kw_only=True):
     calibration: str | None = None  # its event's id
 
 
+class DriftSums(Message, frozen=True, kw_only=True):
+    """Where the drift alarm stood after a test; see `models.analysis.drift.DriftState`."""
+
+    sums: dict[str, float]
+    runs: dict[str, int]
+
+
 class StoredRecord(Record, frozen=True, kw_only=True):
     """The details of a "record" event."""
 
@@ -45,8 +52,10 @@ class StoredRecord(Record, frozen=True, kw_only=True):
     lot: Name
     expiry: date | None = None
     flow_l_min: Finite | None = None
+    volume_l: Finite | None = None  # None if the flow was typed, not measured
     sample: Name | None = None  # the raw sample's SHA-256
     capture: CaptureDetails | None = None
+    drift: DriftSums | UnsetType = UNSET  # only if the test was counted
 
     @classmethod
     def from_json(cls, content: Any) -> Self:
@@ -66,6 +75,7 @@ class Changes(Message, frozen=True, kw_only=True):
     subject: Name | UnsetType = UNSET
     operator: Name | UnsetType = UNSET
     lot: Name | UnsetType = UNSET
+    expiry: date | UnsetType | None = UNSET  # a corrected lot brings its own
     decision: str | UnsetType | None = UNSET  # a person's reading; a blank one takes it back
     void: bool | UnsetType | None = UNSET  # withdraws the record
 
