@@ -56,6 +56,10 @@ def _lines(summary: "Summary") -> Iterator[str]:
     yield f"Results acknowledged: {summary.sent}. Unsent: {summary.unsent}{waiting}."
     if summary.decisions:
         yield f"Reviewers' decisions received: {summary.decisions}."
+    if summary.pending_time:
+        from device.store.time_jumps import describe_pending
+
+        yield describe_pending(summary.pending_time)
     if summary.restored:
         yield f"Records that took back corrections from the fleet: {summary.restored}."
     for assay, model in summary.update.activated.items():

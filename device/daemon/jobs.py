@@ -1,10 +1,10 @@
 """The jobs, as the worker thread runs them. Whatever a job returns is already on disk."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from device.acquire import Instruments
+from device.acquire.capture import NextSpot, Progress
 from device.config import Config
 from device.corrections import correct_record
 from device.daemon.active_models import ActiveModels
@@ -45,9 +45,9 @@ class JobRunner:
     def run(
         self,
         job: Job,
-        progress: Callable[[float], None],
+        progress: Progress,
         cancel: threading.Event,
-        next_spot: Callable[[int, int], None] | None = None,
+        next_spot: NextSpot | None = None,
     ) -> JobResult:
         """`next_spot` waits while the operator moves the chip. Raises DeviceError, InputError, OSError or Fault."""
         if isinstance(job, RebuildStore):

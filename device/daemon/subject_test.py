@@ -2,13 +2,12 @@
 
 import logging
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import asdict, replace
 
 from device.acquire import Instruments
-from device.acquire.capture import Progress
+from device.acquire.capture import NextSpot, Progress
 from device.codes import describe
 from device.identifiers import read_expiry
 from device.quality.calibration import current_calibration
@@ -42,9 +41,7 @@ class SubjectTest:
     model: Model | None  # None in collection mode
     job: RunTest
 
-    def run(
-        self, progress: Progress, cancel: threading.Event, next_spot: Callable[[int, int], None] | None
-    ) -> CurrentRecord:
+    def run(self, progress: Progress, cancel: threading.Event, next_spot: NextSpot | None) -> CurrentRecord:
         """Raises InputError for a lot that has expired. A lock or an instrument's fault is stored as a record."""
         store, config, job = self.store, self.rig.config, self.job
         if store.state.free_mb() < config.min_free_mb:
@@ -59,22 +56,26 @@ class SubjectTest:
             record = self._entered(self._fault(code)) if code else self._measure(progress, cancel, next_spot)
         except Fault as fault:
             record = self._entered(self._fault(fault.code, fault.detail))
+        finally:
+            if self.rig.emulation:
+                self.rig.emulation.end_test()
         if self.model and self.model.bundle.drift and config.controls.drift_alarm:
             record = watch_for_drift(store, self.model.bundle.drift, record)
         return apply_amendments(store.append(replace(record, expiry=lot.expiry)))
 
     def _measure(
-        self, progress: Progress, cancel: threading.Event, next_spot: Callable[[int, int], None] | None
+        self, progress: Progress, cancel: threading.Event, next_spot: NextSpot | None
     ) -> StoredRecord:
         job, trained = self.job, self.model.bundle.capture if self.model else None
         event, calibration = current_calibration(self.store, self.rig.config, job.assay) or (None, None)
         capture = self.rig.capture(
             job.assay,
-            acquisitions=trained.acquisitions if trained else None,
+            trained=trained,
             flow_l_min=job.flow_l_min,
             calibration=calibration,
             progress=progress,
             cancel=cancel,
+            next_spot=self._between_spots(next_spot) if trained and trained.separate_spots else None,
         )
         sample = capture.sample
         level = 0 if isinstance(sample, Photo) and sample.pixels.nbytes > MAX_DEFLATED_BYTES else 1
@@ -85,6 +86,11 @@ class SubjectTest:
             sample=digest,
             capture=replace(capture.details, calibration=event.id if event else None),
         )
+
+    def _between_spots(self, next_spot: NextSpot | None) -> NextSpot:
+        if next_spot or self.rig.simulated:  # an emulator replays each spot with no help
+            return next_spot or (lambda _spot, _count: None)
+        raise InputError("this model needs the chip moved between spots, so run the test from the display")
 
     def _analyze(self, sample: Sample) -> Record:
         try:

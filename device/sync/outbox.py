@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from device.errors import DeviceError
+from device.quality.drift import standing_alarm
 from device.store import Store
 from device.store.event import ChainedEvent
+from device.store.model_in_use import model_in_use
 from device.store.samples import MAX_SENT_BYTES
 from device.updates.fleet_models import software_version
 from device.updates.software.installation import Installation
@@ -14,7 +16,7 @@ from models.analysis.format import FORMAT as BUNDLE_FORMAT
 from models.assays.table import ASSAYS
 from models.protocol.messages import AssayStatus, DeviceStatus
 from models.protocol.packets import MAX_EVENTS
-from models.records.details import DaemonStarted, ModelActivated, ModelFailed, ModelRemoved
+from models.records.details import DaemonStarted
 from models.records.quality import Control
 from models.records.samples import Assay
 
@@ -47,31 +49,27 @@ def batches(store: Store, everything: bool, leave_out: Container[str]) -> Iterat
 
 def describe_device(store: Store) -> DeviceStatus:
     started = store.newest(DaemonStarted)
+    emulated = bool(started and started.details.emulated)
     return DeviceStatus(
         software=software_version(),
-        emulated=bool(started and started.details.emulated),
+        emulated=emulated,
         clock_trusted=store.clock.now().trusted,
         free_mb=store.state.free_mb(),
-        assays={assay: _describe_assay(store, assay) for assay in ASSAYS},
+        assays={assay: _describe_assay(store, assay, emulated) for assay in ASSAYS},
         bundle_format=BUNDLE_FORMAT,
         takes_software=bool((installation := Installation.find()) and installation.read_state().trust),
     )
 
 
-def _describe_assay(store: Store, assay: Assay) -> AssayStatus:
-    model_after: dict[int, str | None] = {0: None}  # by the sequence of the event that says so
-    if (started := store.newest(DaemonStarted)) and assay in started.details.models:
-        model_after[started.event.sequence] = started.details.models[assay]
-    if activated := store.newest(ModelActivated, assay=assay):
-        model_after[activated.event.sequence] = activated.details.model
-    for ended in (store.newest(ModelFailed, assay=assay), store.newest(ModelRemoved, assay=assay)):
-        if ended:
-            model_after[ended.event.sequence] = ended.details.using
+def _describe_assay(store: Store, assay: Assay, emulated: bool) -> AssayStatus:
+    model = model_in_use(store, assay)
+    alarm = standing_alarm(store, assay, emulated, model)
     control = store.newest(Control, assay=assay)
     return AssayStatus(
-        model=model_after[max(model_after)],
+        model=model,
         control_passed=control.details.passed if control else None,
         control_time=control.event.time if control else None,
+        drift=alarm.message if alarm else None,
     )
 
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import amend
+from device.store.time_jumps import follow_time, pending_time
 from device.sync import recovery
 from device.sync.membership import read_membership
 from device.sync.outbox import Batch, batches, describe_device
@@ -28,6 +29,7 @@ class Summary:
     unsent: int = 0
     decisions: int = 0
     restored: int = 0  # records that took back corrections from the fleet
+    pending_time: str | None = None  # the fleet's, if it is so far ahead that a person must confirm it
     update: UpdateSummary = field(default_factory=UpdateSummary)
     problems: list[str] = field(default_factory=list)
 
@@ -94,8 +96,10 @@ class Session:
 
     def take_time(self, now: datetime) -> None:
         """The device's clock never runs back, so a host whose clock is past its own signatures is not believed."""
-        if self.store.clock.now().utc < now and now.timestamp() < self.notes.expires:
-            self.store.remember_time(now)
+        if now.timestamp() < self.notes.expires:
+            follow_time(self.store, now)
+        if offered := pending_time(self.store):
+            self.summary.pending_time = offered.isoformat()
 
     def _take_decision(self, decision: Decision) -> None:
         changes = Changes(decision=decision.text)

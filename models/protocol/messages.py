@@ -15,6 +15,7 @@ class AssayStatus(Message, frozen=True, kw_only=True):
     model: Name | None
     control_passed: bool | None
     control_time: str | None
+    drift: str | None = None  # the alarm's message, while results are withheld
 
 
 class DeviceStatus(Message, frozen=True, kw_only=True):

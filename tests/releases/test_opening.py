@@ -45,7 +45,8 @@ def assert_fleet_is_whole():
         assert_prints_as_before(f"breathprint-lab fleet {form} fleet")
     today.run("breathprint-lab fleet cohort fleet --out cohort")
     for table in ("cohort/filter/cohort.csv", "cohort/spectrum/cohort.csv"):
-        assert_holds(parsed("", Path(table).read_text()), parsed("", PRINTED[table]), table)
+        before = [row | {"test": row["record"]} for row in parsed("", PRINTED[table])]  # it was a row number
+        assert_holds(parsed("", Path(table).read_text()), before, table)
     with open_fleet(Path("fleet")) as fleet:
         client = create_app(fleet).test_client()
         assert submit(client, "/login", "/login", name="reviewer", password=PASSWORD).status_code == 303
