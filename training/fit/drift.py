@@ -13,7 +13,7 @@ _UNUSUAL_SHARE = 0.1  # of the class that has the most
 # Fewer subjects show too little of what is usual. Such a site is left out, and such a class is counted as this many,
 # since otherwise one rare class would silence the alarm.
 _MIN_SUBJECTS = 10
-_MAX_LIMIT = 512
+_MAX_LIMIT = 128
 _ALLOWANCES = np.arange(0.15, 0.91, 0.05)[:, None]
 _RATES = (np.arange(200) + 0.5) / 200  # possible true shares of unusual tests; none equals an allowance
 
@@ -79,7 +79,7 @@ def _limits(chances: Floats, false_alarm_rate: float) -> Floats:
         ]
     )
     low, high = np.zeros_like(_ALLOWANCES), np.full_like(_ALLOWANCES, _MAX_LIMIT)
-    for _ in range(14):
+    for _ in range(12):
         middle = (low + high) / 2
         exponent = np.minimum(theta * middle, 500)
         # Wald's formula. It ignores the step past the limit, so the true mean run is longer still.

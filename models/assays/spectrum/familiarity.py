@@ -19,6 +19,8 @@ _FAULTS = (
     ("unlike_training", "it is {:.2f} times as far from the training spectra as the model allows"),
     ("unlike_training", "its bands are displaced, so the axis may need calibrating"),
 )
+_WEAK, _UNLIKE = slice(2), 3  # places in _FAULTS
+_LITTLE_NOISE = 0.25
 
 
 def distances(arrays: Arrays, rows: Floats) -> Floats:
@@ -41,7 +43,8 @@ def screen(arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
     rows = np.concatenate([item.rows for item in features])
     quality = np.concatenate([item.measures["quality"] for item in features])
     signal, signal_to_noise, level_share, error_cm1 = quality.T
-    distance = (distances(arrays, rows) / arrays["max_distances"]).max(axis=1)
+    lengths = distances(arrays, rows)
+    distance = (lengths / arrays["max_distances"]).max(axis=1)
     # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
     excess = np.array(
         [
@@ -62,7 +65,12 @@ def screen(arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
         if enough_are_sound(sound, stop - start) and max(worst[start:stop]) <= _GROSS:
             answers.append(Screened(None, mean_distance))
             continue
-        check = (excess[start:stop] <= 1).all(axis=0).argmin()
+        failed = ~(excess[start:stop].max(axis=0) <= 1)
+        # Noise lengthens the residual too. If it explains little of that, more light would not help.
+        noise_share = (rows.shape[1] / (signal_to_noise * lengths[:, 0])[start:stop] ** 2).mean()
+        if failed[_UNLIKE] and noise_share < _LITTLE_NOISE:
+            failed[_WEAK] = False
+        check = failed.argmax()
         code, detail = _FAULTS[check]
         answers.append(
             Screened(Rejection(code, detail.format(excess[start:stop, check].max())), mean_distance)

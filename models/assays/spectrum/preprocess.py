@@ -1,5 +1,6 @@
 """Raw counts to baseline-free bins, with the checks that need no training."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from models.assays.spectrum.resample import Resampler
 from models.assays.spectrum.spikes import has_cliff, pixel_noise, remove_spikes
 from models.records.codes import Rejection
 from models.records.samples import Bools, Floats
+
+Change = Callable[[Floats], Floats]
 
 _AXIS_SLACK_CM1 = 8.0  # a calibration error, not a missing part
 _MIN_PIXELS = 32
@@ -74,14 +77,15 @@ class Preprocessor:
     def __init__(self, shift_cm1: Floats, binning: Binning, spike_cm1: float) -> None:
         self._binning = binning
         self._window = _window(shift_cm1, binning.edges_cm1)
-        inside = shift_cm1[self._window]
+        self.shift_cm1 = inside = shift_cm1[self._window]
         # The median, as an axis may have a gap.
-        self._step_cm1 = float(np.sort(np.diff(inside))[len(inside) // 2])
-        self._spike_pixels = min(round(spike_cm1 / self._step_cm1), len(inside) // 8)
+        self.step_cm1 = float(np.sort(np.diff(inside))[len(inside) // 2])
+        self._spike_pixels = min(round(spike_cm1 / self.step_cm1), len(inside) // 8)
         self._resample = Resampler(inside)
         self._pixels_in_bin = max((len(inside) - 1) / (len(binning.edges_cm1) - 1), 1.0)
 
-    def __call__(self, counts: Floats) -> Processed:
+    def __call__(self, counts: Floats, change: Change | None = None) -> Processed:
+        """Training may `change` the counts on `self.shift_cm1`, once the spikes are out of them."""
         binning = self._binning
         counts = np.asarray(counts[:, self._window], np.float64)
         # Working in units of the highest count keeps every later step finite.
@@ -89,12 +93,12 @@ class Preprocessor:
         finite = np.isfinite(unit)
         counts = np.divide(counts, unit, out=np.zeros(counts.shape), where=finite & (unit > 0))
 
-        noise = pixel_noise(counts, self._step_cm1)
+        noise = pixel_noise(counts, self.step_cm1)
         level = level_pixels(counts)
         clipped = is_clipped(counts, level, noise)
         if self._spike_pixels:
             counts = remove_spikes(counts, noise, self._spike_pixels)
-        resample = self._resample(counts)
+        resample = self._resample(change(counts) if change else counts)
         binned = resample(binning.edges_cm1)
         error_cm1: Floats = np.zeros(noise.shape)
         if binning.aligner:
@@ -110,7 +114,7 @@ class Preprocessor:
             ~finite[:, 0],
             (signal <= _FLAT) | ((noise[:, 0] <= _FLAT) & (signal < _FLAT_IF_NOISELESS)),
             clipped,
-            has_cliff(counts, noise, signal, self._step_cm1),
+            has_cliff(counts, noise, signal, self.step_cm1),
             signal_to_noise < _MIN_SIGNAL_TO_NOISE,
         ]
         return Processed(bands / signal[:, None], np.array(quality).T, np.array(faults).T)

@@ -12,7 +12,14 @@ from models.assays.spectrum.alignment import Aligner
 from models.assays.spectrum.baseline import Baseline
 from models.assays.spectrum.explain import explain_bands
 from models.assays.spectrum.familiarity import screen
-from models.assays.spectrum.preprocess import FAULTS, Binning, Preprocessor, check_axis, enough_are_sound
+from models.assays.spectrum.preprocess import (
+    FAULTS,
+    Binning,
+    Change,
+    Preprocessor,
+    check_axis,
+    enough_are_sound,
+)
 from models.records.codes import Rejection
 from models.records.explanation import Explanation
 from models.records.samples import Floats, Ints, Sample, Spectrum
@@ -88,7 +95,7 @@ class SpectrumRecipe:
             for start in range(0, len(places), _BATCH_ROWS):
                 batch = places[start : start + _BATCH_ROWS]
                 answers.update(
-                    zip(batch, self._extract(preprocess, [spectra[at] for at in batch]), strict=True)
+                    zip(batch, self.extract_batch(preprocess, [spectra[at] for at in batch]), strict=True)
                 )
         return [answers[at] for at in range(len(spectra))]
 
@@ -103,8 +110,11 @@ class SpectrumRecipe:
     ) -> list[Explanation]:
         return explain_bands(self.centres_cm1, arrays, score_rows, features, leaders)
 
-    def _extract(self, preprocess: Preprocessor, spectra: Sequence[Spectrum]) -> list[Features | Rejection]:
-        processed = preprocess(np.concatenate([spectrum.counts for spectrum in spectra]))
+    def extract_batch(
+        self, preprocess: Preprocessor, spectra: Sequence[Spectrum], change: Change | None = None
+    ) -> list[Features | Rejection]:
+        """For spectra on one axis."""
+        processed = preprocess(np.concatenate([spectrum.counts for spectrum in spectra]), change)
         rows = processed.standardised.astype(np.float32)
         if self.normalisation == "unit_range":
             rows = unit_range(rows)

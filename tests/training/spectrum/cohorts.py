@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from models.io.cohort_writer import write_cohort
 from models.io.readers.options import ReadOptions
@@ -19,6 +20,48 @@ JUNK = {
     ),
     "floored at the median": lambda counts, rng: np.maximum(counts, np.median(counts)),
     "reversed": lambda counts, rng: counts[:, ::-1],
+}
+
+
+def _along(spectrum):
+    return np.interp(spectrum.shift_cm1, spectrum.shift_cm1[[0, -1]], [-1, 1])
+
+
+def _blurred(spectrum, width_cm1):
+    sigma = width_cm1 / 2.355 / np.median(np.diff(spectrum.shift_cm1))
+    return gaussian_filter1d(spectrum.counts.astype(float), sigma, axis=1, mode="nearest")
+
+
+def _band(spectrum, shift_cm1, width_cm1):
+    """A third as high as the spectrum's own bands."""
+    height = np.ptp(spectrum.counts - _blurred(spectrum, 100)) / 3
+    return height / (1 + (2 * (spectrum.shift_cm1 - shift_cm1) / width_cm1) ** 2)
+
+
+def dim(spectrum):
+    """A hundredth of the light on the same detector, whose shot noise falls only tenfold."""
+    noise = np.median(np.abs(np.diff(spectrum.counts, 2))) / 1.65
+    return np.random.default_rng(0).normal(spectrum.counts / 100, noise / 10)
+
+
+# A spectrum's counts on another instrument. These change raw counts, where training's variants change features.
+TOLERATED = {
+    "tilt +30%": lambda each: each.counts * (1 + 0.3 * _along(each)),
+    "tilt -30%": lambda each: each.counts * (1 - 0.3 * _along(each)),
+    "blur of 5 cm⁻¹": lambda each: _blurred(each, 5),
+    "blur of 10 cm⁻¹": lambda each: _blurred(each, 10),
+    "gain 1/20": lambda each: each.counts / 20,
+    "gain 20": lambda each: each.counts * 20.0,
+}
+UNTRAINED = {
+    "blur of 24 cm⁻¹": lambda each: _blurred(each, 24),
+    "ripple of 1%": lambda each: each.counts * (1 + 0.01 * np.sin(2 * np.pi * each.shift_cm1 / 60)),
+    "ripple of 5%": lambda each: each.counts * (1 + 0.05 * np.sin(2 * np.pi * each.shift_cm1 / 60)),
+    "a new narrow band": lambda each: each.counts + _band(each, 1100, 20),
+    "a new broad band": lambda each: each.counts + _band(each, 1370, 120),
+    "axis stretched 0.5%": lambda each: np.array(
+        [np.interp(each.shift_cm1 * 1.005, each.shift_cm1, row) for row in each.counts]
+    ),
 }
 
 

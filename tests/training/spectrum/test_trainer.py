@@ -1,19 +1,21 @@
 """Whole models, trained on simulated and real cohorts and run by the device's path."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 
+from models.analysis.drift import first_alarm
 from models.analysis.manifest import TrainOptions
 from models.analysis.model import stack_rows
 from models.errors import InputError
 from models.io.readers.options import ReadOptions
 from models.records.samples import Spectrum
-from tests.training.spectrum.cohorts import JUNK, as_cohort, subset
+from tests.training.spectrum.cohorts import JUNK, TOLERATED, UNTRAINED, as_cohort, dim, subset
 from training.data.cohort import read_cohort
 from training.data.folds import subject_folds
-from training.fit.spectrum import make_trainer
+from training.fit.spectrum.trainer import make_trainer
+from training.fit.spectrum.variants import TrainingRecipe
 from training.fit.train import train
 from training.fit.trainer import TrainingSet
 from training.simulate.spectrum import SHIFT_CM1, simulate_cohort
@@ -74,17 +76,44 @@ def test_junk_is_invalid(trained, name):
     [
         (lambda each: replace(each, counts=each.counts / 100), "weak"),
         (lambda each: replace(each, counts=np.random.default_rng(0).normal(each.counts, 500)), "weak"),
+        (lambda each: replace(each, counts=dim(each)), "weak"),
+        (lambda each: replace(each, counts=each.counts[:, ::-1] / 1000), "unlike_training"),
         (lambda each: replace(each, counts=np.roll(each.counts, 9)), "unlike_training"),
         (
             lambda each: replace(each, counts=each.counts + 4000 / (1 + ((SHIFT_CM1 - 1280) / 9) ** 2)),
             "unlike_training",
         ),
     ],
-    ids=["1% of the light", "noisy", "axis 13 cm-1 out", "a foreign band"],
+    ids=[
+        "1% of the counts",
+        "noisy",
+        "1% of the light",
+        "foreign, in other units",
+        "axis 13 cm-1 out",
+        "a foreign band",
+    ],
 )
 def test_fitted_checks_have_their_codes(trained, spoil, code):
     records = trained.model.analyze([spoil(each) for each in new_spectra((0, 0, 3, 3))])
     assert {(record.outcome, record.code) for record in records} == {("invalid", code)}
+
+
+@pytest.mark.parametrize("change", TOLERATED)
+def test_another_response_resolution_or_gain_changes_no_finding(trained, change):
+    spectra = new_spectra((10, 10, 10, 10))
+    before = trained.model.analyze(spectra)
+    after = trained.model.analyze([replace(each, counts=TOLERATED[change](each)) for each in spectra])
+    pairs = [(old.finding, new.finding) for old, new in zip(before, after, strict=True) if old.finding]
+    assert len(pairs) > 20
+    assert all(new in (old, None) for old, new in pairs)
+    assert np.mean([old == new for old, new in pairs]) > 0.85
+
+
+def test_a_variant_does_not_depend_on_the_rest_of_the_batch(trained):
+    recipe, spectra = TrainingRecipe(**asdict(trained.model.bundle.recipe)), new_spectra((1, 1, 1, 1))
+    together, alone = recipe.extract(spectra)[2], recipe.extract(spectra[2:3])[0]
+    assert together.measures["variant_rows"] == pytest.approx(alone.measures["variant_rows"], abs=1e-5)
+    assert np.abs(together.measures["variant_rows"] - together.rows).max() > 0.05
 
 
 @pytest.mark.parametrize("error_cm1", [-5, -2, 2, 5])
@@ -115,7 +144,7 @@ def test_a_test_survives_one_marginal_acquisition_but_not_a_strange_one(trained)
 
 def test_calibrates_on_whole_tests_and_asks_the_device_for_as_many_acquisitions(tmp_path):
     trainer, fitted = fit(as_cohort(tmp_path, simulate_cohort(1, (6, 0, 0, 6), acquisitions=5)))
-    assert trainer.capture == {"acquisitions": 5}
+    assert trainer.capture.acquisitions == 5
     assert fitted.out_of_fold.shape[1:] == (12, 2)
 
 
@@ -218,3 +247,13 @@ def test_real_cohort_keeps_the_promise_under_axis_error_and_refuses_another_coho
         [Spectrum(axis, np.interp(axis, each.shift_cm1, each.counts[0])[None]) for each in others]
     )
     assert {record.outcome for record in records} == {"invalid"}
+
+
+def test_the_drift_alarm_fires_for_a_new_background_and_not_for_one_class_alone(trained):
+    model = trained.model
+    for subjects in np.eye(4, dtype=int) * 150:
+        assert first_alarm(model.bundle.drift, model.analyze(new_spectra(tuple(subjects)))) is None
+    changed = [
+        replace(each, counts=UNTRAINED["a new broad band"](each)) for each in new_spectra((10, 10, 10, 10))
+    ]
+    assert first_alarm(model.bundle.drift, model.analyze(changed)) < 20

@@ -1,71 +1,59 @@
 """What a bundle keeps of the training spectra for its checks and explanations. No array is a subject's."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from models.assays.recipe import Arrays
 from models.assays.spectrum.alignment import MAX_ERROR_CM1
 from models.assays.spectrum.familiarity import distances
 from models.records.samples import Bools, Floats, Ints
-from training.fit.principal import Components
+from training.fit.spectrum.rows import Rows
 
 _COMPONENTS = 12
+_LOWEST_GAIN = 1 / 25  # another detector may count lower; dim light shows in the noise well before this
 
 
-def summarise(
-    rows: Floats,
-    quality: Floats,
-    labels: Ints,
-    groups: Ints,
-    folds: Ints,
-    scores: Floats,
-    components: Callable[[Bools], Components],
-) -> tuple[Arrays, Floats]:
-    """The arrays, and each row's held-out distance as a share of its limit.
-
-    `scores` are the model's for `rows`; `quality` is as in models.assays.spectrum.preprocess.Processed.
-
-    `components` gives those of the chosen rows.
-    """
+def summarise(rows: Rows, folds: Ints, scores: Floats) -> tuple[Arrays, Floats]:
+    """The arrays, and each test's held-out distance as a share of its limit. `scores` are of the measured rows."""
+    measured = rows.values[rows.measured]
+    kinds = (rows.labels * (rows.sites.max() + 1) + rows.sites)[rows.measured]
 
     def span(chosen: Bools) -> dict[str, Floats]:
-        mean, variances, axes = components(chosen)
-        count = max(min(_COMPONENTS, chosen.sum() // 4), 1)
+        mean, variances, axes = rows.components(chosen)
+        count = max(min(_COMPONENTS, chosen[rows.measured].sum() // 4), 1)
         return {
             "mean": mean,
             "components": axes[:, :count],
             "spreads": np.sqrt(np.maximum(variances[:count], 1e-9)),
         }
 
+    def extreme(values: Floats) -> Floats:
+        """The 99th percentile; or the 90th of one class at one site if higher, so that none is the outlier."""
+        by_kind = [np.quantile(values[kinds == kind], 0.9, axis=0) for kind in np.unique(kinds)]
+        return np.asarray(np.max([np.quantile(values, 0.99, axis=0), *by_kind], axis=0))
+
     # New subjects lie further out than those the components were fitted to, so limits come from held-out ones.
-    held_out = np.empty((len(rows), 3))
+    held_out = np.empty((len(folds), 3))
     for fold in range(folds.max() + 1):
-        held_out[folds == fold] = distances(span(folds != fold), rows[folds == fold])
-    signal, signal_to_noise, level_share, error_cm1 = quality.T
-    arrays = span(np.ones(len(rows), bool))
-    arrays["sketch"] = _sketch(rows - arrays["mean"], scores)
-    usual = _extreme(held_out, labels) + 1e-3
+        held_out[folds == fold] = distances(span(folds != fold), rows.values[folds == fold])
+    signal, signal_to_noise, level_share, error_cm1 = rows.quality.T
+    arrays = span(np.ones(len(folds), bool))
+    arrays["sketch"] = _sketch(measured - arrays["mean"], scores)
+    usual = extreme(held_out[rows.measured]) + 1e-3
     # An unrelated spectrum leaves nearly its whole length as residual. The nearer the cohort comes to that,
     # the less margin there is to give; but a few subjects show little of how others will vary.
-    least_margin = 1 + min(max(0.1, 5 / len(np.unique(groups))), 0.5)
-    unrelated = np.median(np.linalg.norm(rows - rows.mean(axis=1, keepdims=True), axis=1))
+    least_margin = 1 + min(max(0.1, 5 / len(np.unique(rows.groups))), 0.5)
+    unrelated = np.median(np.linalg.norm(measured - measured.mean(axis=1, keepdims=True), axis=1))
     margins = np.clip((unrelated / usual) ** 0.25, least_margin, 1.5)
     margins[1] = 1.5  # within the span, no length is the most that a spectrum can have
-    arrays["max_distances"] = usual * margins
-    arrays["max_axis_error_cm1"] = np.maximum(1.2 * _extreme(error_cm1, labels), MAX_ERROR_CM1)
-    arrays["max_level_share"] = _extreme(level_share, labels) + 0.15
-    arrays["min_signal_to_noise"] = -_extreme(-signal_to_noise, labels) / 2
+    # The variants need no margin, since they go beyond what the model should tolerate.
+    arrays["max_distances"] = np.maximum(usual * margins, np.quantile(held_out, 0.99, axis=0))
+    arrays["max_axis_error_cm1"] = np.maximum(1.2 * extreme(error_cm1), MAX_ERROR_CM1)
+    arrays["max_level_share"] = extreme(level_share) + 0.15
+    arrays["min_signal_to_noise"] = -extreme(-signal_to_noise) / 2
     stored = {name: np.asarray(values, np.float32) for name, values in arrays.items()} | {
-        "min_signal": np.asarray(-_extreme(-signal, labels) / 8)  # in the user's units, which may be any
+        "min_signal": np.asarray(-extreme(-signal) * _LOWEST_GAIN)  # in the user's units, which may be any
     }
-    return stored, (held_out / arrays["max_distances"]).max(axis=1)
-
-
-def _extreme(values: Floats, labels: Ints) -> Floats:
-    """The 99th percentile; or a class's own 90th if higher, so that a rare class is never the outlier."""
-    by_class = [np.quantile(values[labels == label], 0.9, axis=0) for label in range(labels.max() + 1)]
-    return np.asarray(np.max([np.quantile(values, 0.99, axis=0), *by_class], axis=0))
+    return stored, rows.by_test((held_out / arrays["max_distances"]).max(axis=1, keepdims=True))[:, 0]
 
 
 def _sketch(centred: Floats, scores: Floats) -> Floats:

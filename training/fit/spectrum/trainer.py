@@ -1,6 +1,6 @@
 """The spectrum assay's two trainers: tuning, out-of-fold scores and the final fit."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import median_low
 from typing import cast
 
@@ -8,53 +8,22 @@ import numpy as np
 
 from models.analysis.bundle import MAX_FILE_BYTES
 from models.analysis.manifest import CaptureSettings, TrainOptions
-from models.analysis.model import mean_by_test, stack_rows
-from models.assays.recipe import Arrays
 from models.assays.spectrum.recipe import SpectrumRecipe
 from models.errors import InputError
 from models.records.samples import Bools, Floats, Ints, Sample, Spectrum
 from training.data.cohort import Cohort
 from training.fit.calibration import CalibrationKind
-from training.fit.principal import Components, principal_components
 from training.fit.spectrum import gtnc, ridge
 from training.fit.spectrum.cohort_recipe import choose_recipe, known_samples
 from training.fit.spectrum.graphs import gtnc_graph, ridge_graph
+from training.fit.spectrum.rows import Rows
 from training.fit.spectrum.summary import summarise
+from training.fit.spectrum.variants import TrainingRecipe
 from training.fit.trainer import Fit, Trainer, TrainingSet
 
 _FINE_FOLDS = 10
 _MANY_SUBJECTS = 500
 _GTNC_FOLDS = 3
-
-
-class _Rows:
-    """A training set with one item for each acquisition."""
-
-    def __init__(self, data: TrainingSet) -> None:
-        self._data = data
-        self._sizes = [len(item.rows) for item in data.features]
-        self.values = stack_rows(data.features).astype(np.float64)
-        self.labels, self.groups = data.labels.repeat(self._sizes), data.groups.repeat(self._sizes)
-        self._components: dict[bytes, Components] = {}
-
-    def components(self, keep: Bools) -> Components:
-        """Remembered, since they are costly, and the model and the input checks use the same folds."""
-        if (key := keep.tobytes()) not in self._components:
-            self._components[key] = principal_components(self.values[keep], ridge.SITES)
-        return self._components[key]
-
-    def folds(self, seed: int, count: int = 5) -> Ints:
-        return self._data.folds(seed, count).repeat(self._sizes)
-
-    def by_test(self, scores: Floats) -> Floats:
-        return mean_by_test(scores, self._data.features)
-
-    def summary(self, seed: int, scores: Floats) -> tuple[Arrays, Floats]:
-        quality = np.concatenate([item.measures["quality"] for item in self._data.features])
-        arrays, distances = summarise(
-            self.values, quality, self.labels, self.groups, self.folds(seed), scores, self.components
-        )
-        return arrays, self.by_test(distances[:, None])[:, 0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +41,7 @@ class RidgeTrainer(_SpectrumTrainer):
     is_quick: bool = True
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
-        rows = _Rows(data)
+        rows = Rows(data, seed)
 
         def regression(keep: Bools) -> ridge.Regression:
             return ridge.Regression(
@@ -84,29 +53,29 @@ class RidgeTrainer(_SpectrumTrainer):
                 rows.components(keep),
             )
 
-        def out_of_fold(settings: list[ridge.Setting], folds: Ints) -> list[Floats]:
+        def out_of_fold(settings: list[ridge.Setting], folds: Ints) -> Floats:
             scores = np.empty((len(settings), len(folds), data.class_count))
             for fold in range(folds.max() + 1):
                 scores[:, folds == fold] = regression(folds != fold).predict(
                     settings, rows.values[folds == fold]
                 )
-            return [rows.by_test(part) for part in scores]
+            return scores
 
         trials = out_of_fold(ridge.SETTINGS, rows.folds(seed))
-        best = int(np.argmax([_agreement(scores, data) for scores in trials]))
+        best = int(np.argmax([_agreement(scores, rows) for scores in trials]))
         setting = ridge.SETTINGS[best]
         # Thresholds are set on these scores. With few subjects, a model that lacks a fifth of them is
         # noticeably worse than the final one, and would make it refer too much.
         few = len(np.unique(data.groups)) < _MANY_SUBJECTS
         scores = out_of_fold([setting], rows.folds(seed + 1, _FINE_FOLDS))[0] if few else trials[best]
         model = regression(np.ones(len(rows.values), bool)).model(setting, self.bond_dim)
-        arrays, distances = rows.summary(seed, model(rows.values))
+        arrays, distances = summarise(rows, rows.folds(seed), model(rows.values[rows.measured]))
         return Fit(
             graph=ridge_graph(model),
             arrays=arrays,
             distances=distances,
             score_rows=model,
-            out_of_fold=scores[None],
+            out_of_fold=rows.by_test(scores)[None],
             chosen=setting._asdict() | {"sites": len(model.cores), "d": ridge.SITE_DIM, "chi": self.bond_dim},
         )
 
@@ -119,7 +88,7 @@ class GtncTrainer(_SpectrumTrainer):
     calibration: CalibrationKind = "none"
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
-        rows = _Rows(data)
+        rows = Rows(data, seed)
 
         def train(keep: Bools | slice) -> gtnc.Gtnc:
             return gtnc.train_gtnc(
@@ -131,7 +100,7 @@ class GtncTrainer(_SpectrumTrainer):
         for fold in range(folds.max() + 1):
             scores[folds == fold] = train(folds != fold)(rows.values[folds == fold])
         model = train(slice(None))
-        arrays, distances = rows.summary(seed, scores)
+        arrays, distances = summarise(rows, rows.folds(seed), scores)
         return Fit(
             graph=gtnc_graph(model),
             arrays=arrays,
@@ -153,7 +122,12 @@ def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
         bond_dim = options.bond_dim or ridge.usual_bond_dim(len(cohort.classes))
         # So few states are compressed without loss, and their spectra lie wholly within the sites' span.
         exact = sum(sizes) <= max(bond_dim, ridge.SITES)
-        return RidgeTrainer(recipe=recipe, capture=capture, contains_subjects=exact, bond_dim=bond_dim)
+        return RidgeTrainer(
+            recipe=TrainingRecipe(**asdict(recipe)),
+            capture=capture,
+            contains_subjects=exact,
+            bond_dim=bond_dim,
+        )
     site_dim, bond_dim = options.site_dim or gtnc.SITE_DIM, options.bond_dim or gtnc.BOND_DIM
     size = 4 * len(cohort.classes) * recipe.bins * site_dim * bond_dim**2
     if size > 0.95 * MAX_FILE_BYTES:
@@ -171,8 +145,8 @@ def make_trainer(cohort: Cohort, options: TrainOptions) -> Trainer:
     )
 
 
-def _agreement(scores: Floats, data: TrainingSet) -> float:
+def _agreement(scores: Floats, rows: Rows) -> float:
     """The scores' correlation with the labels: a class-balanced Brier score, at the scale that suits them."""
-    weights = ridge.fair_weights(data.labels, data.groups)
-    right = scores[np.arange(len(scores)), data.labels]
+    weights = ridge.fair_weights(rows.labels, rows.groups)
+    right = scores[np.arange(len(scores)), rows.labels]
     return float(weights @ right / np.sqrt(weights @ np.vecdot(scores, scores) + 1e-300))
