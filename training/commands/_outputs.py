@@ -16,6 +16,7 @@ from training.commands._writable import check_outputs
 if TYPE_CHECKING:
     from training.data.cohort import Cohort
     from training.evaluate.assessment import Assessment
+    from training.evaluate.verdict import Verdict
 
 Command = Callable[..., Any]
 
@@ -48,13 +49,12 @@ class Outputs:
     def say(self, line: str) -> None:
         click.echo(printable(line), err=self.as_json)
 
-    def write(self, assessment: "Assessment") -> None:
+    def write(self, assessment: "Assessment", verdict: "Verdict") -> None:
         """The verdict is printed first, so that it survives a report that fails."""
         from models.io.files import write_atomically
         from training.evaluate.predictions import predictions_csv
-        from training.evaluate.verdict import judge, verdict_json
+        from training.evaluate.verdict_json import verdict_json
 
-        verdict = judge(assessment, self.prevalence)
         if self.as_json:
             print_json(verdict_json(assessment, verdict))
         for line in verdict.lines():

@@ -8,12 +8,13 @@ from typing import TypeVar
 import numpy as np
 
 from models.analysis.bundle import Bundle
+from models.analysis.decision import Screening
 from models.analysis.model import Model
 from models.assays.recipe import Features
 from models.errors import InputError
 from models.records.codes import Rejection
 from models.records.identity import fold
-from models.records.record import Record
+from models.records.record import Finding, Record
 from models.records.samples import Bools, Floats, Ints
 from training.data.cohort import Cohort
 from training.data.extraction import extract_cohort
@@ -42,11 +43,12 @@ class Cases:
     records: Sequence[Record]
     log_probabilities: Floats
     folds: Ints
+    is_cross_validated: bool = False
 
     @classmethod
     def held_out(cls, cohort: Cohort, trained: Trained) -> "Cases":
         tests = (cohort, np.arange(len(cohort.entries)), cohort.classes, cohort.labels, trained.extracted)
-        return cls(trained.model.bundle, *tests, trained.held_out, trained.log_probabilities, trained.folds)
+        return cls(trained.model.bundle, *tests, trained.held_out, trained.log_probabilities, trained.folds, True)
 
     @classmethod
     def analyzed(cls, cohort: Cohort, model: Model) -> "Cases":
@@ -122,8 +124,36 @@ class Cases:
         return np.where(self.valid, self.log_probabilities.argmax(axis=1), NONE)
 
     @cached_property
+    def labelled(self) -> Bools:
+        """Got a result that names a class."""
+        return np.array([record.label is not None for record in self.records], bool)
+
+    @cached_property
     def results(self) -> Ints:
-        return np.where(self.answered, self.guesses, NONE)
+        """The class that was named, or NONE."""
+        return np.where(self.labelled, self.guesses, NONE)
+
+    @cached_property
+    def positive(self) -> Bools:
+        return np.array([record.finding == "positive" for record in self.records], bool)
+
+    @cached_property
+    def negative(self) -> Bools:
+        return np.array([record.finding == "negative" for record in self.records], bool)
+
+    @cached_property
+    def sick(self) -> Bools:
+        """Is truly of a positive class."""
+        return np.isin(self.labels, self.finding_classes.get("positive", ()))
+
+    @cached_property
+    def well(self) -> Bools:
+        return np.isin(self.labels, self.finding_classes.get("negative", ()))
+
+    @cached_property
+    def judged(self) -> Bools:
+        """Got a result that is either right or wrong. A mere finding is neither, for a label that the model lacks."""
+        return self.labelled | (self.answered & self.known)
 
     @cached_property
     def right(self) -> Bools:
@@ -131,8 +161,8 @@ class Cases:
 
     @cached_property
     def wrong(self) -> Bools:
-        """Got a result that is not the true label."""
-        return self.answered & ~self.right
+        """Got a wrong label or a wrong finding."""
+        return (self.labelled & ~self.right) | (self.positive & self.well) | (self.negative & self.sick)
 
     @cached_property
     def referred(self) -> Bools:
@@ -148,6 +178,32 @@ class Cases:
         return [int(label) for label in np.unique(self.labels)]
 
     @property
+    def screening(self) -> Screening | None:
+        return self.bundle.policy.screening
+
+    @cached_property
+    def finding_classes(self) -> dict[Finding, list[int]]:
+        classes: dict[Finding, list[int]] = {}
+        if screening := self.screening:
+            for label in range(len(self.bundle.classes)):
+                classes.setdefault(screening.finding_of(label), []).append(label)
+        return classes
+
+    @cached_property
+    def possible_findings(self) -> set[Finding]:
+        """Those that the models behind these tests could give. In training, those are the folds' and not the bundle."""
+        given = {record.finding for record in self.records if record.finding}
+        if not self.screening or self.is_cross_validated:
+            return given
+        return given | set(self.screening.findings)
+
+    @cached_property
+    def possible_labels(self) -> set[int]:
+        given = set(self.results[self.labelled].tolist())
+        named = () if self.is_cross_validated else self.bundle.evaluation.answered_classes
+        return given | {self.names.index(name) for name in named}
+
+    @property
     def healthy(self) -> int | None:
         return None if self.bundle.healthy is None else self.names.index(self.bundle.healthy)
 
@@ -158,8 +214,15 @@ class Cases:
     def share(self, hits: Bools, among: Bools | None = None) -> Estimate | None:
         return share(hits, np.ones(len(self), bool) if among is None else among, self.groups)
 
+    def has_code(self, code: str) -> Bools:
+        return np.array([record.code == code for record in self.records], bool)
+
     def count_subjects(self, among: Bools) -> int:
-        return len(set(_pick(self.subjects, np.flatnonzero(among))))
+        return len(np.unique(self._subject_numbers[among]))
+
+    @cached_property
+    def _subject_numbers(self) -> Ints:
+        return np.unique(self.subjects, return_inverse=True)[1]
 
     def features(self, at: int) -> Features:
         """Of a valid test."""

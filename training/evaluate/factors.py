@@ -42,9 +42,9 @@ class Factor:
     def is_ordered(self) -> bool:
         return self.kind in ("number", "date")
 
-    def levels(self) -> tuple[list[str], Ints]:
-        """At most MAX_LEVELS names, and each test's index into them: quartiles, or the commonest values."""
-        if len(self.values) <= MAX_LEVELS:
+    def levels(self, most: int = MAX_LEVELS) -> tuple[list[str], Ints]:
+        """At most `most` names, and each test's index into them: quartiles, or the commonest values."""
+        if len(self.values) <= most:
             return list(self.values), self.codes
         if self.is_ordered:
             measured = ~np.isnan(self.numbers)
@@ -54,7 +54,7 @@ class Factor:
             spans = (self.codes[quartiles == at] for at in found)
             names = [" to ".join(dict.fromkeys(self.values[at] for at in (s.min(), s.max()))) for s in spans]
             return names if measured.all() else [*names[:-1], "(blank or other)"], codes
-        common = np.sort(np.argsort(-np.bincount(self.codes), kind="stable")[: MAX_LEVELS - 1])
+        common = np.sort(np.argsort(-np.bincount(self.codes), kind="stable")[: most - 1])
         recode = np.full(len(self.values), len(common))
         recode[common] = np.arange(len(common))
         others = f"({len(self.values) - len(common)} others)"

@@ -40,11 +40,17 @@ class Overlap:
     sample: Bools
     seen: Bools  # either of those, for this test or another of its subject's
     unchecked: str | None = None  # why nothing could be compared
+    has_codes: bool = True  # both sides name their subjects; otherwise only identical samples show
 
     @classmethod
     def none(cls, tests: int, unchecked: str | None = None) -> "Overlap":
         nothing = np.zeros(tests, bool)
         return cls(nothing, nothing, nothing, unchecked)
+
+    def __or__(self, other: "Overlap") -> "Overlap":
+        """With the training of either of two models."""
+        masks = self.subject | other.subject, self.sample | other.sample, self.seen | other.seen
+        return Overlap(*masks, self.unchecked or other.unchecked, self.has_codes and other.has_codes)
 
 
 def fingerprint_path(bundle: Path) -> Path:
@@ -67,7 +73,8 @@ def find_overlap(bundle: Path, model_id: str, cohort: Cohort) -> Overlap:
         return Overlap.none(len(cohort.entries), str(error))
     subject = np.array([digest in subjects for digest in _subject_digests(cohort, salt)])
     sample = np.array([any(_digest(part, salt) in samples for part in parts) for parts in cohort.parts])
-    return Overlap(subject, sample, np.isin(cohort.groups, cohort.groups[subject | sample]))
+    seen = np.isin(cohort.groups, cohort.groups[subject | sample])
+    return Overlap(subject, sample, seen, has_codes=bool(subjects) and not has_no_subjects(cohort))
 
 
 def _read(path: Path, model_id: str) -> tuple[bytes, set[str], set[str]]:

@@ -90,7 +90,26 @@ def detection(has: Bools, positive: Bools, negative: Bools, groups: Ints, preval
 def paired_difference(first: Bools, second: Bools, groups: Ints) -> Estimate:
     """How much more often `first` holds than `second` on the same tests, by resampling subjects."""
     low, high = np.quantile(resampled_means(first.astype(int) - second, groups), [0.025, 0.975])
-    return Estimate(float(first.mean() - second.mean()), float(low), float(high))
+    # Resamples show no doubt where the two seldom differ, so the limits of each kind of difference also count.
+    gains, losses = (Estimate(float(side.mean()), *share_interval(side, groups)) for side in (first & ~second, second & ~first))
+    gap = gains.value - losses.value
+    low = min(low, gap - math.hypot(gains.value - gains.low, losses.high - losses.value))
+    high = max(high, gap + math.hypot(gains.high - gains.value, losses.value - losses.low))
+    return Estimate(gap, float(low), float(high))
+
+
+def ratio(top: Estimate, bottom: Estimate) -> Estimate | None:
+    """Of two independent shares (Donner and Zou, 2012). It is infinite if only the bottom is 0, and None if both are."""
+
+    def least(a: Estimate, b: Estimate) -> float:
+        product, spread = a.value * b.value, a.low * (2 * a.value - a.low)
+        if not a.value:
+            return 0.0
+        return spread / (product + math.sqrt(max(product**2 - spread * b.high * (2 * b.value - b.high), 0)))
+
+    if not bottom.value:
+        return Estimate(math.inf, least(top, bottom), math.inf) if top.value else None
+    return Estimate(top.value / bottom.value, least(top, bottom), 1 / least(bottom, top))
 
 
 def coverage_curve(sureness: Floats, right: Bools) -> tuple[Ints, Floats]:

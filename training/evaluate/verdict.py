@@ -1,135 +1,88 @@
-"""The verdict in plain words: the same for the terminal, for JSON and for the top of the report."""
+"""The verdict in plain words: the same for the terminal and for the top of the report."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from models.analysis.manifest import Objection
 from training.evaluate.assessment import Assessment
-from training.evaluate.cases import Cases
-from training.evaluate.conditions import Condition, screened_for
-from training.evaluate.statistics import Detection
-from training.evaluate.warnings import ModelWarning, find_warnings
-from training.evaluate.wording import counted, exact_percent, listed, percent, with_interval
+from training.evaluate.summary import advise, summarize
+from training.evaluate.warnings import find_warnings
+from training.evaluate.warnings.warning import ModelWarning
+from training.evaluate.wording import listed, percent
 
-# The first of these that applies is the headline, since no figure means much beside it.
-_OVERRIDING = {
+# By the objection's code. The first that applies is in the headline.
+_UNFIT = {
     "chance": "This model is no better than chance.",
-    "confounding": "These figures may reflect confounding rather than disease.",
-    "refers_everything": "This model gives no results: it refers every valid sample.",
+    "confounded": "Its figures may reflect confounding rather than disease.",
+    "no_results": "It gives no results.",
+    "missed_target": "It is wrong more often than it promises.",
+    "failed_evaluation": "It failed an earlier evaluation.",
 }
+# By the warning's code: faults of a new cohort, which neither clear the model nor count against it.
+_UNDECIDED = {
+    "no_results": "No sample got a result.",
+    "chance": "On these subjects it is no better than chance.",
+    "confounding": "These figures may reflect confounding rather than disease.",
+}
+_GRAVE = {"weak_subgroup", "unreliable_answer", "worse_than_training", "drift", "overlap_unchecked"}
 
 
 @dataclass(frozen=True)
 class Verdict:
+    fit: bool | None  # to deploy; None if this cohort cannot tell
     headline: str
     summary: list[str]
     warnings: list[ModelWarning]
+    advice: list[str]
+    objections: list[Objection]  # those that this cohort raises
     prevalence: float | None
 
     def lines(self) -> list[str]:
-        warnings = (
-            ["Warnings:", *(f"  ! {warning.message}" for warning in self.warnings)] if self.warnings else []
-        )
-        return [self.headline, *(f"  {sentence}" for sentence in self.summary), *warnings]
+        lines = [self.headline, *(f"  {sentence}" for sentence in self.summary)]
+        if self.warnings:
+            lines += ["Warnings:", *(f"  ! {warning.message}" for warning in self.warnings)]
+        if self.advice:
+            lines += ["What would help:", *(f"  - {sentence}" for sentence in self.advice)]
+        return lines
 
 
 def judge(assessment: Assessment, prevalence: float | None = None) -> Verdict:
-    """With a `prevalence`, the verdict includes predictive values."""
+    """With a `prevalence`, or one in the bundle, the verdict includes predictive values."""
+    screening = assessment.cases.screening
+    prevalence = prevalence or (screening.prevalence if screening else None)
     warnings = find_warnings(assessment)
-    summary = _summary(assessment) + (_predictive_values(assessment.cases, prevalence) if prevalence else [])
-    return Verdict(_headline(assessment, warnings), summary, warnings, prevalence)
+    objections = [Objection(item.objection, item.message) for item in warnings if item.objection]
+    fit, headline = _headline(assessment, {item.code for item in warnings}, objections)
+    return Verdict(fit, headline, summarize(assessment, prevalence), warnings, advise(assessment), objections, prevalence)
 
 
-def verdict_json(assessment: Assessment, verdict: Verdict) -> dict[str, Any]:
-    bundle, whole, overlap = assessment.cases.bundle, assessment.whole_cohort, assessment.overlap
-    json = {
-        "model": bundle.id,
-        "assay": bundle.assay,
-        "method": bundle.method,
-        "classes": bundle.classes,
-        "simulated": whole.simulated,
-        **vars(assessment.figures),
-        "overlap": None
-        if overlap.unchecked
-        else {
-            "subjects": whole.count_subjects(overlap.subject),
-            "samples": int(overlap.sample.sum()),
-            "left_out": len(whole) - len(assessment.cases),
-        },
-        "worries": [warning._asdict() for warning in verdict.warnings],
-    }
-    if verdict.prevalence:
-        conditions = {
-            condition.name: {
-                side: value and value._asdict() for side, value in found.predictive_values.items()
-            }
-            for condition, found in _detections(assessment.cases, verdict.prevalence).items()
-        }
-        json["predictive_values"] = {"prevalence": verdict.prevalence, "conditions": conditions}
-    return json
-
-
-def _headline(assessment: Assessment, warnings: list[ModelWarning]) -> str:
-    figures, codes = assessment.figures, {warning.code for warning in warnings}
-    if figures.accuracy is None:
-        return "No sample is valid, so the model could not be judged."
+def _headline(assessment: Assessment, codes: set[str], objections: list[Objection]) -> tuple[bool | None, str]:
+    cases, nothing_valid = assessment.cases, "No sample is valid."
+    if against := {item.code for item in (*objections, *assessment.earlier)}:
+        reasons = [sentence for code, sentence in _UNFIT.items() if code in against]
+        return False, " ".join(["Not fit to deploy.", *(reasons[:1] if cases.valid.any() else [nothing_valid])])
+    doubts = [sentence for code, sentence in _UNDECIDED.items() if code in codes]
+    if not cases.valid.any():
+        doubts = [nothing_valid]
     if assessment.overlap.seen.all():
-        return "This is no test of the model: it was trained on these subjects."
-    if overriding := [sentence for code, sentence in _OVERRIDING.items() if code in codes]:
-        return overriding[0]
-    if not (accepted := assessment.result_accuracy):
-        return "No sample got a result."
-    short = f", short of the {exact_percent(figures.target_accuracy)} target" * ("missed_target" in codes)
-    results = "On simulated data, results" if assessment.cases.cohort.simulated else "Results"
-    return (
-        f"{results} are right {percent(accepted.value)} of the time "
-        f"(plausibly {percent(accepted.low)} to {percent(accepted.high)}){short}, "
-        f"and {percent(figures.coverage)} of samples get one."
-    )
+        doubts = ["This is no test of the model: it was trained on these subjects."]
+    if doubts:
+        return None, f"This cohort cannot show whether the model is fit to deploy. {doubts[0]}"
+    where = "on emulated devices only" if cases.bundle.simulated else "for research"
+    caveat = ", but read the warnings" if codes & _GRAVE else ""
+    coverage = f"{percent(assessment.figures.coverage)} of samples get a result."
+    return True, f"Fit to deploy {where}{caveat}. {_possible_answers(assessment)} {coverage}"
 
 
-def _summary(assessment: Assessment) -> list[str]:
-    cases, figures = assessment.cases, assessment.figures
-    unseen = " that fitting, tuning and the thresholds never saw" if assessment.is_held_out else ""
-    classes = listed(
-        f"{cases.count_subjects(cases.labels == label):,} {cases.names[label]}" for label in cases.present
-    )
-    summary = [
-        f"Judged on {counted(figures.samples, 'sample')} from {counted(figures.subjects, 'subject')}"
-        f"{unseen} ({classes}).",
-        f"{percent(figures.coverage)} get a result, {percent(figures.referred)} are referred and "
-        f"{percent(figures.invalid)} are invalid.",
-    ]
-    if accepted := assessment.result_accuracy:
-        wrong = int(cases.wrong.sum())
-        summary.append(
-            f"Of {counted(int(cases.answered.sum()), 'result')}, {with_interval(accepted)} are right "
-            f"and {wrong:,} wrong. The target is {exact_percent(figures.target_accuracy)}."
-        )
-    if accuracy := assessment.accuracy:
-        summary.append(f"If no valid sample were referred, {with_interval(accuracy)} would be right.")
-    ill = cases.known & (cases.labels != cases.healthy)
-    if accepted and cases.healthy is not None and ill.any():
-        healthy = cases.bundle.healthy
-        summary.append(
-            f"Of {counted(int(ill.sum()), 'sample')} that are not {healthy}, "
-            f"{int((cases.results[ill] == cases.healthy).sum()):,} got the result {healthy}."
-        )
-    return summary
-
-
-def _detections(cases: Cases, prevalence: float) -> dict[Condition, Detection]:
-    return {item: item.detect(cases, cases.results, prevalence) for item in screened_for(cases)}
-
-
-def _predictive_values(cases: Cases, prevalence: float) -> list[str]:
-    sentences = []
-    widest = list(_detections(cases, prevalence).items())[: 3 if cases.healthy is None else 1]
-    for condition, found in widest:  # the report and the JSON have the rest
-        values = found.predictive_values.items()
-        if parts := [
-            f"{with_interval(value)} of {side} results are right" for side, value in values if value
-        ]:
-            sentences.append(
-                f"Where {exact_percent(prevalence)} of those tested are {condition.name}, {' and '.join(parts)}."
-            )
-    return sentences
+def _possible_answers(assessment: Assessment) -> str:
+    bundle, named = assessment.cases.bundle, assessment.figures.answered_classes
+    if not (screening := bundle.policy.screening):
+        if silent := [name for name in bundle.classes if name not in named]:
+            return f"It can answer only {listed(named, 'or')}, and never {listed(silent, 'or')}."
+        return f"It can answer {listed(named, 'or')}."
+    positive = f"positive ({listed((name for name in bundle.classes if name not in bundle.negative), 'or')})"
+    negative = f"negative ({listed(bundle.negative, 'or')})"
+    findings = {
+        ("positive",): f"only {positive}, so it clears nobody",
+        ("negative",): f"only {negative}, so it flags nobody",
+    }.get(screening.findings, f"{positive} or {negative}")
+    return f"It can answer {findings}." + (f" It can also name {listed(named, 'or')}." if named else "")

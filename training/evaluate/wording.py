@@ -17,11 +17,21 @@ def percent(share: float) -> str:
 
 def exact_percent(share: float) -> str:
     """For a setting, such as a target of 99.5%."""
-    return f"{share * 100:g}%"
+    return f"{round(share * 100, 8):g}%"
 
 
 def with_interval(estimate: Estimate) -> str:
     return f"{percent(estimate.value)} (95% interval {percent(estimate.low)} to {percent(estimate.high)})"
+
+
+def points(gap: Estimate) -> str:
+    """A difference of two shares."""
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * part for part in gap)).replace("-", "−")
+
+
+def people(count: float) -> str:
+    """An expected number, which is not rounded to nobody."""
+    return f"{count:,.0f}" if count >= 9.5 or count == 0 else f"{max(count, 0.1):.1f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,12 +9,19 @@ from models.records.codes import INVALID, REFER
 from models.records.samples import Ints
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
-from training.evaluate.conditions import each_class, screened_for
+from training.evaluate.conditions import all_conditions, screened_for
 from training.evaluate.statistics import balanced_estimate, confusion
 from training.evaluate.wording import exact_percent
 from training.report.blocks import Block, Cell, MatrixCell, Table
 
 MAX_MATRIX_CLASSES = 20
+# By the column, and the finding that the row should get.
+_FINDING_KINDS: dict[tuple[str, str | None], str] = {
+    ("Positive only", "positive"): "right",
+    ("Positive only", "negative"): "wrong",
+    ("Negative only", "positive"): "wrong",
+    ("Negative only", "negative"): "right",
+}
 
 
 def outcomes(assessment: Assessment) -> Iterator[Block]:
@@ -22,7 +29,7 @@ def outcomes(assessment: Assessment) -> Iterator[Block]:
     valid = cases.only_valid
     balanced = balanced_estimate(valid.labels, valid.guesses, valid.groups)
     rows: list[list[Cell]] = [
-        ["Accuracy of results", assessment.result_accuracy, "How often a result is right"],
+        ["Accuracy of labels", assessment.label_accuracy, "How often a result that names a class is right"],
         ["Accuracy", assessment.accuracy, "How often the likeliest class of a valid sample is right"],
         ["Balanced accuracy", balanced, "The same, with every class counting equally"],
         ["Coverage", cases.share(cases.answered), "Samples that get a result"],
@@ -31,8 +38,11 @@ def outcomes(assessment: Assessment) -> Iterator[Block]:
     ]
     yield Table("Main figures", [], rows, prose=True)
     size = len(cases.bundle.classes)
-    given = np.where(cases.answered, cases.guesses, np.where(cases.valid, size, size + 1))
-    yield _matrix(cases, given, ["Referred", "Invalid"], "Confusion matrix: what the device would give")
+    unnamed = {"Referred": cases.referred, "Invalid": ~cases.valid}
+    if cases.screening:
+        unnamed = {"Positive only": cases.positive, "Negative only": cases.negative} | unnamed
+    given = np.where(cases.labelled, cases.guesses, size + np.argmax(list(unnamed.values()), axis=0))
+    yield _matrix(cases, given, list(unnamed), "Confusion matrix: what the device would give")
     if len(valid):
         yield _matrix(valid, valid.guesses, [], "Confusion matrix: the likeliest class of each valid sample")
     if codes := Counter((record.outcome, record.code) for record in cases.records if record.code):
@@ -45,10 +55,9 @@ def outcomes(assessment: Assessment) -> Iterator[Block]:
 
 def diagnosis(cases: Cases, prevalence: float) -> Iterator[Block]:
     screened = screened_for(cases)
-    ways = (cases.results, cases.guesses)
     found = {
-        condition: [condition.detect(cases, calls, prevalence) for calls in ways]
-        for condition in dict.fromkeys([*screened[: cases.healthy is not None], *each_class(cases)])
+        condition: [condition.detect(cases, prevalence), condition.detect_unreferred(cases, prevalence)]
+        for condition in all_conditions(cases)
     }
     yield Table(
         "Each class against the rest",
@@ -64,9 +73,10 @@ def diagnosis(cases: Cases, prevalence: float) -> Iterator[Block]:
             ]
             for condition, both in found.items()
         ],
-        "The figures of results leave referred samples out. The last two suppose that every valid sample were "
-        "given its likeliest class. A dash means that no sample bears on the figure."
-        + (" No class is marked as healthy: train --healthy names one." if cases.healthy is None else "")
+        "The figures of results count only answers that settle the question, and leave referred samples out. The last "
+        "two suppose that every valid sample were given its likeliest class. A dash means that no sample bears on "
+        "the figure, or that the model can answer only one way, so that the figure could not have been otherwise."
+        + (" No class is marked as healthy: train --healthy names one." if cases.healthy is None and not cases.screening else "")
         + (" Labels that the model does not know are left out." if not cases.known.all() else ""),
     )
     yield Table(
@@ -109,7 +119,7 @@ def folds(assessment: Assessment) -> Iterator[Block]:
             ["Results given", *given, sum(given), ""],
             errors("Wrong results", wrong, given),
         ],
-        "As Table 2 of the fractal paper, but with five folds that keep each subject on one side. Training errors "
+        "As Table 2 of the fractal paper, but with folds that keep each subject on one side. Training errors "
         "are on the samples that the fold's model was fitted to; only the testing figures say how it does on others.",
     )
 
@@ -136,7 +146,9 @@ def _matrix(cases: Cases, calls: Ints, extra: list[str], title: str) -> Table:
     rows = []
     for label in cases.present:
         total = int(counts[label].sum())
-        kinds = ["right" if at == label else "wrong" for at in range(len(classes))] + ["neither"] * len(extra)
+        kinds = ["right" if at == label else "wrong" for at in range(len(classes))]
+        side = next((finding for finding, members in cases.finding_classes.items() if label in members), None)
+        kinds += [_FINDING_KINDS.get((title, side), "neither") for title in extra]
         cells = [
             MatrixCell(count, count / total, kind)
             for count, kind in zip(counts[label].tolist(), kinds, strict=True)

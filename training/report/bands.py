@@ -8,8 +8,8 @@ import numpy as np
 from models.assays.spectrum.recipe import SpectrumRecipe
 from training.evaluate.cases import Cases
 from training.evaluate.wording import only_first, percent
-from training.report.blocks import Block, Cell, Table
-from training.report.plotting import GREY, colour, new_figure, picture, short_names
+from training.report.blocks import Block, Cell, Key, Plot, Table
+from training.report.plotting import GREY, colour, new_axes, panel
 
 MAX_CLASSES = 10
 _BANDS_A_CLASS = 3
@@ -41,46 +41,44 @@ def leading_bands(cases: Cases, label: int) -> list[CitedBand]:
     return bands
 
 
-def mean_spectra(cases: Cases) -> Iterator[Block]:
+def mean_spectra(cases: Cases, with_bands: bool) -> Iterator[Block]:
     shift_cm1, rows = cast(SpectrumRecipe, cases.bundle.recipe).centres_cm1, cases.mean_rows
-    shown, names = cases.present[:MAX_CLASSES], short_names(cases.names, 40)
-    keys = short_names(cases.names)
+    shown = cases.present[:MAX_CLASSES]
     weights = 1 / np.bincount(cases.groups)[cases.groups]
     means = {at: np.average(rows[cases.labels == at], 0, weights[cases.labels == at]) for at in shown}
     overall = np.mean(list(means.values()), axis=0)
-    figure = new_figure(min(2.3 + 0.95 * len(shown), 9))
-    top, *panels = figure.subplots(len(shown) + 1, sharex=True, height_ratios=[2.2] + [1] * len(shown))
+    spreads = {at: rows[cases.labels == at].std(axis=0) for at in shown}
+    reach = 1.05 * max(float((np.abs(means[at] - overall) + spreads[at]).max()) for at in shown) or 1
+    scale = {"xlabel": "Raman shift (cm⁻¹)", "xlim": (shift_cm1[0], shift_cm1[-1])}
+    top = new_axes(1.9)
+    for label in shown:
+        top.plot(shift_cm1, means[label], color=colour(label), linewidth=0.8)
+    top.set(ylabel="Intensity", **scale)
+    panels = [panel(top, "Mean of each class")]
     table: list[list[Cell]] = []
-    for label, axes in zip(shown, panels, strict=True):
-        top.plot(shift_cm1, means[label], color=colour(label), linewidth=0.9, label=keys[label])
-        difference, spread = means[label] - overall, rows[cases.labels == label].std(axis=0)
-        axes.fill_between(
-            shift_cm1, difference - spread, difference + spread, color=colour(label), alpha=0.2, lw=0
-        )
+    for label in shown:
+        axes, difference, spread = new_axes(1.9), means[label] - overall, spreads[label]
+        axes.fill_between(shift_cm1, difference - spread, difference + spread, color=colour(label), alpha=0.2, lw=0)
         axes.axhline(0, color=GREY, linewidth=0.5)
-        axes.plot(shift_cm1, difference, color=colour(label), linewidth=1)
-        axes.set_title(f"{names[label]}, less the mean of the classes", loc="left", fontsize=8.5, pad=3)
-        axes.sharey(panels[0])
-        bands = leading_bands(cases, label)
+        axes.plot(shift_cm1, difference, color=colour(label), linewidth=0.8)
+        axes.set(ylabel="Difference", ylim=(-reach, reach), **scale)
+        bands = leading_bands(cases, label) if with_bands else []
         for rank, band in enumerate(sorted(bands)):
             low, high = band.shift_cm1 - _HALF_BAND_CM1, band.shift_cm1 + _HALF_BAND_CM1
             axes.axvspan(low, high, color=GREY, alpha=0.25, lw=0)
-            height = (0.85, 0.04, 0.62)[rank]  # neighbours must not collide
-            axes.text(high, height, f" {band.shift_cm1}", transform=axes.get_xaxis_transform(), fontsize=7.5)
+            height = (0.9, 0.03, 0.76)[rank]  # neighbours must not collide
+            axes.text(band.shift_cm1, height, str(band.shift_cm1), transform=axes.get_xaxis_transform(), ha="center")
         table += [
             [cases.names[label], str(band.shift_cm1), band.intensity, percent(band.cited)] for band in bands
         ]
-    panels[0].autoscale_view()
-    top.set_title("Mean of each class", loc="left", fontsize=8.5, pad=3)
-    figure.legend(handles=list(top.lines), loc="outside upper center", ncols=4)
-    top.set_xlim(shift_cm1[0], shift_cm1[-1])
-    figure.supylabel("Intensity after preprocessing", fontsize=8.5)
-    panels[-1].set_xlabel("Raman shift (cm⁻¹)")
-    yield picture(
-        figure,
+        panels.append(panel(axes, f"{cases.names[label]}, less the mean of the classes"))
+    yield Plot(
         "Mean spectra by class",
-        "Each subject counts once in a mean. The pale envelope is one standard deviation of the class's samples, and "
-        "grey stripes are the bands that matter to the model."
+        panels,
+        [Key("━", colour(label), cases.names[label]) for label in shown],
+        "After preprocessing. Each subject counts once in a mean. The pale envelope is one standard deviation of the "
+        "class's samples. "
+        + ("Grey stripes are the bands that the model uses." if with_bands else "No bands are named for a model at chance.")
         + only_first(MAX_CLASSES, len(cases.present), "classes"),
     )
     if table:
@@ -89,6 +87,5 @@ def mean_spectra(cases: Cases) -> Iterator[Block]:
             ["Class", "Band (cm⁻¹)", "Intensity", "Named for"],
             table,
             "From the device's explanations of the samples whose likeliest class was right; the last column is the "
-            "share of those that name the band. It shows what the model uses, not what causes disease, and means "
-            "nothing if the model is no better than chance.",
+            "share of those that name the band. It shows what the model uses, not what causes disease.",
         )

@@ -36,6 +36,38 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Key:
+    symbol: str
+    colour: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Panels that stand side by side where there is room."""
+
+    title: str
+    panels: Sequence[Picture]
+    keys: Sequence[Key] = ()
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class FlowBox:
+    title: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Steps from the top down, and then the branches of the last."""
+
+    title: str
+    steps: Sequence[FlowBox]
+    branches: Sequence[FlowBox]
+
+
+@dataclass(frozen=True)
 class Strip:
     """Small pictures side by side, each titled, under one heading."""
 
@@ -49,7 +81,7 @@ class Download:
     uri: str
 
 
-Block = str | Table | Picture | Strip | Download
+Block = str | Table | Plot | Flow | Strip | Download
 
 
 def data_uri(kind: str, content: bytes) -> str:

@@ -6,15 +6,22 @@ from typing import Any
 
 import msgspec
 
+from models.analysis.bundle import Bundle
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.predictions import predictions_csv
 from training.evaluate.statistics import Estimate
-from training.evaluate.wording import counted, exact_percent, percent, with_interval
+from training.evaluate.wording import counted, exact_percent, listed, percent, with_interval
 from training.report.blocks import Block, Cell, Download, Table, data_uri
 
 MAX_EMBEDDED_BYTES = 2 << 20
 MAX_NOTES = 20
+_SOURCES = (
+    "The fractal paper, which the filter assay follows: Xi et al., “Detecting Lung Diseases from Exhaled Aerosols: "
+    "Non-Invasive Lung Diagnosis Using Fractal Analysis and SVM Classification”.",
+    "The tensor-network paper, which the spectrum assay follows: “Intelligent diagnostic scheme for lung cancer "
+    "screening with Raman spectra data by tensor network machine learning”.",
+)
 
 
 def model_card(cases: Cases) -> Iterator[Block]:
@@ -24,7 +31,7 @@ def model_card(cases: Cases) -> Iterator[Block]:
         f"{title} {with_interval(Estimate(value, *interval))}"
         for title, value, interval in (
             ("accuracy", figures.accuracy, figures.accuracy_interval),
-            ("accuracy of results", figures.accepted_accuracy, figures.accepted_accuracy_interval),
+            ("accuracy of labels", figures.accepted_accuracy, figures.accepted_accuracy_interval),
         )
         if value is not None and interval
     ]
@@ -36,6 +43,9 @@ def model_card(cases: Cases) -> Iterator[Block]:
         ],
         ["Classes", "; ".join(bundle.classes)],
         ["Validation in training", "; ".join([*validation, f"coverage {percent(figures.coverage)}"])],
+        ["Objections", " ".join(item.message for item in figures.objections) or "None stored"],
+        ["Held out", f"Each “{figures.hold_out}”" if figures.hold_out else "Subjects"],
+        ["Findings", _findings(bundle)],
         ["Target accuracy", exact_percent(figures.target_accuracy)],
         ["Data fingerprint", card.data_fingerprint],
         ["Seed", str(card.options.seed)],
@@ -48,7 +58,7 @@ def model_card(cases: Cases) -> Iterator[Block]:
     yield Table("As kept in the bundle", [], rows, prose=True)
     yield Table(
         "Thresholds",
-        ["Class", "Training subjects", "Least probability for a result"],
+        ["Class", "Training subjects", "Least probability for a label"],
         [
             [
                 f"{name} (healthy)" if name == bundle.healthy else name,
@@ -57,15 +67,22 @@ def model_card(cases: Cases) -> Iterator[Block]:
             ]
             for name, odds in zip(bundle.classes, bundle.policy.min_log_odds, strict=True)
         ],
-        "The bundle is fitted to all training subjects. Its validation used five models, each fitted without a fifth "
-        "of them and with thresholds of its own.",
+        "The bundle is fitted to all training subjects. Its validation used one model for each fold, fitted without "
+        "that fold and with thresholds of its own.",
     )
+    yield from _SOURCES
 
 
 def data(assessment: Assessment) -> Iterator[Block]:
     cohort = assessment.cases.cohort
-    if not (assessment.trained or assessment.overlap.unchecked or assessment.overlap.seen.any()):
-        yield "No subject code or sample of this cohort is among those that the model was trained on."
+    overlap = assessment.overlap
+    if not (assessment.trained or overlap.unchecked or overlap.seen.any()):
+        yield (
+            "No subject code or sample of this cohort is among those that the model was trained on."
+            if overlap.has_codes
+            else "No sample of this cohort is identical to one that the model was trained on. Subjects could not "
+            "be compared, since one of the two cohorts has no subject codes."
+        )
     for note in cohort.notes[:MAX_NOTES]:
         yield note.replace(str(cohort.path), cohort.path.name)
     if len(cohort.notes) > MAX_NOTES:
@@ -77,13 +94,24 @@ def data(assessment: Assessment) -> Iterator[Block]:
         yield "The predictions for each sample are too many to keep in this file: --predictions FILE writes them."
 
 
+def _findings(bundle: Bundle) -> str:
+    if not (screening := bundle.policy.screening):
+        return "None: it gives labels only"
+    limits = (("negative under", screening.negative_below), ("positive over", screening.positive_above))
+    rules = [f"{rule} {_threshold(log_odds)}" for rule, log_odds in limits if log_odds is not None]
+    return (
+        f"By the probability of any class but {listed(bundle.negative, 'or')}: {listed(rules or ['none is supported'])}. "
+        f"Sensitivity {exact_percent(screening.sensitivity)}, specificity {exact_percent(screening.specificity)}"
+    )
+
+
 def _threshold(log_odds: float | None) -> str:
-    return "always referred" if log_odds is None else percent(1 / (1 + math.exp(-log_odds)))
+    return "never named" if log_odds is None else percent((1 + math.tanh(log_odds / 2)) / 2)
 
 
 def _settings(settings: Mapping[str, Any]) -> str | None:
     return (
-        "; ".join(f"{name} {_setting(value)}" for name, value in settings.items() if value is not None)
+        "; ".join(f"{name} {_setting(value)}" for name, value in settings.items() if value not in (None, ()))
         or None
     )
 

@@ -10,8 +10,8 @@ from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.statistics import brier_score, coverage_curve, reliability
 from training.evaluate.wording import exact_percent, percent
-from training.report.blocks import Block, Cell, Table
-from training.report.plotting import BLUE, GREY, VERMILION, error_bars, new_figure, percent_axes, picture
+from training.report.blocks import Block, Cell, Key, Plot, Table
+from training.report.plotting import BLUE, GREY, VERMILION, error_bars, new_axes, panel, percent_axes
 
 PAPER_THRESHOLD = 0.85
 LEAST_CERTAIN = 10
@@ -22,48 +22,44 @@ def referral(assessment: Assessment) -> Iterator[Block]:
     cases = assessment.cases
     valid = cases.only_valid
     belief = Belief.from_logits(valid.log_probabilities)
-    figure = new_figure(3.7)
-    left, right = figure.subplots(1, 2)
+    left, right = new_axes(2.9), new_axes(2.9)
 
     passed, accuracy = coverage_curve(belief.log_odds, valid.right)
     some = np.unique(np.linspace(0, len(passed) - 1, _CURVE_POINTS).astype(int))
     dot = "o" if len(some) < 20 else ""
-    left.plot(
-        passed[some] / len(cases), accuracy[some], color=BLUE, marker=dot, ms=3, label="The surest samples"
-    )
+    left.plot(passed[some] / len(cases), accuracy[some], color=BLUE, marker=dot, ms=3)
     target = assessment.figures.target_accuracy
-    left.axhline(target, color=GREY, linestyle="--", linewidth=1, label=f"Target, {exact_percent(target)}")
-    if accepted := assessment.result_accuracy:
-        coverage = assessment.figures.coverage
-        error_bars(left, [coverage], [accepted], color=VERMILION, fmt="D", label="The device's results")
-    left.set(
-        title="Accuracy against coverage", xlabel="Share of all samples answered", ylabel="Right answers"
-    )
+    left.axhline(target, color=GREY, linestyle="--", linewidth=1)
+    keys = [Key("━", BLUE, "Held-out samples"), Key("╌", GREY, f"The target of {exact_percent(target)}; perfect calibration")]
+    if accepted := assessment.label_accuracy:
+        error_bars(left, [float(cases.labelled.mean())], [accepted], color=VERMILION, fmt="D")
+        keys.append(Key("◆", VERMILION, "The device's labels"))
+    left.set(xlabel="Share of all samples given a label", ylabel="Labels that are right")
     left.set(xlim=(-0.02, 1.02), ylim=(min(left.get_ylim()[0], 0.85), 1.01))
 
     stated = np.exp(valid.log_probabilities.max(axis=1))
     bins = reliability(stated, valid.right, valid.groups, int(np.clip(len(valid) // 20, 1, 8)))
-    right.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1, label="Perfect calibration")
+    right.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     means, observed, sizes = zip(*bins, strict=True)
-    error_bars(right, means, observed, color=BLUE, fmt="o", label="Samples, in bins of about equal size")
+    error_bars(right, means, observed, color=BLUE, fmt="o")
     right.set(
-        title="Calibration", xlabel="Probability of the likeliest class", ylabel="How often it is right"
+        xlabel="Probability of the likeliest class", ylabel="How often it is right"
     )
     right.set(xlim=(0, 1.02), ylim=(-0.02, 1.02))
     for axes in (left, right):
         percent_axes(axes, "xy")
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18))
 
     gap = np.average([abs(mean - seen.value) for mean, seen, _ in bins], weights=sizes)
     # A label that the model does not know has probability 0.
     padded = np.pad(
         np.exp(valid.log_probabilities), ((0, 0), (0, len(cases.names) - len(cases.bundle.classes)))
     )
-    yield picture(
-        figure,
+    yield Plot(
         "Does certainty mean being right?",
-        "Left: accuracy if only the samples with the highest probability were answered. The device has a threshold for "
-        "each class, chosen without these subjects, so its point need not lie on the curve. Right: points under the "
+        [panel(left, "Accuracy against coverage"), panel(right, "Calibration, in bins of about equal size")],
+        keys,
+        "First: accuracy if only the samples with the highest probability were answered. The device has a threshold for "
+        "each class, so its point need not lie on the curve. Second: points under the "
         f"line are overconfident. The mean stated probability is {percent(stated.mean())}, against an accuracy of "
         f"{percent(valid.right.mean())}; the expected calibration error is {gap * 100:.1f} points, and the Brier score "
         f"{brier_score(padded, valid.labels):.3f} (0 is perfect, 2 the worst).",
@@ -80,7 +76,7 @@ def least_certain(cases: Cases) -> Iterator[Block]:
             cases.names[cases.labels[at]],
             cases.names[cases.guesses[at]],
             "right" if cases.right[at] else "wrong",
-            "result" if cases.answered[at] else "referred",
+            cases.records[at].label or cases.records[at].finding or "referred",
         ]
         for at in np.argsort(certainty, kind="stable")[: min(LEAST_CERTAIN, int(cases.valid.sum()))]
     ]
@@ -98,9 +94,9 @@ def least_certain(cases: Cases) -> Iterator[Block]:
 
     yield Table(
         f"How the paper's {PAPER_THRESHOLD} rule would fare",
-        ["Rule", "Coverage", "Accuracy of results", "Results", "Wrong results"],
+        ["Rule", "Samples with a label", "Accuracy of labels", "Labels", "Wrong labels"],
         [
-            fare("This model's thresholds", cases.answered),
+            fare("This model's thresholds", cases.labelled),
             fare(f"Certainty above {PAPER_THRESHOLD}", certainty > PAPER_THRESHOLD),
             fare("Refer nothing", cases.valid),
         ],

@@ -9,9 +9,9 @@ from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects
 from training.evaluate.wording import only_first, percent, some_drawn
 from training.fit import principal
-from training.report.blocks import Block
+from training.report.blocks import Block, Plot
 from training.report.groups import shown_factors
-from training.report.plotting import colour, key, marker, new_figure, picture, shades, short_names
+from training.report.plotting import colour, key, marker, new_axes, panel, shades
 
 MAX_POINTS = 600
 _MAX_KEYS = 13
@@ -39,14 +39,13 @@ def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Bloc
     for title, is_ordered, names, codes in colourings:
         inks = shades(len(names)) if is_ordered else [colour(at) for at in range(len(names))]
         levels = np.unique(codes[shown]).tolist()
-        figure = new_figure(2.6)
-        for axes, second in zip(figure.subplots(1, 2), (1, 2), strict=True):
+        panels = []
+        for second in (1, 2):
+            axes = new_axes(2.6)
             for level in levels:
                 x, y = scores[shown[codes[shown] == level]][:, [0, second]].T
                 axes.plot(x, y, marker(level), color=inks[level], markersize=3.5, mew=0, alpha=0.75)
-            axes.locator_params(nbins=4)
             axes.set(xlabel=titles[0], ylabel=titles[second])
-        labels = short_names(names)
-        keys = [key(at, labels[at], inks[at]) for at in levels[:_MAX_KEYS]]
-        figure.legend(handles=keys, loc="outside right center")
-        yield picture(figure, f"Coloured by {title}", only_first(_MAX_KEYS, len(levels), "keys"))
+            panels.append(panel(axes, ""))
+        keys = [key(at, names[at], inks[at]) for at in levels[:_MAX_KEYS]]
+        yield Plot(f"Coloured by {title}", panels, keys, only_first(_MAX_KEYS, len(levels), "keys"))

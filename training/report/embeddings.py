@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
-from matplotlib.lines import Line2D
 from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import TSNE
 
@@ -16,8 +15,8 @@ from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.sweep import Setting
 from training.evaluate.wording import only_first, some_drawn
 from training.fit.spectrum.states import overlaps
-from training.report.blocks import Block
-from training.report.plotting import GREY, colour, key, marker, new_figure, picture, short_names
+from training.report.blocks import Block, Key, Plot
+from training.report.plotting import GREY, colour, key, marker, new_axes, panel
 from training.workers import run_jobs
 
 MAX_EMBEDDED = 500
@@ -47,9 +46,9 @@ def embeddings(cases: Cases) -> Iterator[Block]:
     # t-SNE squares what it is given, and NLF and EQP are sums of squares already.
     jobs = [table if title.startswith("Euclidean") else np.sqrt(table) for title, table in tables.items()]
     maps = run_jobs(_embed, jobs, "Mapping the spectra", light=True)
-    names, shown = short_names(cases.names), cases.present[:MAX_LEVELS]
-    figure = new_figure(6.2 + 0.2 * (len(shown) // 4))
-    for axes, title, points in zip(figure.subplots(2, 2).flat, tables, maps, strict=True):
+    panels = []
+    for title, points in zip(tables, maps, strict=True):
+        axes = new_axes(2.9, 0.22, 0.05)
         for label in cases.present:
             for among, fill in ((~cases.answered, "none"), (cases.answered, colour(label))):
                 x, y = points[among & (cases.labels == label)].T
@@ -57,21 +56,15 @@ def embeddings(cases: Cases) -> Iterator[Block]:
                     x, y, marker(label), color=colour(label), mfc=fill, markersize=4, markeredgewidth=0.7
                 )
         axes.plot(*points[cases.wrong].T, "o", color="black", mfc="none", markersize=9)
-        axes.set(title=title, xticks=[], yticks=[])
+        axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="#bbbbbb")
-    outcomes = [
-        Line2D([], [], linestyle="", marker="o", color=edge, mfc=fill, markersize=size, label=text)
-        for text, edge, fill, size in (
-            ("Filled: result", GREY, GREY, 5),
-            ("Hollow: referred", GREY, "none", 5),
-            ("Ringed: wrong result", "black", "none", 9),
-        )
-    ]
-    figure.legend(handles=[key(at, names[at]) for at in shown], loc="outside upper center", ncols=4)
-    figure.legend(handles=outcomes, loc="outside lower center", ncols=3)
-    yield picture(
-        figure,
+        panels.append(panel(axes, title))
+    keys = [key(at, cases.names[at]) for at in cases.present[:MAX_LEVELS]]
+    keys += [Key("●", GREY, "Filled: result"), Key("○", GREY, "Hollow: referred"), Key("◯", "black", "Ringed: wrong result")]
+    yield Plot(
         "The samples under four distances, by true label",
+        panels,
+        keys,
         "As Figure 4 of the tensor-network paper. Neighbours are alike; the axes, and gaps between clusters, mean "
         f"nothing, and one subject's samples often form a cluster of their own. NLF uses d = {setting.site_dim} and "
         f"θ = {setting.theta:g}; EQP uses the probabilities behind this report's figures."

@@ -1,16 +1,22 @@
 """The sections that divide the cohort by its metadata and by subject."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
-from training.evaluate.factors import Factor
+from training.evaluate.factors import MAX_LEVELS, Factor
+from training.evaluate.confounding import Predictor
+from training.evaluate.subgroups import Subgroup
+from training.evaluate.subgroups import subgroups as by_level
+from training.report.plotting import short_names
 from training.evaluate.wording import counted, listed, only_first, percent
 from training.report.blocks import Block, Cell, Table
 
 MAX_FACTORS = 8
+_FIRST = {"age", "sex", "gender", "site", "cohort"}
 MAX_PREDICTORS = 40
 MAX_SUBJECTS = 30
 _STANDINGS = {
@@ -22,16 +28,18 @@ _STANDINGS = {
 
 def shown_factors(cases: Cases) -> tuple[list[Factor], str]:
     """The columns that there is room for, and a sentence if that is not all."""
-    return cases.factors[:MAX_FACTORS], only_first(MAX_FACTORS, len(cases.factors), "metadata columns")
+    # Reviewers ask first about age, sex and site.
+    factors = sorted(cases.factors, key=lambda factor: not _FIRST & {*re.findall(r"[^\W\d_]+", factor.name)})
+    return factors[:MAX_FACTORS], only_first(MAX_FACTORS, len(cases.factors), "metadata columns")
 
 
 def confounding(assessment: Assessment) -> Iterator[Block]:
     cases = assessment.cases
     if found := assessment.confounding:
-        rows: list[list[Cell]] = [["The model", percent(found.model), ""]]
+        rows: list[list[Cell]] = [["The model", percent(found.predictors[0].model), ""]]
         rows += [
             [
-                "All columns together" if item.column is None else f"“{item.column}”",
+                _column(item),
                 percent(item.balanced_accuracy),
                 _STANDINGS[item.standing],
             ]
@@ -40,13 +48,24 @@ def confounding(assessment: Assessment) -> Iterator[Block]:
         yield Table(
             "Predicting the label from metadata alone",
             ["Predictor", "Balanced accuracy", "Conclusion"],
-            [*rows, ["Guessing", percent(found.chance), ""]],
+            [*rows, ["Guessing", percent(found.predictors[0].chance), ""]],
             "Each column predicts the label of held-out subjects from what it was among the others. If one does as "
             "well as the model, the model may be measuring that column's effect on the sample. A column that is "
             "evenly balanced across the classes can score far under guessing, which is harmless."
             + only_first(MAX_PREDICTORS, len(found.predictors), "predictors"),
             prose=True,
         )
+        if found.by_condition:
+            yield Table(
+                "Columns that give one class away",
+                ["Predictor", "Tells from the rest", "Balanced accuracy", "The model's"],
+                [
+                    [_column(item), item.condition, percent(item.balanced_accuracy), percent(item.model)]
+                    for item in found.by_condition[:MAX_PREDICTORS]
+                ],
+            )
+        linked = {item.column for item in (*found.predictors, *found.by_condition) if item.standing != "unrelated"}
+        yield from [_against_label(cases, item) for item in cases.factors if item.name in linked][:MAX_FACTORS]
     elif cases.factors:
         yield "With only one of the model's classes there is no confounding to check."
     else:
@@ -59,40 +78,68 @@ def confounding(assessment: Assessment) -> Iterator[Block]:
             yield f"Left out, since {why}: {listed(names)}."
 
 
-def subgroups(cases: Cases) -> Iterator[Block]:
-    factors, more = shown_factors(cases)
-    if factors:
+def sites(assessment: Assessment) -> Iterator[Block]:
+    for column, levels in assessment.sites.items():
+        if column == assessment.hold_out:
+            yield f"Each “{column}” was judged by a model that saw none of it."
+        elif assessment.trained:
+            yield f"Each “{column}” was judged on its own unseen subjects, by a model that saw its other subjects."
+        yield from _subgroup_tables(assessment.cases, column, levels)
+
+
+def subgroups(assessment: Assessment) -> Iterator[Block]:
+    factors, more = shown_factors(assessment.cases)
+    if factors := [factor for factor in factors if factor.name not in assessment.sites]:
         yield f"Subgroups may differ in their mix of classes, and small ones by luck.{more}"
     for factor in factors:
-        names, codes = factor.levels()
-        rows: list[list[Cell]] = []
-        for code in np.unique(codes):
-            among = codes == code
-            rows.append(
-                [
-                    names[code],
-                    cases.count_subjects(among),
-                    int(among.sum()),
-                    cases.share(cases.right, among & cases.valid),
-                    cases.share(cases.right, among & cases.answered),
-                    percent(cases.answered[among].mean()),
-                    percent(1 - cases.valid[among].mean()),
-                ]
-            )
-        head = [factor.name, "Subjects", "Samples", "Accuracy", "Accuracy of results", "Coverage", "Invalid"]
-        yield Table(f"By {factor.name}", head, rows)
+        yield from _subgroup_tables(assessment.cases, factor.name, by_level(assessment.cases, factor))
+
+
+def _subgroup_tables(cases: Cases, column: str, levels: list[Subgroup]) -> Iterator[Table]:
+    head = [column, "Subjects", "Samples", "Accuracy", "Accuracy of results", "Coverage", "Invalid"]
+    rows: list[list[Cell]] = [
+        [item.name, _mix(item), item.samples, item.accuracy, item.result_accuracy, percent(item.coverage), percent(item.invalid)]
+        for item in levels
+    ]
+    yield Table(f"By {column}", head, rows)
+    if cases.possible_findings:
+        yield Table(
+            f"Findings by {column}",
+            [column, "With disease: positive (sensitivity)", "With disease: negative (missed)", "Without: negative (specificity)", "Without: positive"],
+            [[item.name, item.flagged, item.missed, item.cleared, item.false_alarms] for item in levels],
+            "The rest are referred or invalid.",
+        )
+
+
+def _mix(level: Subgroup) -> str:
+    names = short_names(list(level.subjects_by_class), 14)
+    return listed(f"{count:,} {name}" for name, count in zip(names, level.subjects_by_class.values(), strict=True))
+
+
+def _column(item: Predictor) -> str:
+    return "All columns together" if item.column is None else f"“{item.column}”"
+
+
+def _against_label(cases: Cases, factor: Factor) -> Table:
+    (names, codes), shown = factor.levels(), cases.present[:MAX_LEVELS]
+    rows: list[list[Cell]] = [
+        [names[code], *(cases.count_subjects((codes == code) & (cases.labels == label)) for label in shown)]
+        for code in np.unique(codes)
+    ]
+    head = [factor.name, *short_names([cases.names[label] for label in shown])]
+    return Table(f"Subjects by {factor.name} and label", head, rows, only_first(MAX_LEVELS, len(cases.present), "classes"))
 
 
 def by_subject(cases: Cases) -> Iterator[Block]:
     subjects, subject_of = np.unique(cases.subjects, return_inverse=True)
-    right_results = cases.answered & cases.right
+    right_results = cases.judged & ~cases.wrong
     flags = (np.ones(len(cases)), cases.right, right_results, cases.wrong, cases.referred, ~cases.valid)
     counts = np.column_stack([np.bincount(subject_of, flag) for flag in flags]).astype(int)
     samples, right, _, wrong, _, invalid = counts.T
     valid = samples - invalid
     yield (
         f"Of {counted(len(subjects), 'subject')}, {(wrong > 0).sum():,} got a wrong result at least once, and "
-        f"{(counts[:, 2] + wrong == 0).sum():,} never got a result. The likeliest class was right in most of the "
+        f"{(counts[:, 4] + invalid == samples).sum():,} never got a result. The likeliest class was right in most of the "
         f"valid samples of {counted(int((2 * right > valid).sum()), 'subject')}."
     )
     accuracy = np.where(valid > 0, right / np.maximum(valid, 1), 1)

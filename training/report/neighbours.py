@@ -3,12 +3,11 @@
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 from PIL import Image, ImageOps
 from scipy.cluster.hierarchy import dendrogram, linkage
 from scipy.spatial.distance import pdist, squareform
@@ -22,9 +21,9 @@ from training.evaluate.cases import Cases
 from training.evaluate.comparison import spread_over_subjects
 from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.wording import counted, only_first, percent, some_drawn
-from training.report.blocks import Block, Picture, Strip, data_uri
+from training.report.blocks import Block, Key, Picture, Plot, Strip, data_uri
 from training.report.groups import shown_factors
-from training.report.plotting import colour, new_figure, picture, short, short_names
+from training.report.plotting import colour, new_axes, panel, short, short_names
 from training.report.tiles import tile_table
 
 MAX_CLUSTERED = 400
@@ -41,15 +40,13 @@ def distance_matrix(cases: Cases) -> Iterator[Block]:
     apart /= apart.max()
     tree = dendrogram(linkage(apart, "average"), no_plot=True)
     order = shown[tree["leaves"]]
-    present = cases.present[:MAX_LEVELS]
-    figure = new_figure(6.3 + 0.2 * (len(present) // 4))
-    (wrong, classes, matrix, branches), (*_, scale, _) = grid = figure.subplots(
-        2, 4, width_ratios=[0.7, 0.7, 20, 4], height_ratios=[40, 1]
-    )
-    figure.get_layout_engine().set(wspace=0, w_pad=0.02)  # type: ignore[union-attr, call-arg]
-    for axes in grid.flat:
-        axes.axis("on" if axes is scale else "off")
-    style = {"aspect": "auto", "interpolation": "none"}
+    matrix = new_axes(3.2, 0.3, 0.5)
+    wrong, classes = (matrix.inset_axes((left, 0, 0.035, 1)) for left in (-0.09, -0.048))
+    branches, scale = matrix.inset_axes((1.01, 0, 0.2, 1)), matrix.inset_axes((0.05, -0.06, 0.9, 0.035))
+    matrix.set_position((0.08, 0.18, 0.74, 0.8))
+    for axes in (wrong, classes, matrix, branches):
+        axes.axis("off")
+    style: dict[str, Any] = {"aspect": "auto", "interpolation": "none"}
     image = matrix.imshow(squareform(apart)[np.ix_(tree["leaves"], tree["leaves"])], cmap="viridis", **style)
     palette = ListedColormap([colour(label) for label in range(len(cases.names))])
     classes.imshow(cases.labels[order, None], cmap=palette, vmin=-0.5, vmax=len(cases.names) - 0.5, **style)
@@ -60,13 +57,11 @@ def distance_matrix(cases: Cases) -> Iterator[Block]:
     branches.set_xlim(left=0)
     for axes in (wrong, branches):
         axes.set_ylim(len(order) - 0.5, -0.5)
-    figure.colorbar(image, scale, orientation="horizontal", label="Distance, as a share of the largest")
-    names = short_names(cases.names)
-    keys = [Patch(color=colour(at), label=names[at]) for at in present]
-    figure.legend(handles=keys, loc="outside upper center", ncols=4)
-    yield picture(
-        figure,
+    matrix.figure.colorbar(image, scale, orientation="horizontal", label="Distance, as a share of the largest")
+    yield Plot(
         "Distances between samples, clustered",
+        [panel(matrix, "")],
+        [Key("■", colour(at), cases.names[at]) for at in cases.present[:MAX_LEVELS]],
         f"Euclidean distances between the {what}, ordered by average linkage, with the dendrogram on the right. Dark "
         "blocks are groups of similar filters. The strip gives each sample's true label, and a black dash beside it "
         "marks a misclassified one." + some_drawn(len(shown), len(cases)),
@@ -79,14 +74,14 @@ def misclassified(cases: Cases) -> Iterator[Block]:
         yield "No valid sample was misclassified."
         return
     sureness = np.exp(cases.log_probabilities.max(axis=1))
-    shown = wrong[np.lexsort((-sureness[wrong], ~cases.answered[wrong]))][:MAX_MISCLASSIFIED]
+    shown = wrong[np.lexsort((-sureness[wrong], ~cases.wrong[wrong]))][:MAX_MISCLASSIFIED]
     table, what = tile_table(cases)
     draw, shows = partial(_photo, cases), "Photos are upright, with their contrast stretched."
     if not isinstance(cases.cohort.entries[0].load(), Photo):
         draw, shows = partial(_tile_map, table), "Tiles are blue under the cohort's mean, and red over it."
     yield (
-        f"The likeliest class was wrong for {counted(len(wrong), 'sample')}, and {cases.answered[wrong].sum():,} of "
-        f"those were given as results. Those come first, then the surest. Beside each are its nearest neighbours "
+        f"The likeliest class was wrong for {counted(len(wrong), 'sample')}, and {cases.wrong[wrong].sum():,} of "
+        f"those got a wrong result. Those come first, then the surest. Beside each are its nearest neighbours "
         f"among other subjects, by the {what}. {shows}" + only_first(MAX_MISCLASSIFIED, len(wrong), "samples")
     )
     names = short_names(cases.names, 40)
@@ -94,7 +89,7 @@ def misclassified(cases: Cases) -> Iterator[Block]:
         apart = np.linalg.norm(table - table[at], axis=1)
         others = np.flatnonzero(cases.groups != cases.groups[at])
         nearest = others[np.argsort(apart[others], kind="stable")[:NEIGHBOURS]].tolist()
-        outcome = "given as a result" if cases.answered[at] else "referred"
+        outcome = "a wrong result" if cases.wrong[at] else "the right finding" if cases.answered[at] else "referred"
         yield Strip(
             f"{names[cases.labels[at]]} taken for {names[cases.guesses[at]]} "
             f"(probability {percent(sureness[at])}), {outcome}",

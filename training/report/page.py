@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from models.io.console import printable
 from training.evaluate.assessment import Assessment
-from training.evaluate.cases import Cases
 from training.evaluate.conditions import USUAL_PREVALENCE
 from training.evaluate.verdict import Verdict
 from training.evaluate.wording import percent
-from training.report import accuracy, alternatives, bands, card, certainty, groups, neighbours, tiles
+from training.report import accuracy, alternatives, bands, card, certainty, findings, groups, neighbours, tiles
 from training.report.blocks import Block
 from training.report.components import principal_components
 from training.report.embeddings import embeddings
@@ -50,32 +50,41 @@ def render_report(assessment: Assessment, verdict: Verdict, region: Tile, sweep:
 
 def _plan(assessment: Assessment, prevalence: float, region: Tile, sweep: bool) -> Sections:
     cases = assessment.cases
-    plan: Sections = {"Outcomes": accuracy.outcomes(assessment)}
+    plan: Sections = {"Outcomes": chain(findings.flow(assessment), accuracy.outcomes(assessment))}
     if cases.valid.any():
         plan |= {
+            "Findings": findings.findings(assessment, prevalence),
+            "Against the other model": alternatives.against(assessment),
+            "Sites and cohorts": groups.sites(assessment),
+            "ROC and AUC": findings.roc(cases),
             "Sensitivity, specificity and predictive values": accuracy.diagnosis(cases, prevalence),
+            "More acquisitions": findings.acquisitions(assessment),
             "Confounding": groups.confounding(assessment),
-            "Subgroups": groups.subgroups(cases),
+            "Subgroups": groups.subgroups(assessment),
             "Referral and calibration": certainty.referral(assessment),
             "The least certain samples": certainty.least_certain(cases),
             "Results by subject": groups.by_subject(cases),
             "Folds": accuracy.folds(assessment),
             "Standard methods": alternatives.baselines(assessment),
             "Accuracy against χ, d and θ": alternatives.settings(cases) if sweep else (),
-            **_ASSAY_SECTIONS[cases.bundle.assay](cases.only_valid, region),
+            **_ASSAY_SECTIONS[cases.bundle.assay](assessment, region),
         }
     return plan | {"Model card": card.model_card(cases), "Data": card.data(assessment)}
 
 
-def _spectrum_sections(valid: Cases, _region: Tile) -> Sections:
+def _spectrum_sections(assessment: Assessment, _region: Tile) -> Sections:
+    valid = assessment.cases.only_valid
+    # The bands that a model at chance leans on are noise.
+    is_informed = bool(valid.bundle.evaluation.beats_chance) and assessment.figures.beats_chance is not False
     return {
-        "Spectra and bands": bands.mean_spectra(valid),
+        "Spectra and bands": bands.mean_spectra(valid, is_informed),
         "Principal components": principal_components(valid, valid.mean_rows, "preprocessed spectra"),
         "Maps of similarity (t-SNE)": embeddings(valid),
     }
 
 
-def _filter_sections(valid: Cases, region: Tile) -> Sections:
+def _filter_sections(assessment: Assessment, region: Tile) -> Sections:
+    valid = assessment.cases.only_valid
     return {
         "Ratio maps": tiles.ratio_maps(valid),
         "Principal components": principal_components(valid, *tiles.tile_table(valid)),

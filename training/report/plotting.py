@@ -1,4 +1,7 @@
-"""What every figure shares: one size and style, colours that the colour-blind can tell apart, and safe labels."""
+"""What every plot shares: panels that fit a phone, one style, and colours that the colour-blind can tell apart.
+
+Titles and keys are set by the page and not drawn, so users' names are never cut and wrap like other text.
+"""
 
 import io
 import warnings
@@ -11,30 +14,25 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from models.io.console import printable
 from training.evaluate.statistics import Estimate
-from training.report.blocks import Picture, data_uri
+from training.report.blocks import Key, Picture, data_uri
 
-WIDTH_IN = 7.2
+WIDTH_IN = 3.6  # on a screen of 390 px, text of 8.5 pt is then 12 px
 BLUE, VERMILION, GREY = "#0072b2", "#d55e00", "#666666"
 # Okabe and Ito's palette, less its yellow, which is lost on white. Shapes repeat the difference for grey print.
 _COLOURS = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", VERMILION, "#000000")
-_MARKERS = "os^DvPX<>p"
+_MARKERS, _SYMBOLS = "os^DvPX<>*", "●■▲◆▼✚✖◄►★"
 _STYLE: Any = {
     "font.size": 8.5,
-    "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "legend.frameon": False,
     "text.parse_math": False,  # a `$` in a label is a dollar
     "svg.fonttype": "none",  # the browser draws the text, so every script that it has a font for is legible
     "svg.hashsalt": "breathprint",
     "savefig.dpi": 200,
-    "savefig.bbox": "tight",  # layout can leave a label over the edge
-    "savefig.pad_inches": 0.05,
 }
 
 
@@ -47,14 +45,20 @@ def plot_style() -> Iterator[None]:
         yield
 
 
-def new_figure(height_in: float) -> Figure:
-    return Figure((WIDTH_IN, height_in), layout="constrained")
+def new_axes(height_in: float, left_in: float = 0.65, bottom_in: float = 0.45) -> Axes:
+    """The margins are fixed, since finding them would draw the panel twice more."""
+    width, height = WIDTH_IN - left_in - 0.22, height_in - bottom_in - 0.1
+    place = (left_in / WIDTH_IN, bottom_in / height_in, width / WIDTH_IN, height / height_in)
+    axes = Figure((WIDTH_IN, height_in)).add_axes(place)
+    axes.locator_params(nbins=4)
+    return axes
 
 
-def picture(figure: Figure, title: str, note: str = "") -> Picture:
-    stream = io.BytesIO()
+def panel(axes: Axes, title: str) -> Picture:
+    stream, figure = io.BytesIO(), axes.get_figure(root=True)
+    assert figure
     figure.savefig(stream, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return Picture(title, data_uri("image/svg+xml", stream.getvalue()), note)
+    return Picture(title, data_uri("image/svg+xml", stream.getvalue()))
 
 
 def colour(level: int) -> str:
@@ -70,10 +74,8 @@ def marker(level: int) -> str:
     return _MARKERS[level % len(_MARKERS)]
 
 
-def key(level: int, label: str, ink: str | None = None) -> Line2D:
-    return Line2D(
-        [], [], color=ink or colour(level), marker=marker(level), linestyle="", markersize=5, label=label
-    )
+def key(level: int, label: str, ink: str | None = None) -> Key:
+    return Key(_SYMBOLS[level % len(_SYMBOLS)], ink or colour(level), label)
 
 
 def short(text: str, width: int = 22) -> str:
@@ -93,7 +95,7 @@ def short_names(names: Sequence[str], width: int = 22) -> list[str]:
 def percent_axes(axes: Axes, which: str) -> None:
     for name in which:
         axis = getattr(axes, f"{name}axis")
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 

@@ -12,9 +12,9 @@ from training.evaluate.anova import analyze_variance, f_ratio, subject_means
 from training.evaluate.cases import Cases
 from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.wording import listed
-from training.report.blocks import Block, Cell, Picture, Table
+from training.report.blocks import Block, Cell, Plot, Table
 from training.report.groups import shown_factors
-from training.report.plotting import GREY, new_figure, picture, short, short_names
+from training.report.plotting import GREY, new_axes, panel, short_names
 from training.report.tiles import tile_table
 
 # A factor, the names of its levels, and the subjects' means at each.
@@ -72,16 +72,12 @@ def region_of_interest(cases: Cases, region: tuple[int, int] | None) -> Iterator
         yield Table("Tukey's test between classes", ["Pair", "Difference", "95% interval", "p"], pairs)
 
 
-def _box_plots(studies: list[Study], what: str) -> Picture:
-    pairs = [studies[at : at + 2] for at in range(0, len(studies), 2)]
-    heights = [0.55 + 0.2 * max(len(means) for *_, means in pair) for pair in pairs]
-    figure = new_figure(min(sum(heights) + 0.4, 9))
-    panels = figure.subplots(
-        len(pairs), min(len(studies), 2), sharex=True, squeeze=False, height_ratios=heights
-    )
-    for axes in panels.flat[len(studies) :]:
-        axes.remove()
-    for axes, (title, names, means) in zip(panels.flat, studies, strict=False):
+def _box_plots(studies: list[Study], what: str) -> Plot:
+    everything = np.concatenate([values for *_, means in studies for values in means.values()])
+    panels = []
+    for title, names, means in studies:
+        axes = new_axes(0.45 + 0.22 * len(means), 1.55, 0.25)
+        axes.dataLim.update_from_data_x(everything)  # one scale for all
         axes.boxplot(
             list(means.values()),
             orientation="horizontal",
@@ -91,15 +87,13 @@ def _box_plots(studies: list[Study], what: str) -> Picture:
             medianprops={"color": "black", "linewidth": 1.5},
             flierprops={"markersize": 2.5, "markeredgecolor": GREY},
         )
-        cut = short_names(names, 16)
+        cut = short_names(names, 14)
         axes.set_yticks(range(1, len(means) + 1), [f"{cut[level]} ({len(means[level])})" for level in means])
-        axes.set_title(short(title, 30))
         axes.invert_yaxis()
-        axes.locator_params("x", nbins=4)
-        axes.tick_params(labelbottom=True)
-    figure.supxlabel(f"One of the {what}", fontsize=8.5)
-    note = "Medians, quartiles and outliers; subjects are counted in brackets."
-    return picture(figure, "The region by each factor", note)
+        axes.locator_params("x", nbins=3)
+        panels.append(panel(axes, title))
+    note = f"One of the {what}: medians, quartiles and outliers. Subjects are counted in brackets."
+    return Plot("The region by each factor", panels, (), note)
 
 
 def _p(value: float) -> str:

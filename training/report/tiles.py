@@ -12,8 +12,8 @@ from models.records.samples import Floats
 from training.evaluate.cases import Cases
 from training.evaluate.factors import MAX_LEVELS
 from training.evaluate.wording import only_first
-from training.report.blocks import Block
-from training.report.plotting import new_figure, picture, short_names
+from training.report.blocks import Block, Plot
+from training.report.plotting import new_axes, panel
 
 
 def tile_table(cases: Cases) -> tuple[Floats, str]:
@@ -33,27 +33,22 @@ def ratio_maps(cases: Cases) -> Iterator[Block]:
         for label in shown
     ]
     reach = max(float(np.nan_to_num(np.abs(np.array(maps) - 1)).max()), 0.02)
-    columns = 2 if len(shown) <= 4 else 3
-    lines = -(-len(shown) // columns)
-    figure = new_figure(lines * (2.7 if columns == 2 else 2.2))
-    names = short_names(cases.names)
-    for at, (label, ratios) in enumerate(zip(shown, maps, strict=True), 1):
-        axes = figure.add_subplot(lines, columns, at, title=names[label], aspect="equal")
-        edges = np.arange(PAPER_GRID + 1) + 0.5
-        mesh = axes.pcolormesh(
-            edges, edges, ratios, cmap="RdBu_r", vmin=1 - reach, vmax=1 + reach, ec="white", lw=0.5
-        )
+    panels = []
+    for label, ratios in zip(shown, maps, strict=True):
+        axes, edges = new_axes(2.7, 0.3, 0.25), np.arange(PAPER_GRID + 1) + 0.5
+        axes.pcolormesh(edges, edges, ratios, cmap="RdBu_r", vmin=1 - reach, vmax=1 + reach, ec="white", lw=0.5)
         for row, column in np.argwhere(~np.isnan(ratios)):
             ink = "white" if abs(ratios[row, column] - 1) > 0.6 * reach else "black"
-            text = f"{ratios[row, column]:.{3 if reach < 0.1 and columns == 2 else 2}f}"
-            axes.text(column + 1, row + 1, text, color=ink, size=9 - columns, ha="center", va="center")
+            text = f"{ratios[row, column]:.{3 if reach < 0.1 else 2}f}"
+            axes.text(column + 1, row + 1, text, color=ink, ha="center", va="center")
         axes.set(xticks=range(1, 7), yticks=range(1, 7), ylim=(6.5, 0.5))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-    figure.colorbar(mesh, ax=figure.axes, shrink=0.7, aspect=30, label="Dimension ÷ reference")
-    yield picture(
-        figure,
+        panels.append(panel(axes, cases.names[label]))
+    yield Plot(
         "Mean fractal dimension of each tile, by class",
+        panels,
+        (),
         f"As a ratio to the mean of {cases.bundle.healthy if has_healthy else 'all samples'} in this cohort, after "
         "allowing for the dose. Under 1 (blue), the deposit fills the tile less. Row 1 is at the index mark. Blank "
         "tiles are corners, or empty in the reference."

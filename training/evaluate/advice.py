@@ -1,0 +1,99 @@
+"""What another question, or more acquisitions in a test, would gain. Both are estimated from held-out scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.analysis.decision import Belief, Screening, disease_log_odds
+from models.records.samples import Floats, Ints
+from training.evaluate.cases import Cases
+from training.evaluate.roc import auc
+from training.evaluate.statistics import Estimate, share
+from training.fit.findings import finding_thresholds, subjects_needed
+
+WORTH_TRYING = 0.1  # more of the samples with a finding
+MAX_CLASSES = 12
+_POOLS = (2, 3, 5, 10, 15, 25)
+_MOST_SUBJECTS = 0.8
+
+
+@dataclass(frozen=True)
+class OtherQuestion:
+    negative: tuple[int, ...]
+    coverage: float
+    alike: tuple[int, int]  # a class that changes side, and the one across the line that it is most taken for
+
+
+@dataclass(frozen=True)
+class Pooled:
+    acquisitions: int  # in each test
+    tests: int
+    accuracy: Estimate | None
+    auc: Estimate | None
+    coverage: float | None  # of findings
+
+
+def better_negative(cases: Cases) -> OtherQuestion | None:
+    """Moves one class at a time to the other side, while that gives clearly more findings. Healthy stays."""
+    valid, size = cases.only_valid, len(cases.bundle.classes)
+    if not (screening := cases.screening) or size > MAX_CLASSES:
+        return None
+
+    def coverage(negative: frozenset[int]) -> float:
+        return _coverage(valid.log_probabilities, valid.labels, valid.groups, sorted(negative), screening)
+
+    start = best = frozenset(screening.negative)
+    while True:
+        moves = [best ^ {label} for label in range(size) if label != cases.healthy or label not in best]
+        step = max((move for move in moves if 0 < len(move) < size), key=coverage, default=best)
+        if coverage(step) < coverage(best) + WORTH_TRYING:
+            break
+        best = step
+    if best == start:
+        return None
+    moved = min(best ^ start)
+    across = [label for label in range(size) if (label in start) != (moved in start)]
+    taken_for = np.exp(valid.log_probabilities[valid.labels == moved][:, across]).sum(axis=0).argmax()
+    return OtherQuestion(tuple(sorted(best)), coverage(best) * cases.valid.mean(), (moved, across[taken_for]))
+
+
+def pooling_gains(cases: Cases) -> list[Pooled]:
+    """First the tests as they are, then averaged within subjects; always the same subjects. Empty if few have repeats."""
+    cases = cases.take(cases.valid & cases.known)
+    if not len(cases):
+        return []
+    _, owner, sizes = np.unique(np.c_[cases.groups, cases.labels], axis=0, return_inverse=True, return_counts=True)
+    if not (pools := [count for count in _POOLS if (sizes >= count).mean() >= _MOST_SUBJECTS]):
+        return []
+    each = int(np.median([len(cases.features(at).rows) for at in range(len(cases))]))
+    order = np.argsort(owner.ravel(), kind="stable")
+    runs = [run for run in np.split(order, np.cumsum(sizes)[:-1]) if len(run) >= pools[-1]]
+    return [_pooled(cases, runs, count, each) for count in (1, *pools)]
+
+
+def _pooled(cases: Cases, runs: list[Ints], count: int, each: int) -> Pooled:
+    members = np.concatenate([run[: len(run) // count * count] for run in runs]).reshape(-1, count)
+    # A test's score is the mean of its acquisitions', and log-probabilities are linear in the score.
+    belief = Belief.from_logits(cases.log_probabilities[members].mean(axis=1))
+    labels, groups = cases.labels[members[:, 0]], cases.groups[members[:, 0]]
+    accuracy = share(belief.leaders == labels, np.ones(len(labels), bool), groups)
+    if not (screening := cases.screening):
+        return Pooled(count * each, len(labels), accuracy, None, None)
+    area = auc(screening.log_odds(belief.log_probabilities), ~np.isin(labels, screening.negative), groups)
+    coverage = _coverage(belief.log_probabilities, labels, groups, screening.negative, screening)
+    return Pooled(count * each, len(labels), accuracy, area, coverage)
+
+
+def _coverage(
+    log_probabilities: Floats, labels: Ints, groups: Ints, negative: Sequence[int], promised: Screening
+) -> float:
+    """The share with a finding, at thresholds that are fitted to these very scores."""
+    is_well, log_odds = np.isin(labels, negative), disease_log_odds(log_probabilities, negative)
+    if is_well.all() or not is_well.any():
+        return 0.0
+    below, above = finding_thresholds(log_odds, labels, groups, negative, promised.sensitivity, promised.specificity)
+    fewest = min(len(np.unique(groups[labels == label])) for label in np.unique(labels[~is_well]))
+    can_clear = fewest >= subjects_needed(promised.sensitivity)
+    can_flag = len(np.unique(groups[is_well])) >= subjects_needed(promised.specificity)
+    return float((log_odds < below).mean() * can_clear + (log_odds > above).mean() * can_flag)

@@ -1,0 +1,144 @@
+"""The verdict's figures and advice, as sentences."""
+
+import shlex
+from collections.abc import Iterator
+
+from models.records.record import Finding
+from training.evaluate.against import Against, Difference
+from training.evaluate.assessment import COHORT_COLUMN, Assessment
+from training.evaluate.cases import Cases
+from training.evaluate.conditions import screened_for
+from training.evaluate.screening import Answers, ScreeningFigures
+from training.evaluate.subgroups import Subgroup
+from training.evaluate.wording import counted, exact_percent, listed, people, percent, points, with_interval
+
+MAX_SITES_LISTED = 6
+WORTH_POOLING = 0.03  # in accuracy
+
+
+def summarize(assessment: Assessment, prevalence: float | None) -> list[str]:
+    cases, figures, screening = assessment.cases, assessment.figures, assessment.screening
+    sentences = [_judged_on(assessment)]
+    sentences.append(
+        f"{percent(figures.coverage)} get a result, {percent(figures.referred)} are referred and "
+        f"{percent(figures.invalid)} are invalid."
+    )
+    if screening and cases.valid.any():
+        sentences += _findings(cases, screening)
+    sentences += [*_labels(assessment), *_sites(assessment)]
+    if prevalence:
+        sentences += _at_prevalence(cases, screening, prevalence)
+    if assessment.against:
+        sentences += _against(assessment.against)
+    return sentences
+
+
+def advise(assessment: Assessment) -> list[str]:
+    cases, sentences = assessment.cases, []
+    if other := assessment.better_negative:
+        options = " ".join(f"--negative {shlex.quote(cases.names[label])}" for label in other.negative)
+        moved, alike = (cases.names[label] for label in other.alike)
+        sentences.append(
+            f"{moved} is hard to tell from {alike}. With {options}, about {percent(other.coverage)} of samples would get "
+            f"a finding. Choose that only if it is right to call {moved} "
+            f"{'negative' if other.alike[0] in other.negative else 'positive'}."
+        )
+    if assessment.trained and (gains := assessment.pooling_gains):
+        now, most = gains[0], gains[-1]
+        if now.accuracy and most.accuracy and most.accuracy.value - now.accuracy.value >= WORTH_POOLING:
+            sentences.append(
+                f"With --acquisitions {most.acquisitions}, the likeliest class would be right about "
+                f"{percent(most.accuracy.value)} of the time, against {percent(now.accuracy.value)} now."
+            )
+    return sentences
+
+
+def _judged_on(assessment: Assessment) -> str:
+    cases, figures = assessment.cases, assessment.figures
+    unseen = " that fitting, tuning and the thresholds never saw" if assessment.is_held_out else ""
+    classes = listed(f"{cases.count_subjects(cases.labels == at):,} {cases.names[at]}" for at in cases.present)
+    return f"Judged on {counted(figures.samples, 'sample')} from {counted(figures.subjects, 'subject')}{unseen} ({classes})."
+
+
+def _findings(cases: Cases, figures: ScreeningFigures) -> Iterator[str]:
+    def side(answers: Answers, who: str, right: Finding, wrong: Finding, limit: str) -> Iterator[str]:
+        shares = answers.shares
+        if not (referred := shares["referred"]):
+            return
+        parts = [f"{percent(found.value)} are called {right}"] if (found := shares[right]) else []
+        parts.append(f"{percent(referred.value)} are referred")
+        if mistaken := shares[wrong]:
+            parts.append(f"{with_interval(mistaken)} are called {wrong}; the limit is {limit}")
+        yield f"Of {counted(answers.samples, 'sample')} {who} disease, {listed(parts)}."
+
+    if (promised := cases.screening) and cases.possible_findings:
+        each = " for each class" * (len(cases.bundle.classes) - len(promised.negative) > 1)
+        yield from side(figures.sick, "with", "positive", "negative", exact_percent(1 - promised.sensitivity) + each)
+        yield from side(figures.well, "without", "negative", "positive", exact_percent(1 - promised.specificity))
+    if area := figures.auc:
+        yield f"The area under the ROC curve is {area.value:.3f} (95% interval {area.low:.3f} to {area.high:.3f})."
+
+
+def _labels(assessment: Assessment) -> Iterator[str]:
+    cases, healthy = assessment.cases, assessment.cases.bundle.healthy
+    if accuracy := assessment.label_accuracy:
+        yield (
+            f"Of {counted(int(cases.labelled.sum()), 'result')}{' with a class named' if cases.screening else ''}, "
+            f"{with_interval(accuracy)} are right and {int((cases.labelled & ~cases.right).sum()):,} wrong. "
+            f"The target is {exact_percent(assessment.figures.target_accuracy)}."
+        )
+    ill = cases.known & (cases.labels != cases.healthy)
+    if not cases.screening and cases.healthy in cases.possible_labels and ill.any():
+        cleared = int((cases.results[ill] == cases.healthy).sum())
+        yield f"Of {counted(int(ill.sum()), 'sample')} that are not {healthy}, {cleared:,} got the result {healthy}."
+    if accuracy := assessment.accuracy:
+        yield f"The likeliest class is right for {with_interval(accuracy)} of valid samples."
+
+
+def _sites(assessment: Assessment) -> Iterator[str]:
+    if assessment.hold_out:
+        yield f"Each “{assessment.hold_out}” was held out whole, so these figures estimate what a new one would see."
+    elif assessment.trained:
+        yield (
+            f"These figures hold for {'the sites of these cohorts' if COHORT_COLUMN in assessment.sites else 'one site'} "
+            "only: no whole site, device or batch was held out. Evaluate the model at a new site before it is used there."
+        )
+    for column, levels in assessment.sites.items():
+        if len(levels) <= MAX_SITES_LISTED:
+            yield from (f"Where “{column}” is {level.name}, {_site(level)}" for level in levels)
+        else:
+            worst = min(levels, key=lambda level: level.accuracy.high if level.accuracy else 0)
+            yield f"The weakest of {len(levels)} values of “{column}” is {worst.name}, where {_site(worst)}"
+
+
+def _site(level: Subgroup) -> str:
+    said = f"{percent(level.coverage)} of the samples of {counted(level.subjects, 'subject')} get a result"
+    return f"{said}, and {with_interval(right)} of those are right." if (right := level.result_accuracy) else f"{said}."
+
+
+def _at_prevalence(cases: Cases, screening: ScreeningFigures | None, prevalence: float) -> Iterator[str]:
+    for condition in screened_for(cases)[: 1 if cases.screening or cases.healthy is not None else 3]:
+        values = condition.detect(cases, prevalence).predictive_values.items()
+        if parts := [f"{with_interval(value)} of {side} results are right" for side, value in values if value]:
+            yield f"Where {exact_percent(prevalence)} of those tested are {condition.name}, {' and '.join(parts)}."
+    if screening and cases.possible_findings and (counts := screening.per_thousand(prevalence)):
+        sick, well = counts
+        missed = f", and {people(sick['negative'])} with the disease would be missed" * ("negative" in cases.possible_findings)
+        yield (
+            f"Of 1,000 such people, {people(sick['positive'] + well['positive'])} would be flagged "
+            f"({people(sick['positive'])} with the disease){'' if missed else ' and'}{',' * bool(missed)} "
+            f"{people(sick['referred'] + well['referred'])} would be referred ({people(sick['referred'])} with the "
+            f"disease){missed}."
+        )
+
+
+def _against(against: Against) -> Iterator[str]:
+    yield f"Model {against.model} answers {counted(against.changed, 'sample')} differently. This model against that one:"
+    yield from (f"{item.meaning}: {_difference(item, against.model)}" for item in against.figures.values())
+    if not against.same_question:
+        yield "The two do not give findings on the same question, so their findings are not compared."
+
+
+def _difference(item: Difference, other: str) -> str:
+    who = "" if item.better is None else f" {'That' if item.better == other else 'This'} model is better."
+    return f"{percent(item.first)} against {percent(item.second)}, a difference in points of {points(item.difference)}.{who}"
