@@ -13,8 +13,7 @@ from models.io.files import write_atomically
 from models.io.readers.options import ReadOptions
 from models.records.samples import Assay, Sample
 from training.data.cohort import read_cohort
-from training.evaluate.assessment import Assessment
-from training.evaluate.verdict import judge
+from training.evaluate.fitness import with_verdict
 from training.fit.train import train
 from training.simulate import filter as filter_simulator
 from training.simulate import spectrum as spectrum_simulator
@@ -31,9 +30,9 @@ TRAINING_SEED, SAMPLE_SEED = 0, 1
 def rebuild(assay: Assay, simulate: Simulate) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cohort = read_cohort(write_cohort(Path(scratch), simulate(TRAINING_SEED)), ReadOptions())
-        trained = train(cohort, OPTIONS[assay])
+        trained, _, verdict = with_verdict(train(cohort, OPTIONS[assay]))
     write_atomically(demo_bundle(assay), trained.data)
-    print(*judge(Assessment.of_training(cohort, trained)).lines(), sep="\n")
+    print(*verdict.lines(), sep="\n")
     shutil.rmtree(FOLDER / assay, ignore_errors=True)
     (FOLDER / assay).mkdir()
     # The first new subject of each class, whatever the model makes of it.

@@ -32,12 +32,15 @@ def failures_path(bundle: Path) -> Path:
     return Path(f"{bundle}{SUFFIX}")
 
 
-def find_objections(bundle: Bundle, path: Path) -> list[Objection]:
-    """`path` is the bundle's file. Failures are looked for in its whole folder, so that renaming hides none."""
+def find_objections(bundle: Bundle, path: Path, retried: str = "") -> list[Objection]:
+    """`path` is the bundle's file. Failures are looked for in its whole folder, so that renaming hides none.
+
+    A failure on the `retried` samples is left out.
+    """
     found = list(bundle.evaluation.objections or _from_figures(bundle))
     for file in _failure_files(path):
         try:
-            failures = [item for item in _read(file) if item.model == bundle.id]
+            failures = [item for item in _read(file) if item.model == bundle.id and item.samples != retried]
             reasons = [
                 f"It failed an evaluation on {item.cohort} ({item.date}). {item.reason}" for item in failures
             ]

@@ -42,7 +42,7 @@ def agrees(stated, found):
 
 
 def splits(cohort):
-    pairs = {"accuracy": [], "result_accuracy": []}
+    pairs = {"accuracy": [], "label_accuracy": []}
     for seed in range(SPLITS):
         held = subject_folds(cohort.labels, cohort.groups, 1000 + seed, 3) == 0
         seen, unseen = subset(cohort, ~held), subset(cohort, held)

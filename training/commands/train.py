@@ -81,7 +81,7 @@ def command(
     from models.io.files import write_atomically
     from training.data.cohort import read_cohort
     from training.data.merge import merge_cohorts
-    from training.evaluate.assessment import Assessment
+    from training.evaluate.fitness import with_verdict
     from training.evaluate.overlap import fingerprint_path, write_fingerprints
     from training.fit.train import train
     from training.workers import cluster
@@ -92,7 +92,8 @@ def command(
     cohort = merge_cohorts([read_cohort(path, reading, for_training=len(paths) == 1) for path in paths])
     outputs.check_cohort(cohort, writes)
     with cluster(dask):
-        trained = train(cohort, TrainOptions(prevalence=outputs.prevalence, **settings))
+        options = TrainOptions(prevalence=outputs.prevalence, **settings)
+        trained, assessment, verdict = with_verdict(train(cohort, options))
         for note in trained.cohort.notes[len(cohort.notes) :]:
             click.echo(printable(note), err=True)
         write_atomically(out, trained.data)
@@ -101,7 +102,7 @@ def command(
         outputs.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).{healthy}")
         try:
             write_fingerprints(out, bundle.id, cohort)
-            outputs.write(Assessment.of_training(trained.cohort, trained))
+            outputs.write(assessment, verdict)
         except BrokenPipeError:
             raise
         except (

@@ -59,11 +59,13 @@ def better_negative(cases: Cases) -> OtherQuestion | None:
 
 
 def pooling_gains(cases: Cases) -> list[Pooled]:
-    """First the tests as they are, then averaged within subjects; always the same subjects. Empty if few have repeats."""
+    """The same subjects' tests as they are, and then averaged. Empty if too few subjects have repeats."""
     cases = cases.take(cases.valid & cases.known)
     if not len(cases):
         return []
-    _, owner, sizes = np.unique(np.c_[cases.groups, cases.labels], axis=0, return_inverse=True, return_counts=True)
+    _, owner, sizes = np.unique(
+        np.c_[cases.groups, cases.labels], axis=0, return_inverse=True, return_counts=True
+    )
     if not (pools := [count for count in _POOLS if (sizes >= count).mean() >= _MOST_SUBJECTS]):
         return []
     each = int(np.median([len(cases.features(at).rows) for at in range(len(cases))]))
@@ -72,7 +74,7 @@ def pooling_gains(cases: Cases) -> list[Pooled]:
     return [_pooled(cases, runs, count, each) for count in (1, *pools)]
 
 
-def _pooled(cases: Cases, runs: list[Ints], count: int, each: int) -> Pooled:
+def _pooled(cases: Cases, runs: Sequence[Ints], count: int, each: int) -> Pooled:
     members = np.concatenate([run[: len(run) // count * count] for run in runs]).reshape(-1, count)
     # A test's score is the mean of its acquisitions', and log-probabilities are linear in the score.
     belief = Belief.from_logits(cases.log_probabilities[members].mean(axis=1))
@@ -92,7 +94,9 @@ def _coverage(
     is_well, log_odds = np.isin(labels, negative), disease_log_odds(log_probabilities, negative)
     if is_well.all() or not is_well.any():
         return 0.0
-    below, above = finding_thresholds(log_odds, labels, groups, negative, promised.sensitivity, promised.specificity)
+    below, above = finding_thresholds(
+        log_odds, labels, groups, negative, promised.sensitivity, promised.specificity
+    )
     fewest = min(len(np.unique(groups[labels == label])) for label in np.unique(labels[~is_well]))
     can_clear = fewest >= subjects_needed(promised.sensitivity)
     can_flag = len(np.unique(groups[is_well])) >= subjects_needed(promised.specificity)

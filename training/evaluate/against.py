@@ -32,9 +32,13 @@ def compare_models(first: Cases, second: Cases) -> Against:
 
     def add(key: str, meaning: str, values: tuple[float, float], gap: Estimate, more_is_better: bool) -> None:
         winner = first if (gap.value > 0) == more_is_better else second
-        figures[key] = Difference(meaning, *values, gap, None if gap.low <= 0 <= gap.high else winner.bundle.id)
+        figures[key] = Difference(
+            meaning, *values, gap, None if gap.low <= 0 <= gap.high else winner.bundle.id
+        )
 
-    def add_share(key: str, meaning: str, hits: tuple[Bools, Bools], among: Bools, more_is_better: bool) -> None:
+    def add_share(
+        key: str, meaning: str, hits: tuple[Bools, Bools], among: Bools, more_is_better: bool
+    ) -> None:
         if among.any():
             one, other = (side[among] for side in hits)
             gap = paired_difference(one, other, first.groups[among])

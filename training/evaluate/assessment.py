@@ -8,20 +8,19 @@ import numpy as np
 
 from models.analysis.manifest import Evaluation, Objection
 from training.data.cohort import Cohort
+from training.data.merge import COHORT_COLUMN
 from training.evaluate import advice
 from training.evaluate.against import Against, compare_models
-from training.evaluate.screening import ScreeningFigures, screening_figures
-from training.evaluate.subgroups import MAX_SITES, Subgroup, subgroups
 from training.evaluate.cases import Cases
 from training.evaluate.confounding import Confounding, check_confounding
 from training.evaluate.overlap import Overlap, has_no_subjects
+from training.evaluate.screening import ScreeningFigures, screening_figures
 from training.evaluate.statistics import Estimate
+from training.evaluate.subgroups import MAX_SITES, Subgroup, subgroups
 from training.fit.thresholds import guess_evenly
 from training.fit.train import Trained
 from training.metrics.confidence import beats_chance
 from training.metrics.headline import headline_figures
-
-COHORT_COLUMN = "cohort"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +39,10 @@ class Assessment:
         return cls(cases, Overlap.none(len(cases)), cases, cases.bundle.evaluation, trained)
 
     @classmethod
-    def of_new_cohort(cls, whole: Cases, overlap: Overlap, earlier: Sequence[Objection] = (), other: Cases | None = None) -> "Assessment":
-        """Subjects that training saw are left out, unless nobody else is there. `other` is another model on the same cohort."""
+    def of_new_cohort(
+        cls, whole: Cases, overlap: Overlap, earlier: Sequence[Objection] = (), other: Cases | None = None
+    ) -> "Assessment":
+        """Subjects that training saw are left out, unless nobody else is there. `other` is a second model's."""
         keep = overlap.seen if overlap.seen.all() else ~overlap.seen
         cases = whole.take(keep)
         # The target, and the classes that the model answers, still stand.
@@ -49,7 +50,15 @@ class Assessment:
             cases.bundle.evaluation, subjects=len(set(cases.subjects)), beats_chance=_beats_chance(cases)
         )
         figures = headline_figures(figures, cases.records, cases.bundle.classes, cases.labels, cases.groups)
-        return cls(whole, overlap, cases, figures, None, earlier, compare_models(cases, other.take(keep)) if other else None)
+        return cls(
+            whole,
+            overlap,
+            cases,
+            figures,
+            None,
+            earlier,
+            compare_models(cases, other.take(keep)) if other else None,
+        )
 
     @cached_property
     def accuracy(self) -> Estimate | None:
@@ -72,7 +81,9 @@ class Assessment:
     def sites(self) -> dict[str, list[Subgroup]]:
         """By each cohort and each held-out value. For a new cohort, by the column that training held out."""
         wanted = (COHORT_COLUMN, self.cases.bundle.evaluation.hold_out)
-        columns = [column for column in self.cases.columns if column.name in wanted and len(column.values) > 1]
+        columns = [
+            column for column in self.cases.columns if column.name in wanted and len(column.values) > 1
+        ]
         return {column.name: subgroups(self.cases, column, MAX_SITES) for column in columns}
 
     @cached_property
@@ -104,7 +115,9 @@ class Assessment:
     def is_held_out(self) -> bool:
         """Whether the model is known never to have seen the subjects of the figures."""
         overlap = self.overlap
-        return overlap.has_codes and not (overlap.unchecked or overlap.seen.all() or has_no_subjects(self.cases.cohort))
+        return overlap.has_codes and not (
+            overlap.unchecked or overlap.seen.all() or has_no_subjects(self.cases.cohort)
+        )
 
 
 def _beats_chance(cases: Cases) -> bool | None:

@@ -48,7 +48,9 @@ class Cases:
     @classmethod
     def held_out(cls, cohort: Cohort, trained: Trained) -> "Cases":
         tests = (cohort, np.arange(len(cohort.entries)), cohort.classes, cohort.labels, trained.extracted)
-        return cls(trained.model.bundle, *tests, trained.held_out, trained.log_probabilities, trained.folds, True)
+        return cls(
+            trained.model.bundle, *tests, trained.held_out, trained.log_probabilities, trained.folds, True
+        )
 
     @classmethod
     def analyzed(cls, cohort: Cohort, model: Model) -> "Cases":

@@ -66,7 +66,10 @@ def check_confounding(cases: Cases) -> Confounding | None:
         if has.any() and not has.all():
             guesses = (condition.log_odds(judged) > np.log(has.mean() / (1 - has.mean()))).astype(int)
             if beats_chance(has, guesses, groups):  # otherwise there is nothing to explain
-                model = max(balanced_accuracy(has, guesses), balanced_accuracy(has, np.isin(judged.guesses, condition.labels).astype(int)))
+                model = max(
+                    balanced_accuracy(has, guesses),
+                    balanced_accuracy(has, np.isin(judged.guesses, condition.labels).astype(int)),
+                )
                 found = _predictors(readings, has, groups, folds, model, condition.name, len(conditions))
                 rivals += [item for item in found if item.standing == "rival"]
     return Confounding(overall, sorted(rivals, key=lambda item: -item.balanced_accuracy))

@@ -15,13 +15,16 @@ from training.evaluate.verdict import Verdict, judge
 from training.fit.train import Trained
 
 
-def with_verdict(cohort: Cohort, trained: Trained) -> Trained:
+def with_verdict(trained: Trained) -> tuple[Trained, Assessment, Verdict]:
     """The same run, with any objections to its model stored in the bundle. They change its id."""
-    if not (objections := judge(Assessment.of_training(cohort, trained)).objections):
-        return trained
+    assessment = Assessment.of_training(trained.cohort, trained)
+    verdict = judge(assessment, trained.model.bundle.card.options.prevalence)
+    if not (objections := verdict.objections):
+        return trained, assessment, verdict
     bundle = trained.model.bundle
     data = encode_bundle(replace(bundle, evaluation=replace(bundle.evaluation, objections=tuple(objections))))
-    return replace(trained, data=data, model=Model(decode_bundle(data)))
+    trained = replace(trained, data=data, model=Model(decode_bundle(data)))
+    return trained, Assessment.of_training(trained.cohort, trained), verdict
 
 
 def samples_digest(cohort: Cohort) -> str:

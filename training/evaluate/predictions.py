@@ -19,7 +19,18 @@ def _rows(assessment: Assessment) -> Iterator[list[object]]:
     cases, overlap = assessment.whole_cohort, assessment.overlap
     classes = cases.bundle.classes
     own = [
-        *("source", "subject", "true_label", "outcome", "finding", "label", "code", "likeliest", "right", "certainty"),
+        *(
+            "source",
+            "subject",
+            "true_label",
+            "outcome",
+            "finding",
+            "label",
+            "code",
+            "likeliest",
+            "right",
+            "certainty",
+        ),
         *(f"p_{name}" for name in classes),
         *("fold" if assessment.trained else "in_training", "model", "simulated"),
     ]

@@ -30,7 +30,9 @@ class ScreeningFigures:
     def likelihood_ratios(self) -> dict[Answer, Estimate | None]:
         """How many times likelier each answer is with the disease than without."""
         pairs = ((answer, sick, self.well.shares[answer]) for answer, sick in self.sick.shares.items())
-        return {answer: sick and well and ratio(sick, well) for answer, sick, well in pairs if answer != "invalid"}
+        return {
+            answer: sick and well and ratio(sick, well) for answer, sick, well in pairs if answer != "invalid"
+        }
 
     def per_thousand(self, prevalence: float) -> tuple[dict[Answer, float], dict[Answer, float]] | None:
         """Of 1,000 people tested once: those with the disease, and those without."""
@@ -44,12 +46,20 @@ class ScreeningFigures:
 
 
 def answer_masks(cases: Cases) -> dict[Answer, Bools]:
-    return {"positive": cases.positive, "referred": cases.referred, "negative": cases.negative, "invalid": ~cases.valid}
+    return {
+        "positive": cases.positive,
+        "referred": cases.referred,
+        "negative": cases.negative,
+        "invalid": ~cases.valid,
+    }
 
 
 def count_answers(cases: Cases, among: Bools) -> Answers:
     possible = ("referred", "invalid", *cases.possible_findings)
-    shares = {name: cases.share(got, among) if name in possible else None for name, got in answer_masks(cases).items()}
+    shares = {
+        name: cases.share(got, among) if name in possible else None
+        for name, got in answer_masks(cases).items()
+    }
     return Answers(int(among.sum()), cases.count_subjects(among), shares)
 
 
@@ -60,4 +70,6 @@ def screening_figures(cases: Cases) -> ScreeningFigures | None:
     by_class = {cases.names[label]: count_answers(cases, cases.labels == label) for label in cases.present}
     scored = cases.valid & cases.known
     area = auc(screening.log_odds(cases.log_probabilities[scored]), cases.sick[scored], cases.groups[scored])
-    return ScreeningFigures(count_answers(cases, cases.sick), count_answers(cases, cases.well), by_class, area)
+    return ScreeningFigures(
+        count_answers(cases, cases.sick), count_answers(cases, cases.well), by_class, area
+    )

@@ -91,7 +91,10 @@ def paired_difference(first: Bools, second: Bools, groups: Ints) -> Estimate:
     """How much more often `first` holds than `second` on the same tests, by resampling subjects."""
     low, high = np.quantile(resampled_means(first.astype(int) - second, groups), [0.025, 0.975])
     # Resamples show no doubt where the two seldom differ, so the limits of each kind of difference also count.
-    gains, losses = (Estimate(float(side.mean()), *share_interval(side, groups)) for side in (first & ~second, second & ~first))
+    gains, losses = (
+        Estimate(float(side.mean()), *share_interval(side, groups))
+        for side in (first & ~second, second & ~first)
+    )
     gap = gains.value - losses.value
     low = min(low, gap - math.hypot(gains.value - gains.low, losses.high - losses.value))
     high = max(high, gap + math.hypot(gains.high - gains.value, losses.value - losses.low))
@@ -99,7 +102,7 @@ def paired_difference(first: Bools, second: Bools, groups: Ints) -> Estimate:
 
 
 def ratio(top: Estimate, bottom: Estimate) -> Estimate | None:
-    """Of two independent shares (Donner and Zou, 2012). It is infinite if only the bottom is 0, and None if both are."""
+    """Of two independent shares (Donner and Zou, 2012). Infinite if only the bottom is 0; None if both are."""
 
     def least(a: Estimate, b: Estimate) -> float:
         product, spread = a.value * b.value, a.low * (2 * a.value - a.low)

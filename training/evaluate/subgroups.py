@@ -45,7 +45,9 @@ def _subgroup(name: str, cases: Cases, among: Bools) -> Subgroup:
         name=name,
         samples=int(among.sum()),
         subjects=cases.count_subjects(among),
-        subjects_by_class={cases.names[at]: cases.count_subjects(among & (cases.labels == at)) for at in present},
+        subjects_by_class={
+            cases.names[at]: cases.count_subjects(among & (cases.labels == at)) for at in present
+        },
         coverage=float(cases.answered[among].mean()),
         invalid=float((~cases.valid[among]).mean()),
         accuracy=cases.share(cases.right, among & cases.valid),

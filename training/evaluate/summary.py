@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from models.records.record import Finding
 from training.evaluate.against import Against, Difference
-from training.evaluate.assessment import COHORT_COLUMN, Assessment
+from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.conditions import screened_for
 from training.evaluate.screening import Answers, ScreeningFigures
@@ -39,8 +39,8 @@ def advise(assessment: Assessment) -> list[str]:
         options = " ".join(f"--negative {shlex.quote(cases.names[label])}" for label in other.negative)
         moved, alike = (cases.names[label] for label in other.alike)
         sentences.append(
-            f"{moved} is hard to tell from {alike}. With {options}, about {percent(other.coverage)} of samples would get "
-            f"a finding. Choose that only if it is right to call {moved} "
+            f"{moved} is hard to tell from {alike}. With {options}, about {percent(other.coverage)} of samples "
+            f"would get a finding. Choose that only if it is right to call {moved} "
             f"{'negative' if other.alike[0] in other.negative else 'positive'}."
         )
     if assessment.trained and (gains := assessment.pooling_gains):
@@ -56,8 +56,13 @@ def advise(assessment: Assessment) -> list[str]:
 def _judged_on(assessment: Assessment) -> str:
     cases, figures = assessment.cases, assessment.figures
     unseen = " that fitting, tuning and the thresholds never saw" if assessment.is_held_out else ""
-    classes = listed(f"{cases.count_subjects(cases.labels == at):,} {cases.names[at]}" for at in cases.present)
-    return f"Judged on {counted(figures.samples, 'sample')} from {counted(figures.subjects, 'subject')}{unseen} ({classes})."
+    classes = listed(
+        f"{cases.count_subjects(cases.labels == at):,} {cases.names[at]}" for at in cases.present
+    )
+    return (
+        f"Judged on {counted(figures.samples, 'sample')} from {counted(figures.subjects, 'subject')}{unseen} "
+        f"({classes})."
+    )
 
 
 def _findings(cases: Cases, figures: ScreeningFigures) -> Iterator[str]:
@@ -73,8 +78,12 @@ def _findings(cases: Cases, figures: ScreeningFigures) -> Iterator[str]:
 
     if (promised := cases.screening) and cases.possible_findings:
         each = " for each class" * (len(cases.bundle.classes) - len(promised.negative) > 1)
-        yield from side(figures.sick, "with", "positive", "negative", exact_percent(1 - promised.sensitivity) + each)
-        yield from side(figures.well, "without", "negative", "positive", exact_percent(1 - promised.specificity))
+        yield from side(
+            figures.sick, "with", "positive", "negative", exact_percent(1 - promised.sensitivity) + each
+        )
+        yield from side(
+            figures.well, "without", "negative", "positive", exact_percent(1 - promised.specificity)
+        )
     if area := figures.auc:
         yield f"The area under the ROC curve is {area.value:.3f} (95% interval {area.low:.3f} to {area.high:.3f})."
 
@@ -100,8 +109,9 @@ def _sites(assessment: Assessment) -> Iterator[str]:
         yield f"Each “{assessment.hold_out}” was held out whole, so these figures estimate what a new one would see."
     elif assessment.trained:
         yield (
-            f"These figures hold for {'the sites of these cohorts' if COHORT_COLUMN in assessment.sites else 'one site'} "
-            "only: no whole site, device or batch was held out. Evaluate the model at a new site before it is used there."
+            f"These figures hold for {'the sites of these cohorts' if assessment.cases.cohort.merged else 'one site'} "
+            "only: no whole site, device or batch was held out. Evaluate the model at a new site before it is "
+            "used there."
         )
     for column, levels in assessment.sites.items():
         if len(levels) <= MAX_SITES_LISTED:
@@ -113,17 +123,25 @@ def _sites(assessment: Assessment) -> Iterator[str]:
 
 def _site(level: Subgroup) -> str:
     said = f"{percent(level.coverage)} of the samples of {counted(level.subjects, 'subject')} get a result"
-    return f"{said}, and {with_interval(right)} of those are right." if (right := level.result_accuracy) else f"{said}."
+    return (
+        f"{said}, and {with_interval(right)} of those are right."
+        if (right := level.result_accuracy)
+        else f"{said}."
+    )
 
 
 def _at_prevalence(cases: Cases, screening: ScreeningFigures | None, prevalence: float) -> Iterator[str]:
     for condition in screened_for(cases)[: 1 if cases.screening or cases.healthy is not None else 3]:
         values = condition.detect(cases, prevalence).predictive_values.items()
-        if parts := [f"{with_interval(value)} of {side} results are right" for side, value in values if value]:
+        if parts := [
+            f"{with_interval(value)} of {side} results are right" for side, value in values if value
+        ]:
             yield f"Where {exact_percent(prevalence)} of those tested are {condition.name}, {' and '.join(parts)}."
     if screening and cases.possible_findings and (counts := screening.per_thousand(prevalence)):
         sick, well = counts
-        missed = f", and {people(sick['negative'])} with the disease would be missed" * ("negative" in cases.possible_findings)
+        missed = f", and {people(sick['negative'])} with the disease would be missed" * (
+            "negative" in cases.possible_findings
+        )
         yield (
             f"Of 1,000 such people, {people(sick['positive'] + well['positive'])} would be flagged "
             f"({people(sick['positive'])} with the disease){'' if missed else ' and'}{',' * bool(missed)} "
@@ -133,7 +151,10 @@ def _at_prevalence(cases: Cases, screening: ScreeningFigures | None, prevalence:
 
 
 def _against(against: Against) -> Iterator[str]:
-    yield f"Model {against.model} answers {counted(against.changed, 'sample')} differently. This model against that one:"
+    yield (
+        f"Model {against.model} answers {counted(against.changed, 'sample')} differently. This model against "
+        "that one:"
+    )
     yield from (f"{item.meaning}: {_difference(item, against.model)}" for item in against.figures.values())
     if not against.same_question:
         yield "The two do not give findings on the same question, so their findings are not compared."
@@ -141,4 +162,7 @@ def _against(against: Against) -> Iterator[str]:
 
 def _difference(item: Difference, other: str) -> str:
     who = "" if item.better is None else f" {'That' if item.better == other else 'This'} model is better."
-    return f"{percent(item.first)} against {percent(item.second)}, a difference in points of {points(item.difference)}.{who}"
+    return (
+        f"{percent(item.first)} against {percent(item.second)}, a difference in points of "
+        f"{points(item.difference)}.{who}"
+    )

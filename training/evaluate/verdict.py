@@ -52,14 +52,20 @@ def judge(assessment: Assessment, prevalence: float | None = None) -> Verdict:
     warnings = find_warnings(assessment)
     objections = [Objection(item.objection, item.message) for item in warnings if item.objection]
     fit, headline = _headline(assessment, {item.code for item in warnings}, objections)
-    return Verdict(fit, headline, summarize(assessment, prevalence), warnings, advise(assessment), objections, prevalence)
+    return Verdict(
+        fit, headline, summarize(assessment, prevalence), warnings, advise(assessment), objections, prevalence
+    )
 
 
-def _headline(assessment: Assessment, codes: set[str], objections: list[Objection]) -> tuple[bool | None, str]:
+def _headline(
+    assessment: Assessment, codes: set[str], objections: list[Objection]
+) -> tuple[bool | None, str]:
     cases, nothing_valid = assessment.cases, "No sample is valid."
     if against := {item.code for item in (*objections, *assessment.earlier)}:
         reasons = [sentence for code, sentence in _UNFIT.items() if code in against]
-        return False, " ".join(["Not fit to deploy.", *(reasons[:1] if cases.valid.any() else [nothing_valid])])
+        return False, " ".join(
+            ["Not fit to deploy.", *(reasons[:1] if cases.valid.any() else [nothing_valid])]
+        )
     doubts = [sentence for code, sentence in _UNDECIDED.items() if code in codes]
     if not cases.valid.any():
         doubts = [nothing_valid]
@@ -81,8 +87,9 @@ def _possible_answers(assessment: Assessment) -> str:
         return f"It can answer {listed(named, 'or')}."
     positive = f"positive ({listed((name for name in bundle.classes if name not in bundle.negative), 'or')})"
     negative = f"negative ({listed(bundle.negative, 'or')})"
-    findings = {
-        ("positive",): f"only {positive}, so it clears nobody",
-        ("negative",): f"only {negative}, so it flags nobody",
-    }.get(screening.findings, f"{positive} or {negative}")
+    findings = f"{positive} or {negative}"
+    if "negative" not in screening.findings:
+        findings = f"only {positive}, so it clears nobody"
+    elif "positive" not in screening.findings:
+        findings = f"only {negative}, so it flags nobody"
     return f"It can answer {findings}." + (f" It can also name {listed(named, 'or')}." if named else "")

@@ -76,7 +76,11 @@ def diagnosis(cases: Cases, prevalence: float) -> Iterator[Block]:
         "The figures of results count only answers that settle the question, and leave referred samples out. The last "
         "two suppose that every valid sample were given its likeliest class. A dash means that no sample bears on "
         "the figure, or that the model can answer only one way, so that the figure could not have been otherwise."
-        + (" No class is marked as healthy: train --healthy names one." if cases.healthy is None and not cases.screening else "")
+        + (
+            " No class is marked as healthy: train --healthy names one."
+            if cases.healthy is None and not cases.screening
+            else ""
+        )
         + (" Labels that the model does not know are left out." if not cases.known.all() else ""),
     )
     yield Table(

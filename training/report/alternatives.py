@@ -20,7 +20,13 @@ def against(assessment: Assessment) -> Iterator[Block]:
             f"This model against {found.model}, on the same samples",
             ["Figure", "This model", "The other", "Difference, in points", "Better"],
             [
-                [item.meaning, percent(item.first), percent(item.second), points(item.difference), better.get(item.better, "This")]
+                [
+                    item.meaning,
+                    percent(item.first),
+                    percent(item.second),
+                    points(item.difference),
+                    better.get(item.better, "This"),
+                ]
                 for item in found.figures.values()
             ],
             "The 95% intervals are paired and count subjects. Subjects that either model was trained on are left out.",
@@ -70,7 +76,9 @@ def settings(cases: Cases) -> Iterator[Block]:
         for at, method in enumerate(methods):
             if series := [point for point in swept if (point.method, point.symbol) == (method, symbol)]:
                 places = [values.index(point.value) + 0.1 * at for point in series]
-                error_bars(axes, places, [point.accuracy for point in series], color=colour(at), marker=marker(at))
+                error_bars(
+                    axes, places, [point.accuracy for point in series], color=colour(at), marker=marker(at)
+                )
         axes.set_xticks(range(len(values)), [f"{value:g}" for value in values])
         axes.set(xlabel=symbol, ylabel="Accuracy", ylim=(lowest - 0.02, 1.01))
         percent_axes(axes, "y")

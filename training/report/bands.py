@@ -58,7 +58,9 @@ def mean_spectra(cases: Cases, with_bands: bool) -> Iterator[Block]:
     table: list[list[Cell]] = []
     for label in shown:
         axes, difference, spread = new_axes(1.9), means[label] - overall, spreads[label]
-        axes.fill_between(shift_cm1, difference - spread, difference + spread, color=colour(label), alpha=0.2, lw=0)
+        axes.fill_between(
+            shift_cm1, difference - spread, difference + spread, color=colour(label), alpha=0.2, lw=0
+        )
         axes.axhline(0, color=GREY, linewidth=0.5)
         axes.plot(shift_cm1, difference, color=colour(label), linewidth=0.8)
         axes.set(ylabel="Difference", ylim=(-reach, reach), **scale)
@@ -67,7 +69,9 @@ def mean_spectra(cases: Cases, with_bands: bool) -> Iterator[Block]:
             low, high = band.shift_cm1 - _HALF_BAND_CM1, band.shift_cm1 + _HALF_BAND_CM1
             axes.axvspan(low, high, color=GREY, alpha=0.25, lw=0)
             height = (0.9, 0.03, 0.76)[rank]  # neighbours must not collide
-            axes.text(band.shift_cm1, height, str(band.shift_cm1), transform=axes.get_xaxis_transform(), ha="center")
+            axes.text(
+                band.shift_cm1, height, str(band.shift_cm1), transform=axes.get_xaxis_transform(), ha="center"
+            )
         table += [
             [cases.names[label], str(band.shift_cm1), band.intensity, percent(band.cited)] for band in bands
         ]
@@ -78,7 +82,11 @@ def mean_spectra(cases: Cases, with_bands: bool) -> Iterator[Block]:
         [Key("━", colour(label), cases.names[label]) for label in shown],
         "After preprocessing. Each subject counts once in a mean. The pale envelope is one standard deviation of the "
         "class's samples. "
-        + ("Grey stripes are the bands that the model uses." if with_bands else "No bands are named for a model at chance.")
+        + (
+            "Grey stripes are the bands that the model uses."
+            if with_bands
+            else "No bands are named for a model at chance."
+        )
         + only_first(MAX_CLASSES, len(cases.present), "classes"),
     )
     if table:

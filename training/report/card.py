@@ -100,8 +100,9 @@ def _findings(bundle: Bundle) -> str:
     limits = (("negative under", screening.negative_below), ("positive over", screening.positive_above))
     rules = [f"{rule} {_threshold(log_odds)}" for rule, log_odds in limits if log_odds is not None]
     return (
-        f"By the probability of any class but {listed(bundle.negative, 'or')}: {listed(rules or ['none is supported'])}. "
-        f"Sensitivity {exact_percent(screening.sensitivity)}, specificity {exact_percent(screening.specificity)}"
+        f"By the probability of any class but {listed(bundle.negative, 'or')}: "
+        f"{listed(rules or ['none is supported'])}. Sensitivity {exact_percent(screening.sensitivity)}, "
+        f"specificity {exact_percent(screening.specificity)}"
     )
 
 

@@ -30,7 +30,10 @@ def referral(assessment: Assessment) -> Iterator[Block]:
     left.plot(passed[some] / len(cases), accuracy[some], color=BLUE, marker=dot, ms=3)
     target = assessment.figures.target_accuracy
     left.axhline(target, color=GREY, linestyle="--", linewidth=1)
-    keys = [Key("━", BLUE, "Held-out samples"), Key("╌", GREY, f"The target of {exact_percent(target)}; perfect calibration")]
+    keys = [
+        Key("━", BLUE, "Held-out samples"),
+        Key("╌", GREY, f"The target of {exact_percent(target)}; perfect calibration"),
+    ]
     if accepted := assessment.label_accuracy:
         error_bars(left, [float(cases.labelled.mean())], [accepted], color=VERMILION, fmt="D")
         keys.append(Key("◆", VERMILION, "The device's labels"))
@@ -42,9 +45,7 @@ def referral(assessment: Assessment) -> Iterator[Block]:
     right.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     means, observed, sizes = zip(*bins, strict=True)
     error_bars(right, means, observed, color=BLUE, fmt="o")
-    right.set(
-        xlabel="Probability of the likeliest class", ylabel="How often it is right"
-    )
+    right.set(xlabel="Probability of the likeliest class", ylabel="How often it is right")
     right.set(xlim=(0, 1.02), ylim=(-0.02, 1.02))
     for axes in (left, right):
         percent_axes(axes, "xy")
@@ -58,8 +59,8 @@ def referral(assessment: Assessment) -> Iterator[Block]:
         "Does certainty mean being right?",
         [panel(left, "Accuracy against coverage"), panel(right, "Calibration, in bins of about equal size")],
         keys,
-        "First: accuracy if only the samples with the highest probability were answered. The device has a threshold for "
-        "each class, so its point need not lie on the curve. Second: points under the "
+        "First: accuracy if only the samples with the highest probability were answered. The device has a "
+        "threshold for each class, so its point need not lie on the curve. Second: points under the "
         f"line are overconfident. The mean stated probability is {percent(stated.mean())}, against an accuracy of "
         f"{percent(valid.right.mean())}; the expected calibration error is {gap * 100:.1f} points, and the Brier score "
         f"{brier_score(padded, valid.labels):.3f} (0 is perfect, 2 the worst).",

@@ -60,7 +60,11 @@ def embeddings(cases: Cases) -> Iterator[Block]:
         axes.spines[:].set(visible=True, color="#bbbbbb")
         panels.append(panel(axes, title))
     keys = [key(at, cases.names[at]) for at in cases.present[:MAX_LEVELS]]
-    keys += [Key("●", GREY, "Filled: result"), Key("○", GREY, "Hollow: referred"), Key("◯", "black", "Ringed: wrong result")]
+    keys += [
+        Key("●", GREY, "Filled: result"),
+        Key("○", GREY, "Hollow: referred"),
+        Key("◯", "black", "Ringed: wrong result"),
+    ]
     yield Plot(
         "The samples under four distances, by true label",
         panels,

@@ -34,13 +34,20 @@ def flow(assessment: Assessment) -> Iterator[Block]:
         steps.append(FlowBox("Analysed", [size(cases, np.ones(len(cases), bool)), left_out]))
     if cases.screening:
         answers = dict(zip(_TITLES, answer_masks(cases).values(), strict=True))
-        truths = {"with disease": cases.sick, "without disease": cases.well, "with another label": ~cases.known}
+        truths = {
+            "with disease": cases.sick,
+            "without disease": cases.well,
+            "with another label": ~cases.known,
+        }
     else:
         answers = {"Result": cases.answered, "Referred": cases.referred, "Invalid": ~cases.valid}
         truths = {f"truly {cases.names[at]}": cases.labels == at for at in cases.present[:MAX_CURVES]}
         truths["of other classes"] = ~np.isin(cases.labels, cases.present[:MAX_CURVES])
     branches = [
-        FlowBox(f"{title}: {got.sum():,}", [f"{(got & has).sum():,} {name}" for name, has in truths.items() if has.any()])
+        FlowBox(
+            f"{title}: {got.sum():,}",
+            [f"{(got & has).sum():,} {name}" for name, has in truths.items() if has.any()],
+        )
         for title, got in answers.items()
     ]
     yield Flow("Flow of samples (STARD)", steps, branches)
@@ -49,7 +56,10 @@ def flow(assessment: Assessment) -> Iterator[Block]:
 def findings(assessment: Assessment, prevalence: float) -> Iterator[Block]:
     cases, figures = assessment.cases, assessment.screening
     if not (figures and (promised := cases.screening)):
-        yield "This model names classes and gives no findings. To screen, train with --negative for each class that is well."
+        yield (
+            "This model names classes and gives no findings. To screen, train with --negative for each class "
+            "that is well."
+        )
         return
 
     def row(name: str, answers: Answers) -> list[Cell]:
@@ -61,17 +71,20 @@ def findings(assessment: Assessment, prevalence: float) -> Iterator[Block]:
         "What each kind of subject is told",
         ["Truly", "Subjects", "Samples", *_TITLES],
         [row(name, answers) for name, answers in (*sides.items(), *classes.items()) if answers.samples],
-        f"Shares of all the row's samples. The classes without disease are {listed(cases.bundle.negative)}. The promise "
-        f"is that at most {exact_percent(1 - promised.sensitivity)} of each other class are called negative, and at most "
-        f"{exact_percent(1 - promised.specificity)} of those without disease positive. It holds on average over cohorts. "
-        "A dash marks a finding that the model cannot give.",
+        f"Shares of all the row's samples. The classes without disease are {listed(cases.bundle.negative)}. The "
+        f"promise is that at most {exact_percent(1 - promised.sensitivity)} of each other class are called "
+        f"negative, and at most {exact_percent(1 - promised.specificity)} of those without disease positive. It "
+        "holds on average over cohorts. A dash marks a finding that the model cannot give.",
     )
     if not cases.possible_findings or not (counts := figures.per_thousand(prevalence)):
         return
     yield Table(
         f"Of 1,000 people tested, if {exact_percent(prevalence)} have the disease",
         ["Truly", "People", "Flagged (positive)", "Referred", "Sent home (negative)", "Invalid"],
-        [[name, people(sum(side.values())), *map(people, side.values())] for name, side in zip(sides, counts, strict=True)],
+        [
+            [name, people(sum(side.values())), *map(people, side.values())]
+            for name, side in zip(sides, counts, strict=True)
+        ],
         "Those with disease who are sent home are missed. Everyone who is flagged or referred needs a person's time. "
         "The prevalence is an assumption, which --prevalence sets, and the mix of diseases is this cohort's.",
     )
@@ -107,12 +120,23 @@ def roc(cases: Cases) -> Iterator[Block]:
             ("negative", ~known.negative, "s", "■", "Called positive or referred"),
         ):
             if finding in cases.possible_findings:
-                axes.plot(flagged[known.well].mean(), flagged[known.sick].mean(), shape, color=VERMILION, mec="white", zorder=4)
+                axes.plot(
+                    flagged[known.well].mean(),
+                    flagged[known.sick].mean(),
+                    shape,
+                    color=VERMILION,
+                    mec="white",
+                    zorder=4,
+                )
                 keys.append(Key(symbol, VERMILION, meaning))
     axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     percent_axes(axes, "xy")
-    note = "Each condition against the rest, at every threshold, among valid samples. The diagonal is guessing."
-    yield Plot("ROC curves", [panel(axes, "")], keys, note + only_first(MAX_CURVES, len(conditions), "conditions"))
+    note = (
+        "Each condition against the rest, at every threshold, among valid samples. The diagonal is guessing."
+    )
+    yield Plot(
+        "ROC curves", [panel(axes, "")], keys, note + only_first(MAX_CURVES, len(conditions), "conditions")
+    )
     yield Table(
         "Area under the curve (AUC)",
         ["Condition", "AUC", "95% interval"],
@@ -127,12 +151,19 @@ def acquisitions(assessment: Assessment) -> Iterator[Block]:
             "What more acquisitions in a test would gain",
             ["Acquisitions", "Tests", "Likeliest class right", "AUC", "With a finding, about"],
             [
-                [str(item.acquisitions), item.tests, item.accuracy, _area(item.auc)[0], None if item.coverage is None else percent(item.coverage)]
+                [
+                    str(item.acquisitions),
+                    item.tests,
+                    item.accuracy,
+                    _area(item.auc)[0],
+                    None if item.coverage is None else percent(item.coverage),
+                ]
                 for item in gains
             ],
             "Each subject's scores are averaged, and every row has the same subjects. The gain holds only if a test's "
             "acquisitions differ as this cohort's do, such as by the spot on the chip. The last column fits its "
-            "thresholds to these same scores, so compare its rows with each other. train --acquisitions N validates one.",
+            "thresholds to these same scores, so compare its rows with each other. train --acquisitions N "
+            "validates one.",
         )
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
-from training.evaluate.factors import MAX_LEVELS, Factor
 from training.evaluate.confounding import Predictor
+from training.evaluate.factors import MAX_LEVELS, Factor
 from training.evaluate.subgroups import Subgroup
 from training.evaluate.subgroups import subgroups as by_level
-from training.report.plotting import short_names
 from training.evaluate.wording import counted, listed, only_first, percent
 from training.report.blocks import Block, Cell, Table
+from training.report.plotting import short_names
 
 MAX_FACTORS = 8
 _FIRST = {"age", "sex", "gender", "site", "cohort"}
@@ -64,8 +64,12 @@ def confounding(assessment: Assessment) -> Iterator[Block]:
                     for item in found.by_condition[:MAX_PREDICTORS]
                 ],
             )
-        linked = {item.column for item in (*found.predictors, *found.by_condition) if item.standing != "unrelated"}
-        yield from [_against_label(cases, item) for item in cases.factors if item.name in linked][:MAX_FACTORS]
+        linked = {
+            item.column for item in (*found.predictors, *found.by_condition) if item.standing != "unrelated"
+        }
+        yield from [_against_label(cases, item) for item in cases.factors if item.name in linked][
+            :MAX_FACTORS
+        ]
     elif cases.factors:
         yield "With only one of the model's classes there is no confounding to check."
     else:
@@ -98,14 +102,28 @@ def subgroups(assessment: Assessment) -> Iterator[Block]:
 def _subgroup_tables(cases: Cases, column: str, levels: list[Subgroup]) -> Iterator[Table]:
     head = [column, "Subjects", "Samples", "Accuracy", "Accuracy of results", "Coverage", "Invalid"]
     rows: list[list[Cell]] = [
-        [item.name, _mix(item), item.samples, item.accuracy, item.result_accuracy, percent(item.coverage), percent(item.invalid)]
+        [
+            item.name,
+            _mix(item),
+            item.samples,
+            item.accuracy,
+            item.result_accuracy,
+            percent(item.coverage),
+            percent(item.invalid),
+        ]
         for item in levels
     ]
     yield Table(f"By {column}", head, rows)
     if cases.possible_findings:
         yield Table(
             f"Findings by {column}",
-            [column, "With disease: positive (sensitivity)", "With disease: negative (missed)", "Without: negative (specificity)", "Without: positive"],
+            [
+                column,
+                "With disease: positive (sensitivity)",
+                "With disease: negative (missed)",
+                "Without: negative (specificity)",
+                "Without: positive",
+            ],
             [[item.name, item.flagged, item.missed, item.cleared, item.false_alarms] for item in levels],
             "The rest are referred or invalid.",
         )
@@ -113,7 +131,9 @@ def _subgroup_tables(cases: Cases, column: str, levels: list[Subgroup]) -> Itera
 
 def _mix(level: Subgroup) -> str:
     names = short_names(list(level.subjects_by_class), 14)
-    return listed(f"{count:,} {name}" for name, count in zip(names, level.subjects_by_class.values(), strict=True))
+    return listed(
+        f"{count:,} {name}" for name, count in zip(names, level.subjects_by_class.values(), strict=True)
+    )
 
 
 def _column(item: Predictor) -> str:
@@ -127,7 +147,12 @@ def _against_label(cases: Cases, factor: Factor) -> Table:
         for code in np.unique(codes)
     ]
     head = [factor.name, *short_names([cases.names[label] for label in shown])]
-    return Table(f"Subjects by {factor.name} and label", head, rows, only_first(MAX_LEVELS, len(cases.present), "classes"))
+    return Table(
+        f"Subjects by {factor.name} and label",
+        head,
+        rows,
+        only_first(MAX_LEVELS, len(cases.present), "classes"),
+    )
 
 
 def by_subject(cases: Cases) -> Iterator[Block]:
@@ -139,8 +164,8 @@ def by_subject(cases: Cases) -> Iterator[Block]:
     valid = samples - invalid
     yield (
         f"Of {counted(len(subjects), 'subject')}, {(wrong > 0).sum():,} got a wrong result at least once, and "
-        f"{(counts[:, 4] + invalid == samples).sum():,} never got a result. The likeliest class was right in most of the "
-        f"valid samples of {counted(int((2 * right > valid).sum()), 'subject')}."
+        f"{(counts[:, 4] + invalid == samples).sum():,} never got a result. The likeliest class was right in most "
+        f"of the valid samples of {counted(int((2 * right > valid).sum()), 'subject')}."
     )
     accuracy = np.where(valid > 0, right / np.maximum(valid, 1), 1)
     worst = np.lexsort((-invalid, accuracy, -wrong))[:MAX_SUBJECTS]

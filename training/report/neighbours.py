@@ -57,7 +57,9 @@ def distance_matrix(cases: Cases) -> Iterator[Block]:
     branches.set_xlim(left=0)
     for axes in (wrong, branches):
         axes.set_ylim(len(order) - 0.5, -0.5)
-    matrix.figure.colorbar(image, scale, orientation="horizontal", label="Distance, as a share of the largest")
+    matrix.figure.colorbar(
+        image, scale, orientation="horizontal", label="Distance, as a share of the largest"
+    )
     yield Plot(
         "Distances between samples, clustered",
         [panel(matrix, "")],
@@ -89,7 +91,9 @@ def misclassified(cases: Cases) -> Iterator[Block]:
         apart = np.linalg.norm(table - table[at], axis=1)
         others = np.flatnonzero(cases.groups != cases.groups[at])
         nearest = others[np.argsort(apart[others], kind="stable")[:NEIGHBOURS]].tolist()
-        outcome = "a wrong result" if cases.wrong[at] else "the right finding" if cases.answered[at] else "referred"
+        outcome = (
+            "a wrong result" if cases.wrong[at] else "the right finding" if cases.answered[at] else "referred"
+        )
         yield Strip(
             f"{names[cases.labels[at]]} taken for {names[cases.guesses[at]]} "
             f"(probability {percent(sureness[at])}), {outcome}",

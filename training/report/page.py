@@ -11,7 +11,17 @@ from training.evaluate.assessment import Assessment
 from training.evaluate.conditions import USUAL_PREVALENCE
 from training.evaluate.verdict import Verdict
 from training.evaluate.wording import percent
-from training.report import accuracy, alternatives, bands, card, certainty, findings, groups, neighbours, tiles
+from training.report import (
+    accuracy,
+    alternatives,
+    bands,
+    card,
+    certainty,
+    findings,
+    groups,
+    neighbours,
+    tiles,
+)
 from training.report.blocks import Block
 from training.report.components import principal_components
 from training.report.embeddings import embeddings

@@ -36,7 +36,9 @@ def ratio_maps(cases: Cases) -> Iterator[Block]:
     panels = []
     for label, ratios in zip(shown, maps, strict=True):
         axes, edges = new_axes(2.7, 0.3, 0.25), np.arange(PAPER_GRID + 1) + 0.5
-        axes.pcolormesh(edges, edges, ratios, cmap="RdBu_r", vmin=1 - reach, vmax=1 + reach, ec="white", lw=0.5)
+        axes.pcolormesh(
+            edges, edges, ratios, cmap="RdBu_r", vmin=1 - reach, vmax=1 + reach, ec="white", lw=0.5
+        )
         for row, column in np.argwhere(~np.isnan(ratios)):
             ink = "white" if abs(ratios[row, column] - 1) > 0.6 * reach else "black"
             text = f"{ratios[row, column]:.{3 if reach < 0.1 else 2}f}"

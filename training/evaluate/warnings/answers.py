@@ -12,7 +12,9 @@ ENOUGH_SUBJECTS = 20  # new ones, of whom none got a result, to hold that agains
 def none_possible(assessment: Assessment) -> Warnings:
     cases, training = assessment.cases, assessment.cases.bundle.evaluation
     if not assessment.can_answer:
-        cause = "the data cannot support its targets" if training.beats_chance else "it is no better than chance"
+        cause = (
+            "the data cannot support its targets" if training.beats_chance else "it is no better than chance"
+        )
         when = "" if assessment.trained else ", as decided in training"
         is_fault = assessment.trained and training.beats_chance  # chance is an objection of its own
         message = f"This model refers everything{when}: {cause}."
@@ -42,7 +44,8 @@ def withheld(assessment: Assessment) -> Warnings:
             "never_answered",
             f"The model never names the class {listed(silent, 'or')}: its training data cannot support "
             f"{exact_percent(figures.target_accuracy)} accuracy there. Those subjects {effect}."
-            + " Some validation folds did name it, and the figures include those results." * bool(given & {*silent}),
+            + " Some validation folds did name it, and the figures include those results."
+            * bool(given & {*silent}),
         )
     present = {cases.names[label] for label in cases.present}
     if untried := [name for name in figures.answered_classes if name in present - given]:

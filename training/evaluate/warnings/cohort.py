@@ -1,5 +1,8 @@
 """Ways in which the cohort limits what can be judged."""
 
+import numpy as np
+
+from models.analysis.drift import first_alarm
 from training.evaluate.assessment import Assessment
 from training.evaluate.overlap import has_no_subjects
 from training.evaluate.warnings.warning import ModelWarning, Warnings
@@ -19,6 +22,21 @@ def few_acquisitions(assessment: Assessment) -> Warnings:
             f"The model was calibrated on tests of {usual} acquisitions, and gives no result from fewer than "
             f"{bundle.policy.min_acquisitions}. That leaves out {counted(count, 'sample')}. "
             f"To pool each subject's spectra into tests, give --acquisitions {usual}.",
+        )
+
+
+def drift(assessment: Assessment) -> Warnings:
+    """As a device would see the cohort: in its order, with each subject's first test."""
+    cases = assessment.whole_cohort
+    if assessment.trained or cases.has_code("few_acquisitions").any():
+        return
+    firsts = np.sort(np.unique(cases.groups, return_index=True)[1])
+    if count := first_alarm(cases.bundle.drift, (cases.records[at] for at in firsts)):
+        yield ModelWarning(
+            "drift",
+            "Drift: these samples differ from those that the model was validated on, and a device would have stopped "
+            f"giving results after {counted(count, 'subject')}. To adapt the model, add labelled samples from here to "
+            "its training: train FIRST_COHORT LOCAL_COHORT.",
         )
 
 
@@ -73,7 +91,9 @@ def no_metadata(assessment: Assessment) -> Warnings:
 
 def few_subjects(assessment: Assessment) -> Warnings:
     cases = assessment.cases
-    counts = {cases.names[at]: cases.count_subjects(cases.valid & (cases.labels == at)) for at in cases.present}
+    counts = {
+        cases.names[at]: cases.count_subjects(cases.valid & (cases.labels == at)) for at in cases.present
+    }
     few = [f"{name} has {count}" for name, count in counts.items() if count < FEW_SUBJECTS]
     if few and cases.valid.any():
         yield ModelWarning(

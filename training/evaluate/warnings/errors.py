@@ -66,7 +66,8 @@ def mistaken_classes(assessment: Assessment) -> Warnings:
             calls = listed(f"{count:,} as {cases.names[at]}" for at, count in enumerate(called) if count)
             yield ModelWarning(
                 "mistaken_class",
-                f"{percent(wrong[members].mean())} of the {members.sum():,} samples of {name} got a wrong result: {calls}.",
+                f"{percent(wrong[members].mean())} of the {members.sum():,} samples of {name} got a wrong result: "
+                f"{calls}.",
                 "missed_target" if clearly else None,
             )
 
@@ -74,8 +75,13 @@ def mistaken_classes(assessment: Assessment) -> Warnings:
 def unreliable_answers(assessment: Assessment) -> Warnings:
     """What someone who is given this answer should know. It depends on the cohort's mix of classes."""
     cases = assessment.cases
-    answers = [(name, cases.results == label, ~cases.right) for label, name in enumerate(cases.bundle.classes)]
-    answers += [("positive", cases.positive & cases.known, cases.well), ("negative", cases.negative & cases.known, cases.sick)]
+    answers = [
+        (name, cases.results == label, ~cases.right) for label, name in enumerate(cases.bundle.classes)
+    ]
+    answers += [
+        ("positive", cases.positive & cases.known, cases.well),
+        ("negative", cases.negative & cases.known, cases.sick),
+    ]
     for name, given, wrong in answers:
         if _exceeds(cases, wrong, given, 1 - assessment.figures.target_accuracy):
             yield ModelWarning(
@@ -102,7 +108,9 @@ def weak_subgroups(assessment: Assessment) -> Warnings:
     doubt = FALSE_ALARMS / max(len(levels), 1)
     by_class = np.bincount(cases.labels, cases.right) / np.maximum(np.bincount(cases.labels, cases.valid), 1)
     for where, members in levels:
-        if said := _wrong_results(assessment, members, doubt) or _wrong_guesses(cases, members, by_class, doubt):
+        if said := _wrong_results(assessment, members, doubt) or _wrong_guesses(
+            cases, members, by_class, doubt
+        ):
             yield ModelWarning("weak_subgroup", f"Where {where}, {said}.")
 
 
@@ -121,17 +129,25 @@ def _wrong_results(assessment: Assessment, members: Bools, doubt: float) -> str 
         return None
     wrong, usual = float(cases.wrong[here].mean()), float(cases.wrong[others].mean())
     at_least = wilson_bound(wrong, effective_subjects(cases.groups[here]), doubt)
-    limit = max(float(wilson_bound(usual, effective_subjects(cases.groups[others]), 0.8)), 1 - assessment.figures.target_accuracy)
+    limit = max(
+        float(wilson_bound(usual, effective_subjects(cases.groups[others]), 0.8)),
+        1 - assessment.figures.target_accuracy,
+    )
     if at_least <= limit or wrong - usual <= 0.15:
         return None
-    return f"only {percent(1 - wrong)} of {counted(int(here.sum()), 'result')} are right, against {percent(1 - usual)} for the others"
+    return (
+        f"only {percent(1 - wrong)} of {counted(int(here.sum()), 'result')} are right, against "
+        f"{percent(1 - usual)} for the others"
+    )
 
 
 def _wrong_guesses(cases: Cases, members: Bools, by_class: Floats, doubt: float) -> str | None:
     """The likeliest class, against what the level's mix of classes would lead one to expect."""
     accuracy, usual = float(cases.right[members].mean()), float(by_class[cases.labels[members]].mean())
     subjects = effective_subjects(cases.groups[members])
-    if wilson_bound(accuracy, subjects, 1 - doubt) >= usual or usual - accuracy <= max(0.1, MIN_MISTAKEN / subjects):
+    if wilson_bound(accuracy, subjects, 1 - doubt) >= usual or usual - accuracy <= max(
+        0.1, MIN_MISTAKEN / subjects
+    ):
         return None
     return (
         f"the likeliest class is right for only {percent(accuracy)} of samples, against {percent(usual)} "

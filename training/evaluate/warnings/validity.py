@@ -11,7 +11,9 @@ def simulated(assessment: Assessment) -> Warnings:
     if cases.cohort.simulated:
         yield ModelWarning("simulated", "The data is simulated: these figures say nothing about people.")
     elif cases.bundle.simulated:
-        yield ModelWarning("simulated", "The model was trained on simulated data, and never runs on a real sensor.")
+        yield ModelWarning(
+            "simulated", "The model was trained on simulated data, and never runs on a real sensor."
+        )
 
 
 def earlier_objections(assessment: Assessment) -> Warnings:
@@ -40,7 +42,9 @@ def overlap(assessment: Assessment) -> Warnings:
     else:
         left_out = f"{counted(int(found.seen.sum()), 'sample')} from "
         effect = f"The figures leave out {left_out}{counted(whole.count_subjects(found.seen), 'subject')}."
-    advice = "" if copies else " If these are other people under the same codes, give them codes of their own."
+    advice = (
+        "" if copies else " If these are other people under the same codes, give them codes of their own."
+    )
     yield ModelWarning("overlap", f"{shared} {effect}{advice}")
 
 
@@ -57,7 +61,8 @@ def chance(assessment: Assessment) -> Warnings:
         is_fault = assessment.trained or assessment.has_declined
         yield ModelWarning(
             "chance",
-            f"The model is no better than chance: guessing could do as well on {counted(figures.subjects, 'subject')}{held}.",
+            "The model is no better than chance: guessing could do as well on "
+            f"{counted(figures.subjects, 'subject')}{held}.",
             "chance" if is_fault else None,
         )
 
@@ -67,7 +72,11 @@ def confounding(assessment: Assessment) -> Warnings:
         return
     rivals = found.rivals()
     for item in rivals:
-        what = "the metadata columns together predict" if item.column is None else f"“{item.column}” alone predicts"
+        what = (
+            "the metadata columns together predict"
+            if item.column is None
+            else f"“{item.column}” alone predicts"
+        )
         how = "better than" if item.balanced_accuracy > item.model + 0.05 else "about as well as"
         yield ModelWarning(
             "confounding",
