@@ -37,7 +37,7 @@ def _cnn(width, classes):
 
 
 def _fit_and_predict(build, rows, labels, groups, unseen, seed):
-    """Takes the arguments of `training.evaluate.baselines.tune_and_predict`."""
+    """Takes the arguments of `_baselines.tune_and_predict`."""
     torch.manual_seed(seed)
     mean = rows.mean(axis=0)
     inputs, unseen = (torch.tensor((part - mean) / (rows - mean).std()) for part in (rows, unseen))

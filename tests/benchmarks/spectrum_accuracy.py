@@ -13,11 +13,11 @@ import numpy as np
 from models.analysis.manifest import TrainOptions
 from models.analysis.model import stack_rows
 from models.assays.recipe import Features
+from tests.benchmarks import _baselines as baselines
 from tests.benchmarks import _networks, timing
 from tests.benchmarks._cohorts import ALL, MAIN, public_cohort
 from training.data.extraction import extract_cohort
 from training.data.folds import subject_folds
-from training.evaluate import baselines
 from training.fit.spectrum import gtnc
 from training.fit.train import make_trainer, train
 

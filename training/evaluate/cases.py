@@ -216,8 +216,13 @@ class Cases:
     def share(self, hits: Bools, among: Bools | None = None) -> Estimate | None:
         return share(hits, np.ones(len(self), bool) if among is None else among, self.groups)
 
-    def has_code(self, code: str) -> Bools:
-        return np.array([record.code == code for record in self.records], bool)
+    @cached_property
+    def too_few_acquisitions(self) -> Bools:
+        """For this model. Another check may have made the test invalid first."""
+        needed = self.bundle.policy.min_acquisitions
+        return np.array(
+            [isinstance(item, Features) and len(item.rows) < needed for item in self.extracted], bool
+        )
 
     def count_subjects(self, among: Bools) -> int:
         return len(np.unique(self._subject_numbers[among]))

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from models.records.samples import Floats, Ints
-from training.evaluate.baselines import BASELINES, tune_and_predict
+from training.evaluate.baselines import BASELINES, predict_with_each
 from training.evaluate.cases import NONE, Cases
 from training.workers import run_jobs
 
+_WORTH_WORKERS = 700  # tests times methods; under this, starting other processes takes longer than the work
 MAX_BASELINE_TESTS = 2000  # fitted in a fold; a kernel's cost grows with the square
 
 # From training rows, their labels and groups, and unseen rows, to the labels of those. Picklable.
@@ -43,8 +45,11 @@ def thin(cases: Cases, limit: int) -> Cases:
 def compare_baselines(cases: Cases) -> Comparison:
     """In the order of BASELINES."""
     seed = cases.bundle.card.options.seed
-    methods = [partial(tune_and_predict, baseline, seed=seed) for baseline in BASELINES.values()]
-    return cross_validate(cases.only_valid, methods, MAX_BASELINE_TESTS, "Fitting the baselines")
+    method = partial(predict_with_each, list(BASELINES.values()), seed)
+    found = cross_validate(cases.only_valid, [method], MAX_BASELINE_TESTS, "Fitting the baselines")
+    (table,) = found.guesses
+    guesses = [None] * len(BASELINES) if table is None else list(table.T)
+    return Comparison([None if each is None or NONE in each else each for each in guesses], found.thinned)
 
 
 def cross_validate(cases: Cases, methods: Sequence[Method], limit: int, title: str) -> Comparison:
@@ -56,16 +61,20 @@ def cross_validate(cases: Cases, methods: Sequence[Method], limit: int, title: s
     for held in folds:
         seen = np.flatnonzero(~held)[spread_over_subjects(labels[~held], groups[~held], limit)]
         parts.append((rows[seen], labels[seen], groups[seen], rows[held]))
-    done = iter(run_jobs(_predict, [(method, *part) for method in methods for part in parts], title))
+    jobs = [(method, *part) for method in methods for part in parts]
+    is_quick = len(methods) * len(cases) < _WORTH_WORKERS
+    done = iter(map(_predict, jobs) if is_quick else run_jobs(_predict, jobs, title))
     order = np.argsort(np.argsort(cases.folds, kind="stable"))  # from the folds' order back to the tests'
-    joined = (np.concatenate([next(done) for _ in folds])[order] for _ in methods)
-    guesses = [None if (whole == NONE).any() else whole for whole in joined]
+    guesses: list[Ints | None] = []
+    for _ in methods:
+        fitted = [part for part in islice(done, len(folds)) if part is not None]
+        guesses.append(np.concatenate(fitted)[order] if len(fitted) == len(folds) else None)
     return Comparison(guesses, any((~held).sum() > limit for held in folds))
 
 
-def _predict(job: tuple[Method, Floats, Ints, Ints, Floats]) -> Ints:
+def _predict(job: tuple[Method, Floats, Ints, Ints, Floats]) -> Ints | None:
     method, *arrays = job
     try:
         return method(*arrays)  # type: ignore[arg-type]
     except (ValueError, IndexError):  # scikit-learn's ways of saying that there are too few rows
-        return np.full(len(job[-1]), NONE)
+        return None

@@ -1,6 +1,6 @@
 """The yes-or-no questions that a model answers: disease or not, and each class against the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Condition:
         """Every test must be valid."""
         return -disease_log_odds(cases.log_probabilities, self.labels)
 
-    def detect(self, cases: Cases, prevalence: float) -> Detection:
+    def detect(self, cases: Cases, prevalence: float, among: Bools | bool = True) -> Detection:
         """By what the device would give. It has no sensitivity or specificity if it can only ever say one thing."""
         yes, no = np.isin(cases.results, self.labels), cases.labelled & ~np.isin(cases.results, self.labels)
         sides = {label in self.labels for label in cases.possible_labels}
@@ -37,16 +37,18 @@ class Condition:
                 got = cases.positive if finding == "positive" else cases.negative
                 yes, no = (yes | got, no) if True in inside else (yes, no | got)
                 sides |= inside
-        found = self._detection(cases, yes, no, prevalence)
-        return found if len(sides) == 2 else Detection(None, None, found.predictive_values)
+        found = self._detection(cases, yes, no, prevalence, among)
+        return found if len(sides) == 2 else replace(found, sensitivity=None, specificity=None)
 
     def detect_unreferred(self, cases: Cases, prevalence: float) -> Detection:
         """If every valid sample were given its likeliest class."""
         yes = np.isin(cases.guesses, self.labels)
-        return self._detection(cases, yes, cases.valid & ~yes, prevalence)
+        return self._detection(cases, yes, cases.valid & ~yes, prevalence, True)
 
-    def _detection(self, cases: Cases, yes: Bools, no: Bools, prevalence: float) -> Detection:
-        known = cases.known
+    def _detection(
+        self, cases: Cases, yes: Bools, no: Bools, prevalence: float, among: Bools | bool
+    ) -> Detection:
+        known = cases.known & among
         return detection(self.has(cases)[known], yes[known], no[known], cases.groups[known], prevalence)
 
 

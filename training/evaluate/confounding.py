@@ -71,7 +71,8 @@ def check_confounding(cases: Cases) -> Confounding | None:
                     balanced_accuracy(has, np.isin(judged.guesses, condition.labels).astype(int)),
                 )
                 found = _predictors(readings, has, groups, folds, model, condition.name, len(conditions))
-                rivals += [item for item in found if item.standing == "rival"]
+                found = [item for item in found if item.standing == "rival"]
+                rivals += [item for item in found if item.column is not None] or found
     return Confounding(overall, sorted(rivals, key=lambda item: -item.balanced_accuracy))
 
 

@@ -22,6 +22,7 @@ class Estimate(NamedTuple):
 class Detection:
     """How well a condition is told from its absence. Each figure is None if no test bears on it."""
 
+    settled: Estimate | None  # the share of the tests with the condition that got a call either way
     sensitivity: Estimate | None  # these two are among the tests that got a call either way
     specificity: Estimate | None
     predictive_values: dict[Finding, Estimate | None]  # at the prevalence asked for
@@ -84,7 +85,12 @@ def detection(has: Bools, positive: Bools, negative: Bools, groups: Ints, preval
         "positive": predictive_value(positive, has, prevalence),
         "negative": predictive_value(negative, ~has, 1 - prevalence),
     }
-    return Detection(share(positive, has & called, groups), share(negative, ~has & called, groups), values)
+    return Detection(
+        share(called, has, groups),
+        share(positive, has & called, groups),
+        share(negative, ~has & called, groups),
+        values,
+    )
 
 
 def paired_difference(first: Bools, second: Bools, groups: Ints) -> Estimate:

@@ -7,6 +7,7 @@ import numpy as np
 from models.records.record import Finding
 from models.records.samples import Bools
 from training.evaluate.cases import Cases
+from training.evaluate.conditions import USUAL_PREVALENCE, screened_for
 from training.evaluate.factors import MAX_LEVELS, Factor
 from training.evaluate.statistics import Estimate
 
@@ -23,6 +24,8 @@ class Subgroup:
     invalid: float
     accuracy: Estimate | None  # of the likeliest class
     result_accuracy: Estimate | None  # a result is right if both its finding and its label are
+    sensitivity: Estimate | None  # of results, for the widest condition; referrals are left out
+    specificity: Estimate | None
     # Shares of the samples with the disease, and of those without. None if the model cannot give that answer.
     flagged: Estimate | None
     missed: Estimate | None
@@ -40,6 +43,7 @@ def _subgroup(name: str, cases: Cases, among: Bools) -> Subgroup:
         got = cases.positive if finding == "positive" else cases.negative
         return cases.share(got, among & side) if finding in cases.possible_findings else None
 
+    found = screened_for(cases)[0].detect(cases, USUAL_PREVALENCE, among)
     present = np.unique(cases.labels[among])
     return Subgroup(
         name=name,
@@ -52,6 +56,8 @@ def _subgroup(name: str, cases: Cases, among: Bools) -> Subgroup:
         invalid=float((~cases.valid[among]).mean()),
         accuracy=cases.share(cases.right, among & cases.valid),
         result_accuracy=cases.share(~cases.wrong, among & cases.judged),
+        sensitivity=found.sensitivity,
+        specificity=found.specificity,
         flagged=called("positive", cases.sick),
         missed=called("negative", cases.sick),
         cleared=called("negative", cases.well),

@@ -63,9 +63,9 @@ def _headline(
     cases, nothing_valid = assessment.cases, "No sample is valid."
     if against := {item.code for item in (*objections, *assessment.earlier)}:
         reasons = [sentence for code, sentence in _UNFIT.items() if code in against]
-        return False, " ".join(
-            ["Not fit to deploy.", *(reasons[:1] if cases.valid.any() else [nothing_valid])]
-        )
+        if objections and not cases.valid.any():
+            reasons = [nothing_valid]
+        return False, " ".join(["Not fit to deploy.", *reasons[:1]])
     doubts = [sentence for code, sentence in _UNDECIDED.items() if code in codes]
     if not cases.valid.any():
         doubts = [nothing_valid]

@@ -62,13 +62,18 @@ def diagnosis(cases: Cases, prevalence: float) -> Iterator[Block]:
     yield Table(
         "Each class against the rest",
         [
-            *("Condition", "Its samples with a result", "Sensitivity of results", "Specificity of results"),
+            *(
+                "Condition",
+                "Its samples that are settled",
+                "Sensitivity of results",
+                "Specificity of results",
+            ),
             *("Sensitivity, none referred", "Specificity, none referred"),
         ],
         [
             [
                 condition.name,
-                cases.share(cases.answered, np.isin(cases.labels, condition.labels)),
+                both[0].settled,
                 *(figure for way in both for figure in (way.sensitivity, way.specificity)),
             ]
             for condition, both in found.items()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from training.evaluate import sweep
 from training.evaluate.assessment import Assessment
-from training.evaluate.baselines import BASELINES
+from training.evaluate.baselines import BASELINES, COMPONENTS
 from training.evaluate.cases import Cases
 from training.evaluate.comparison import MAX_BASELINE_TESTS, compare_baselines
 from training.evaluate.statistics import balanced_estimate, paired_difference
@@ -62,7 +62,8 @@ def baselines(assessment: Assessment) -> Iterator[Block]:
         "The same samples, features and folds",
         ["Method", "Accuracy", "Balanced accuracy", "Accuracy less the model's, in points"],
         rows,
-        "Each method was tuned inside the training folds, and refers nothing. A difference whose interval includes 0 "
+        f"Each method was given the first {COMPONENTS} principal components, was tuned inside the training folds, "
+        "and refers nothing. A difference whose interval includes 0 "
         "may be luck." + thinned * found.thinned,
     )
 

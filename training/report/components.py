@@ -41,7 +41,7 @@ def principal_components(cases: Cases, rows: Floats, what: str) -> Iterator[Bloc
         levels = np.unique(codes[shown]).tolist()
         panels = []
         for second in (1, 2):
-            axes = new_axes(2.6)
+            axes = new_axes(2.6, 0.8)
             for level in levels:
                 x, y = scores[shown[codes[shown] == level]][:, [0, second]].T
                 axes.plot(x, y, marker(level), color=inks[level], markersize=3.5, mew=0, alpha=0.75)

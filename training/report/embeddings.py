@@ -19,7 +19,7 @@ from training.report.blocks import Block, Key, Plot
 from training.report.plotting import GREY, colour, key, marker, new_axes, panel
 from training.workers import run_jobs
 
-MAX_EMBEDDED = 500
+MAX_EMBEDDED = 250
 _MIN_EMBEDDED = 10
 
 
@@ -91,5 +91,7 @@ def _raw_spectra(cases: Cases) -> Floats:
 
 def _embed(table: Floats) -> Floats:
     perplexity = min(30, (len(table) - 1) / 3)
-    mapper = TSNE(perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0)
+    mapper = TSNE(
+        perplexity=perplexity, metric="precomputed", init="random", max_iter=400, angle=0.8, random_state=0
+    )
     return np.asarray(mapper.fit_transform(table / (table.max() or 1)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
+from training.evaluate.conditions import screened_for
 from training.evaluate.confounding import Predictor
 from training.evaluate.factors import MAX_LEVELS, Factor
 from training.evaluate.subgroups import Subgroup
@@ -114,18 +115,20 @@ def _subgroup_tables(cases: Cases, column: str, levels: list[Subgroup]) -> Itera
         for item in levels
     ]
     yield Table(f"By {column}", head, rows)
-    if cases.possible_findings:
+    figures = {
+        "Sensitivity of results": [item.sensitivity for item in levels],
+        "Specificity of results": [item.specificity for item in levels],
+        "With disease: flagged": [item.flagged for item in levels],
+        "With disease: missed": [item.missed for item in levels],
+        "Without: cleared": [item.cleared for item in levels],
+        "Without: flagged": [item.false_alarms for item in levels],
+    }
+    if shown := {title: cells for title, cells in figures.items() if any(cells)}:
         yield Table(
-            f"Findings by {column}",
-            [
-                column,
-                "With disease: positive (sensitivity)",
-                "With disease: negative (missed)",
-                "Without: negative (specificity)",
-                "Without: positive",
-            ],
-            [[item.name, item.flagged, item.missed, item.cleared, item.false_alarms] for item in levels],
-            "The rest are referred or invalid.",
+            f"Sensitivity and specificity by {column}",
+            [column, *shown],
+            [[item.name, *cells] for item, *cells in zip(levels, *shown.values(), strict=True)],
+            f"For {screened_for(cases)[0].name}. The figures of results leave referred and invalid samples out.",
         )
 
 

@@ -45,7 +45,7 @@ def plot_style() -> Iterator[None]:
         yield
 
 
-def new_axes(height_in: float, left_in: float = 0.65, bottom_in: float = 0.45) -> Axes:
+def new_axes(height_in: float, left_in: float = 0.7, bottom_in: float = 0.45) -> Axes:
     """The margins are fixed, since finding them would draw the panel twice more."""
     width, height = WIDTH_IN - left_in - 0.22, height_in - bottom_in - 0.1
     place = (left_in / WIDTH_IN, bottom_in / height_in, width / WIDTH_IN, height / height_in)

@@ -10,7 +10,8 @@ import numpy as np
 from click.testing import CliRunner
 
 from models.analysis.bundle import read_bundle
-from models.analysis.manifest import Card, Evaluation
+from models.analysis.decision import Policy, Screening
+from models.analysis.manifest import CaptureSettings, Card, Evaluation
 from models.demo import demo_bundle
 from models.records.record import Record
 from training.cli import main
@@ -67,17 +68,32 @@ def _bundle():
     return read_bundle(demo_bundle("spectrum"))
 
 
-def assess(labels, guesses, *, groups=None, outcomes=None, metadata=None, target=0.9):
-    """As if a real model of classes "well", "ill" and so on had given these outcomes on a new cohort."""
+def assess(labels, guesses, *, groups=None, outcomes=None, metadata=None, target=0.9, findings=None):
+    """As if a real model of classes "well", "ill" and so on had given these outcomes on a new cohort.
+
+    With `findings`, those that the model can give, its results are findings and name no class.
+    """
     labels, guesses = np.asarray(labels), np.asarray(guesses)
     groups = np.arange(len(labels)) if groups is None else np.asarray(groups)
     classes = ("well", "ill", "worse", "worst")[: max(labels.max(), guesses.max(), 1) + 1]
+    screening = findings and Screening(
+        negative=(0,),
+        sensitivity=target,
+        specificity=target,
+        negative_below=0 if "negative" in findings else None,
+        positive_above=0 if "positive" in findings else None,
+    )
     bundle = replace(
         _bundle(),
         classes=classes,
         healthy="well",
         simulated=False,
-        evaluation=Evaluation(target_accuracy=target, answered_classes=classes),
+        policy=Policy(1, (0,) * len(classes), (0,) * len(classes), screening),
+        drift={},
+        capture=CaptureSettings(),
+        evaluation=Evaluation(
+            target_accuracy=target, beats_chance=True, answered_classes=() if findings else classes
+        ),
         card=Card(subjects_by_class=dict.fromkeys(classes, 50)),
     )
     table = np.where(guesses[:, None] == np.arange(len(classes)), 0.9, 0.1 / (len(classes) - 1))
@@ -85,7 +101,8 @@ def assess(labels, guesses, *, groups=None, outcomes=None, metadata=None, target
         Record(
             assay="spectrum",
             outcome=outcome,
-            label=classes[guess] if outcome == "result" else None,
+            label=classes[guess] if outcome == "result" and not findings else None,
+            finding=("positive" if guess else "negative") if outcome == "result" and findings else None,
             probabilities=None if outcome == "invalid" else dict(zip(classes, row, strict=True)),
             code={"refer": "uncertain", "invalid": "flat"}.get(outcome),
             message="",
@@ -102,6 +119,7 @@ def assess(labels, guesses, *, groups=None, outcomes=None, metadata=None, target
         groups=groups,
         metadata={name: list(map(str, cells)) for name, cells in (metadata or {}).items()},
         simulated=False,
+        merged=False,
     )
     places, folds = np.arange(len(labels)), subject_folds(labels, groups, 0)
     cases = Cases(

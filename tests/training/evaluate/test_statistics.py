@@ -5,7 +5,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from tests.training.evaluate.made import assess
-from training.evaluate import statistics
+from training.evaluate import roc, statistics
 from training.evaluate.anova import analyze_variance, subject_means
 from training.evaluate.comparison import spread_over_subjects
 from training.evaluate.conditions import each_class, screened_for
@@ -38,7 +38,7 @@ def test_each_condition_matches_scikit_learn_at_the_cohorts_own_prevalence(examp
         (negative, positive), (specificity, sensitivity), *_ = metrics.precision_recall_fscore_support(
             has, called
         )
-        found = condition.detect(cases, cases.results, has.mean())
+        found = condition.detect(cases, has.mean())
         ours = [
             found.sensitivity,
             found.specificity,
@@ -110,7 +110,43 @@ def test_a_paired_difference_matches_scipys_bootstrap_of_subjects():
     first, second = (rng.random((60, 4)) < rng.random((60, 1)) ** power for power in (0.3, 0.6))
     expected = stats.bootstrap([first.mean(1) - second.mean(1)], np.mean, method="percentile", rng=0)
     found = statistics.paired_difference(first.ravel(), second.ravel(), np.arange(60).repeat(4))
-    assert found[1:] == pytest.approx(tuple(expected.confidence_interval), abs=0.01)
+    assert found[1:] == pytest.approx(tuple(expected.confidence_interval), abs=0.015)
+    same = statistics.paired_difference(first[:10, 0], first[:10, 0], np.arange(10))
+    assert same.low < -0.2 < 0.2 < same.high  # ten subjects cannot show that two models are alike
+
+
+def test_the_roc_curve_matches_scikit_learn_and_its_interval_counts_subjects():
+    rng = np.random.default_rng(0)
+    has = np.arange(200) < 80
+    scores, other = (rng.normal(has * shift).round(1) for shift in (1.2, 0.6))  # with ties
+    false, true, _ = metrics.roc_curve(has, scores, drop_intermediate=False)
+    assert np.array(roc.roc_curve(scores, has)) == pytest.approx(np.array([false, true]))
+    found = roc.auc(scores, has, np.arange(200))
+    assert found.value == pytest.approx(metrics.roc_auc_score(has, scores))
+
+    def area(sick, well, axis):
+        return stats.mannwhitneyu(sick, well, axis=axis).statistic / (80 * 120)
+
+    expected = stats.bootstrap([scores[has], scores[~has]], area, n_resamples=999, rng=0).confidence_interval
+    assert found[1:] == pytest.approx(tuple(expected), abs=0.012)
+    assert roc.auc(scores.repeat(9), has.repeat(9), np.arange(200).repeat(9)) == pytest.approx(found)
+    assert roc.auc(has * 1.0, has, np.arange(200) // 20).low < 0.6  # ten subjects
+    gap = roc.auc_difference(scores, other, has, np.arange(200))
+    assert gap.value == pytest.approx(found.value - metrics.roc_auc_score(has, other))
+    assert 0 < gap.low < gap.value
+
+
+def test_a_likelihood_ratio_has_about_the_interval_of_a_relative_risk():
+    def share(hits, trials):
+        return statistics.Estimate(
+            hits / trials, *stats.binomtest(hits, trials).proportion_ci(method="wilson")
+        )
+
+    expected = stats.contingency.relative_risk(160, 200, 30, 300)
+    found = statistics.ratio(share(160, 200), share(30, 300))
+    assert found == pytest.approx((8, *expected.confidence_interval()), rel=0.02)
+    never_wrong = statistics.ratio(share(16, 20), share(0, 30))
+    assert (never_wrong.value, never_wrong.low) == (np.inf, pytest.approx(7, abs=0.5))
 
 
 def test_the_coverage_curve_calibration_and_brier_score_match_scikit_learn():

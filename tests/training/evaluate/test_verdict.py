@@ -1,12 +1,17 @@
+import re
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from models.analysis.manifest import Evaluation
 from tests.training.evaluate.made import assess
+from training.evaluate.conditions import screened_for
 from training.evaluate.verdict import judge
+from training.evaluate.verdict_json import verdict_json
 
 LABELS = np.arange(200) % 2
+BOTH = ["positive", "negative"]
 SEX = {"sex": np.arange(200) // 2 % 2}
 
 
@@ -24,7 +29,7 @@ def test_a_sound_evaluation_has_no_worry_and_gives_its_figures():
     assert verdict.warnings == []
     assert (
         verdict.headline
-        == "Results are right 98% of the time (plausibly 94% to 99.0%), and 80% of samples get one."
+        == "Fit to deploy for research. It can answer well or ill. 80% of samples get a result."
     )
     said = " ".join(verdict.lines())
     assert "200 samples from 200 subjects" in said
@@ -37,18 +42,19 @@ def test_calling_everyone_healthy_is_chance_however_accurate():
     labels = (np.arange(600) < 24).astype(int)
     assessment = assess(labels, np.zeros(600, int), metadata={"sex": np.arange(600) % 2})
     verdict = judge(assessment)
-    assert assessment.result_accuracy.value == 0.96
-    assert verdict.headline == "This model is no better than chance."
+    assert assessment.label_accuracy.value == 0.96
+    assert verdict.headline == "Not fit to deploy. It is wrong more often than it promises."
+    assert "chance" in warnings(assessment)
     assert (
-        dict(verdict.warnings)["mistaken_class"]
+        warnings(assessment)["mistaken_class"]
         == "100% of the 24 samples of ill got a wrong result: 24 as well."
     )
-    assert "can give the result ill, but no sample here got it" in dict(verdict.warnings)["unconfirmed"]
+    assert "can give the result ill, but no sample here got it" in warnings(assessment)["unconfirmed"]
 
 
-def test_a_missed_target_is_in_the_headline_and_told_from_luck():
+def test_a_missed_target_makes_a_model_unfit_only_beyond_luck():
     narrowly, clearly = (assess(LABELS, wrong_at(range(count)), metadata=SEX) for count in (22, 60))
-    assert "short of the 90% target" in judge(narrowly).headline
+    assert (judge(narrowly).fit, judge(clearly).fit) == (True, False)
     assert "within what luck" in warnings(narrowly)["missed_target"]
     assert "Luck cannot" in warnings(clearly)["missed_target"]
 
@@ -68,7 +74,7 @@ def test_invalid_samples_worry_when_many_or_when_of_one_class():
         in warnings(assess(rare, rare, outcomes=["invalid"] * 6 + ["result"] * 194))["many_invalid"]
     )
     nothing = judge(assess(LABELS, LABELS, outcomes=["invalid"] * 200, metadata=SEX), 0.1)
-    assert nothing.headline.startswith("No sample is valid")
+    assert nothing.headline == "Not fit to deploy. No sample is valid."
 
 
 def test_subjects_are_counted_rather_than_samples():
@@ -95,3 +101,62 @@ def test_what_the_model_was_like_in_training_is_carried_over():
     cases = replace(good.cases, bundle=replace(good.cases.bundle, evaluation=training, simulated=True))
     found = warnings(good.of_new_cohort(cases, good.overlap))
     assert set(found) == {"simulated", "no_metadata", "never_answered", "low_coverage", "worse_than_training"}
+
+
+def test_findings_are_counted_with_their_referrals():
+    # Of 100 ill: 60 positive, 36 referred, 4 negative. Of 100 well: 5 positive, 25 referred, 70 negative.
+    labels, guesses = np.repeat([1, 0], 100), np.repeat([1, 1, 0, 1, 0, 0], [60, 36, 4, 5, 25, 70])
+    outcomes = np.repeat(["result", "refer", "result"] * 2, [60, 36, 4, 5, 25, 70]).tolist()
+    assessment = assess(labels, guesses, outcomes=outcomes, metadata=SEX, findings=BOTH)
+    verdict = judge(assessment, 0.1)
+    assert verdict.headline.startswith(
+        "Fit to deploy for research. It can answer positive (ill) or negative (well)."
+    )
+    assert (
+        "Of 1,000 such people, 105 would be flagged (60 with the disease), 261 would be referred "
+        "(36 with the disease), and 4.0 with the disease would be missed."
+    ) in verdict.summary
+    ratios = verdict_json(assessment, verdict)["findings"]["likelihood_ratios"]
+    assert {answer: ratio["value"] for answer, ratio in ratios.items()} == pytest.approx(
+        {"positive": 12, "referred": 36 / 25, "negative": 4 / 70}
+    )
+
+
+def test_a_figure_that_could_not_have_been_otherwise_is_not_shown():
+    outcomes = np.where(LABELS, "result", "refer").tolist()
+    assessment = assess(LABELS, LABELS, outcomes=outcomes, metadata=SEX, findings=["positive"])
+    verdict = judge(assessment, 0.1)
+    assert "only positive (ill), so it clears nobody" in verdict.headline
+    assert not re.search("negative|missed", " ".join(verdict.summary))
+    assert assessment.screening.sick.shares["negative"] is None
+    assert screened_for(assessment.cases)[0].detect(assessment.cases, 0.1).sensitivity is None
+
+
+def test_one_class_that_is_missed_makes_a_model_unfit_whatever_the_others_do():
+    labels = np.repeat([0, 1, 2], [100, 180, 20])
+    verdict = judge(assess(labels, np.where(np.arange(300) >= 290, 0, labels), findings=BOTH))
+    assert [item.code for item in verdict.objections] == ["missed_target"]
+    assert "50.0% of the 20 valid samples of worse were called negative" in verdict.objections[0].message
+
+
+def test_warnings_judge_what_the_device_would_say_by_subgroup_and_by_answer():
+    # The likeliest class is right about as often for both sexes, but women's results are the wrong ones.
+    places = np.arange(200)
+    sex, wrong = np.where(places < 100, "F", "M"), (places < 8) | (places >= 192)
+    outcomes = np.where((places < 10) | ((places >= 100) & (places < 190)), "result", "refer").tolist()
+    found = warnings(assess(LABELS, wrong_at(places[wrong]), outcomes=outcomes, metadata={"sex": sex}))
+    assert (
+        found["weak_subgroup"]
+        == "Where “sex” is F, only 20% of 10 results are right, against 100% for the others."
+    )
+    labels = np.repeat([0, 1], [6, 194])
+    found = warnings(assess(labels, (places >= 14).astype(int)))
+    assert "The answer well was wrong 8 of the 14 times" in found["unreliable_answer"]
+    assert "missed_target" not in found
+
+
+def test_a_column_that_gives_one_class_away_is_confounding():
+    labels = np.arange(240) % 3
+    found = warnings(assess(labels, labels, metadata={"site": labels == 2}))
+    assert "“site” alone predicts who is worse" in found["confounding"]
+    assert "imbalance" not in found

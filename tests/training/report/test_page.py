@@ -11,13 +11,12 @@ from models.demo import demo_bundle
 from models.io.cohort_writer import write_cohort
 from models.records.samples import TileDimensions
 from tests.training.evaluate.made import read_table, run, spectrum_rows, write_table
-from training.evaluate.baselines import BASELINES
 from training.simulate.designs import Factors, population
 from training.simulate.filter import simulate
 
 LONG = "a very long name " * 9 + "x" * 120
 AWKWARD = ("<b>x</b>", "=1+1", "_$5 or $\\frac", "健康 سليم", LONG)
-A4_TEXT_PX = 688
+A4_TEXT_PX, PHONE_PX = 688, 390
 
 # The boxes of an SVG's texts that stick out of it or lie on one another.
 MISPLACED = """() => {
@@ -32,7 +31,7 @@ MISPLACED = """() => {
 
 
 def check_layout(page):
-    """Every picture is drawn and legible, and all fits a sheet of paper. Returns the figures' texts."""
+    """Every picture is drawn and legible, and all fits a sheet of paper and a phone. Returns the figures' texts."""
     assert page.locator("script, iframe, object, embed, [onerror]").count() == 0
     assert page.locator("h2").first.inner_text() == "Verdict"
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100 && image.alt)")
@@ -43,6 +42,15 @@ def check_layout(page):
     assert page.evaluate("Math.max(0, ...[...document.images].map(image => image.height))") < 930
     assert page.pdf(format="A4").count(b"/Type /Page\n") >= 2
     page.emulate_media(media="screen")
+    page.set_viewport_size({"width": PHONE_PX, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE_PX
+    assert page.evaluate(
+        "[...document.querySelectorAll('.table')].every(box => box.scrollWidth <= box.clientWidth)"
+    )
+    assert page.evaluate(
+        "[...document.querySelectorAll('.panels img')].every(image => image.width >= image.naturalWidth)"
+    )
+    page.set_viewport_size({"width": 1280, "height": 800})
     texts, viewer = [], page.context.new_page()
     for source in page.evaluate("[...document.images].map(image => image.src)"):
         if source.startswith("data:image/svg"):
@@ -73,12 +81,6 @@ def awkward(lab, tmp_path_factory):
     return folder, json.loads(lab("train", write_table(folder / "c.csv", rows), *outputs, *options).stdout)
 
 
-@pytest.fixture
-def quick_baselines(monkeypatch):
-    for name in ("MLP", "Logistic regression"):
-        monkeypatch.delitem(BASELINES, name)
-
-
 def test_a_spectrum_report_has_every_part_and_the_figures_of_the_json(awkward, open_report):
     folder, figures = awkward
     page = open_report(folder / "r.html")
@@ -91,7 +93,16 @@ def test_a_spectrum_report_has_every_part_and_the_figures_of_the_json(awkward, o
             "Subgroups",
         ),
         *("calibration", "lowest certainties", "0.85 rule", "by subject", "each fold", "Standard methods"),
-        *("Mean spectra", "bands that matter", "four distances", "Model card"),
+        *(
+            "STARD",
+            "ROC",
+            "1,000 people",
+            "Likelihood ratios",
+            "Mean spectra",
+            "bands that matter",
+            "four distances",
+            "Model card",
+        ),
     ):
         assert part in titles(page)
     assert page.locator(".warnings li").all_inner_texts() == [
@@ -118,7 +129,8 @@ def test_users_text_stays_text_in_the_page_the_figures_and_the_csv(awkward, open
     page = open_report(folder / "r.html")
     assert page.locator("i, u, td b, th b, li b, img[src=x]").count() == 0
     assert all(text in page.inner_text("body") for text in (*AWKWARD, "<i>site</i> $", "-<u>000"))
-    assert set(AWKWARD[:4]) <= set(check_layout(page))
+    check_layout(page)
+    assert set(AWKWARD) <= set(page.locator(".keys bdi").all_inner_texts())
     rows = read_table(folder / "p.csv")
     assert {row["true_label"] for row in rows} == {*AWKWARD, "'=1+1"} - {"=1+1"}
     formulas = [cell for row in rows for cell in row.values() if re.match(r"[=+@]|-\D", cell)]
@@ -174,7 +186,7 @@ def test_a_filter_report_shows_each_misclassified_photo_with_its_neighbours(open
     assert page.locator(".strip figure:first-of-type", has_text=tests[3][1]["subject"]).count() == 1
 
 
-def test_a_report_on_tile_dimensions_finds_the_tile_that_differs(quick_baselines, open_report, tmp_path):
+def test_a_report_on_tile_dimensions_finds_the_tile_that_differs(open_report, tmp_path):
     rng = np.random.default_rng(0)
     tests = []
     for number in range(48):
@@ -199,7 +211,7 @@ def test_a_report_on_tile_dimensions_finds_the_tile_that_differs(quick_baselines
     assert "Only the first 20 of" in page.inner_text("body")
 
 
-def test_skin_diabetes_is_called_no_better_than_chance(real_data, quick_baselines, open_report, tmp_path):
+def test_skin_diabetes_is_called_no_better_than_chance(real_data, open_report, tmp_path):
     run(
         "train",
         real_data / "cohorts/skin_diabetes.csv",
@@ -210,11 +222,12 @@ def test_skin_diabetes_is_called_no_better_than_chance(real_data, quick_baseline
     )
     page = open_report(tmp_path / "r.html")
     check_layout(page)
-    assert page.inner_text(".headline") == "This model is no better than chance."
+    assert page.inner_text(".headline") == "Not fit to deploy. This model is no better than chance."
+    assert "bands that matter" not in titles(page)
     assert page.locator("[data-code=confounding]").count() == 0
 
 
-def test_batch_is_flagged_in_sers_proteins(real_data, quick_baselines, open_report, tmp_path):
+def test_batch_is_flagged_in_sers_proteins(real_data, open_report, tmp_path):
     outputs = ("--out", tmp_path / "m", "--report", tmp_path / "r.html")
     said = run("train", real_data / "cohorts/sers_proteins.csv", "--rows-are-subjects", *outputs).stdout
     page = open_report(tmp_path / "r.html")

@@ -20,9 +20,10 @@ def none_possible(assessment: Assessment) -> Warnings:
         message = f"This model refers everything{when}: {cause}."
         yield ModelWarning("refers_everything", message, "no_results" if is_fault else None)
     elif not cases.answered.any():
-        tried = cases.count_subjects(~cases.has_code("few_acquisitions"))
+        tried = cases.count_subjects(~cases.too_few_acquisitions)
         is_fault = assessment.trained or tried >= ENOUGH_SUBJECTS
-        yield ModelWarning("no_results", "No sample got a result.", "no_results" if is_fault else None)
+        message = f"No sample got a result: {percent(assessment.figures.invalid)} were invalid, and the rest referred."
+        yield ModelWarning("no_results", message, "no_results" if is_fault else None)
 
 
 def withheld(assessment: Assessment) -> Warnings:
@@ -48,7 +49,8 @@ def withheld(assessment: Assessment) -> Warnings:
             * bool(given & {*silent}),
         )
     present = {cases.names[label] for label in cases.present}
-    if untried := [name for name in figures.answered_classes if name in present - given]:
+    untried = [name for name in figures.answered_classes if name in present - given]
+    if untried and cases.answered.any():
         yield ModelWarning(
             "unconfirmed",
             f"The model can give the result {listed(untried)}, but no sample here got it, so its accuracy is "

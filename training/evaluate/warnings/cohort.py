@@ -15,7 +15,7 @@ MANY_INVALID_IN_CLASS = 0.15
 
 def few_acquisitions(assessment: Assessment) -> Warnings:
     bundle = assessment.cases.bundle
-    if count := int(assessment.cases.has_code("few_acquisitions").sum()):
+    if count := int(assessment.cases.too_few_acquisitions.sum()):
         usual = bundle.capture.acquisitions or bundle.policy.min_acquisitions
         yield ModelWarning(
             "few_acquisitions",
@@ -28,7 +28,7 @@ def few_acquisitions(assessment: Assessment) -> Warnings:
 def drift(assessment: Assessment) -> Warnings:
     """As a device would see the cohort: in its order, with each subject's first test."""
     cases = assessment.whole_cohort
-    if assessment.trained or cases.has_code("few_acquisitions").any():
+    if assessment.trained or cases.too_few_acquisitions.any():
         return
     firsts = np.sort(np.unique(cases.groups, return_index=True)[1])
     if count := first_alarm(cases.bundle.drift, (cases.records[at] for at in firsts)):

@@ -50,6 +50,8 @@ def overlap(assessment: Assessment) -> Warnings:
 
 def chance(assessment: Assessment) -> Warnings:
     figures = assessment.figures
+    if not assessment.cases.valid.any():
+        return
     if figures.beats_chance is None:
         yield ModelWarning(
             "chance_unchecked",
