@@ -1,4 +1,4 @@
-"""`train --report` and `evaluate --report` as whole processes. The target is for two cores, and this has one."""
+"""`train --report` beside `train`, and `evaluate --report`, as whole processes."""
 
 import tempfile
 from pathlib import Path
@@ -9,18 +9,18 @@ from training.simulate import filter as filter_simulator
 from training.simulate.spectrum import simulate_cohort
 
 
-def time_reports(name, cohort, folder, at_most=None):
+def time_reports(name, cohort, folder):
     """`evaluate` is given the training cohort again, which is as much work as a new one."""
     bundle, page = folder / "model.bundle", folder / "report.html"
-    commands = {
-        "Train and report": ("train", cohort, "--out", bundle),
-        "Evaluate and report": ("evaluate", bundle, cohort),
-    }
-    for work, words in commands.items():
-        cost = time_process("breathprint-lab", *words, "--report", page, repeats=1)
-        report(f"{work} on {name}", cost.seconds, at_most=at_most)
-        report("  memory", cost.peak_mb, unit="MB")
-        report("  file", page.stat().st_size / 1e6, at_most=10, unit="MB")
+    alone = time_process("breathprint-lab", "train", cohort, "--out", bundle, repeats=1)
+    report(f"Train on {name}", alone.seconds)
+    cost = time_process("breathprint-lab", "train", cohort, "--out", bundle, "--report", page, repeats=1)
+    report("  with a report", cost.seconds)
+    report("  against training alone", cost.seconds / alone.seconds, at_most=2.5, unit="×")
+    report("  memory", cost.peak_mb, unit="MB")
+    report("  file", page.stat().st_size / 1e6, at_most=10, unit="MB")
+    cost = time_process("breathprint-lab", "evaluate", bundle, cohort, "--report", page, repeats=1)
+    report("  evaluate and report", cost.seconds)
 
 
 def main():
@@ -28,7 +28,8 @@ def main():
         folder = Path(name)
         time_reports("130 simulated spectra", write_cohort(folder / "paper", simulate_cohort(1)), folder)
         if data := real_data():
-            time_reports("saliva_neuro", data / "cohorts/saliva_neuro.csv", folder, at_most=120)
+            for cohort in ("serum_covid", "saliva_neuro"):
+                time_reports(cohort, data / f"cohorts/{cohort}.csv", folder)
         time_reports(
             "240 simulated photos", write_cohort(folder / "photos", filter_simulator.demo_cohort(1)), folder
         )

@@ -12,7 +12,7 @@ from training.evaluate.roc import auc
 from training.evaluate.statistics import Estimate, share
 from training.fit.findings import finding_thresholds, subjects_needed
 
-WORTH_TRYING = 0.1  # more of the samples with a finding
+WORTH_TRYING = 0.15  # more of the samples with a finding
 MAX_CLASSES = 12
 _POOLS = (2, 3, 5, 10, 15, 25)
 _MOST_SUBJECTS = 0.8
@@ -43,9 +43,14 @@ def better_negative(cases: Cases) -> OtherQuestion | None:
     def coverage(negative: frozenset[int]) -> float:
         return _coverage(valid.log_probabilities, valid.labels, valid.groups, sorted(negative), screening)
 
+    # By class: the other class that it is most taken for. Only a class whose likeness lies across the line may move.
+    taken_for = np.eye(size)[valid.labels].T @ np.exp(valid.log_probabilities)
+    shares = np.maximum(np.bincount(valid.labels, minlength=size), 1)
+    alike = np.where(np.eye(size), -1, taken_for / shares).argmax(axis=1).tolist()
     start = best = frozenset(screening.negative)
     while True:
-        moves = [best ^ {label} for label in range(size) if label != cases.healthy or label not in best]
+        movable = [label for label in range(size) if (label in best) != (alike[label] in best)]
+        moves = [best ^ {label} for label in movable if label != cases.healthy]
         step = max((move for move in moves if 0 < len(move) < size), key=coverage, default=best)
         if coverage(step) < coverage(best) + WORTH_TRYING:
             break
@@ -53,9 +58,7 @@ def better_negative(cases: Cases) -> OtherQuestion | None:
     if best == start:
         return None
     moved = min(best ^ start)
-    across = [label for label in range(size) if (label in start) != (moved in start)]
-    taken_for = np.exp(valid.log_probabilities[valid.labels == moved][:, across]).sum(axis=0).argmax()
-    return OtherQuestion(tuple(sorted(best)), coverage(best) * cases.valid.mean(), (moved, across[taken_for]))
+    return OtherQuestion(tuple(sorted(best)), coverage(best) * cases.valid.mean(), (moved, alike[moved]))
 
 
 def pooling_gains(cases: Cases) -> list[Pooled]:

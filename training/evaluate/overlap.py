@@ -13,7 +13,7 @@ import numpy as np
 from models.errors import InputError
 from models.io.files import read_bytes, write_atomically
 from models.records.identity import fold
-from models.records.samples import Bools
+from models.records.samples import Bools, Entry
 from training.data.cohort import Cohort
 
 FORMAT = 1
@@ -96,20 +96,21 @@ def _read(path: Path, model_id: str) -> tuple[bytes, set[str], set[str]]:
 
 def _subject_digests(cohort: Cohort, salt: bytes) -> list[str]:
     """Empty where the row stands in for a subject: row 2 of another table is somebody else."""
-    if has_no_subjects(cohort):
-        return [""] * len(cohort.subjects)
     # A spreadsheet turns the code 007 into 7, and a data frame turns that into 7.0.
     codes = (re.sub(r"^0*(\d+)(\.0+)?$", r"\1", fold(subject)) for subject in cohort.subjects)
-    return [_digest(code.encode(errors="backslashreplace"), salt) for code in codes]
+    return [
+        "" if _is_made_up(entry) else _digest(code.encode(errors="backslashreplace"), salt)
+        for entry, code in zip(cohort.entries, codes, strict=True)
+    ]
 
 
 def has_no_subjects(cohort: Cohort) -> bool:
-    """Whether --rows-are-subjects made the subject codes up, from the names of rows or files."""
-    name = cohort.path.name
-    return all(
-        name in (code := entry.columns["subject"]) and entry.source.startswith(code)
-        for entry in cohort.entries
-    )
+    """Whether --rows-are-subjects made subject codes up, from the names of rows or files."""
+    return any(map(_is_made_up, cohort.entries))
+
+
+def _is_made_up(entry: Entry) -> bool:
+    return entry.columns["subject"] == entry.origin
 
 
 def _digest(content: bytes, salt: bytes) -> str:

@@ -117,7 +117,13 @@ def _sites(assessment: Assessment) -> Iterator[str]:
         if len(levels) <= MAX_SITES_LISTED:
             yield from (f"Where “{column}” is {level.name}, {_site(level)}" for level in levels)
         else:
-            worst = min(levels, key=lambda level: level.accuracy.high if level.accuracy else 0)
+            worst = min(
+                levels,
+                key=lambda level: (
+                    level.result_accuracy.high if level.result_accuracy else 1,
+                    level.coverage,
+                ),
+            )
             yield f"The weakest of {len(levels)} values of “{column}” is {worst.name}, where {_site(worst)}"
 
 

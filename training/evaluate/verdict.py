@@ -23,7 +23,14 @@ _UNDECIDED = {
     "chance": "On these subjects it is no better than chance.",
     "confounding": "These figures may reflect confounding rather than disease.",
 }
-_GRAVE = {"weak_subgroup", "unreliable_answer", "worse_than_training", "drift", "overlap_unchecked"}
+_GRAVE = {
+    "weak_subgroup",
+    "unreliable_answer",
+    "worse_than_training",
+    "drift",
+    "unconfirmed_finding",
+    "overlap_unchecked",
+}
 
 
 @dataclass(frozen=True)

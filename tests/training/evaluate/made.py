@@ -114,7 +114,10 @@ def assess(labels, guesses, *, groups=None, outcomes=None, metadata=None, target
     subjects = [f"S{group}" for group in groups]
     cohort = SimpleNamespace(
         path=Path("cohort.csv"),
-        entries=[SimpleNamespace(source="cohort.csv row", columns={"subject": name}) for name in subjects],
+        entries=[
+            SimpleNamespace(source="cohort.csv row", origin="", columns={"subject": name})
+            for name in subjects
+        ],
         subjects=subjects,
         groups=groups,
         metadata={name: list(map(str, cells)) for name, cells in (metadata or {}).items()},

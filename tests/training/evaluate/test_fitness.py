@@ -119,7 +119,7 @@ def test_the_advice_on_negative_classes_holds_when_it_is_followed(tmp_path):
         "benign lump is hard to tell from healthy. With --negative 'benign lump' --negative healthy" in advice
     )
     _, followed = train(tmp_path, rows, "--negative", "benign lump", "--negative", "healthy")
-    assert (followed["coverage"] > max(0.9, figures["coverage"] + 0.1), followed["advice"]) == (True, [])
+    assert (followed["coverage"] > figures["coverage"] + 0.3, followed["advice"]) == (True, [])
 
 
 def test_figures_are_given_for_each_site_or_said_to_hold_for_one(tmp_path):

@@ -74,5 +74,15 @@ def _no_finding(
 
 
 def few_given(assessment: Assessment) -> Warnings:
+    cases = assessment.cases
+    sides = {"positive": (cases.positive, cases.sick), "negative": (cases.negative, cases.well)}
+    for finding in cases.screening.findings if cases.screening and cases.answered.any() else ():
+        given, due = sides[finding]
+        if due.any() and not (given & due).any():
+            yield ModelWarning(
+                "unconfirmed_finding",
+                f"The model can answer {finding}, but none of the {due.sum():,} samples that should get that "
+                "finding did.",
+            )
     if assessment.can_answer and (referred := assessment.figures.referred) > 1 - LOW_COVERAGE:
         yield ModelWarning("low_coverage", f"Most samples ({percent(referred)}) are referred to a person.")
