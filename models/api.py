@@ -1,9 +1,12 @@
 """Using a model from Python. See docs/python.md."""
 
+from pathlib import Path
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.analysis.model import Model, load_model
+from models.analysis import model
+from models.analysis.model import Model
 from models.batch import Analysis, analyze_files
 from models.errors import InputError
 from models.io.readers.options import ReadOptions
@@ -23,6 +26,11 @@ __all__ = [
     "load_model",
     "make_spectra",
 ]
+
+
+def load_model(path: str | Path) -> Model:
+    """Opens a bundle and checks it. Raises InputError."""
+    return model.load_model(Path(path))
 
 
 def make_spectra(counts: ArrayLike, shift_cm1: ArrayLike) -> list[Spectrum]:

@@ -23,7 +23,7 @@ def command(model: str, files: tuple[Path, ...], reading: ReadOptions, as_json: 
     from models.api import analyze_files, load_model
 
     failed = False
-    for answer in analyze_files(None if model == "demo" else load_model(Path(model)), files, reading):
+    for answer in analyze_files(None if model == "demo" else load_model(model), files, reading):
         if isinstance(answer, InputError):
             print_error(str(answer))
             failed = True

@@ -151,6 +151,12 @@ def test_axis_in_its_own_file(tmp_path, axis, rows, options):
     assert "the 39 points of --axis" in refusal(table, axis=save(tmp_path, lines(X[1:]), "x.csv"), **options)
 
 
+def test_a_bad_cell_does_not_make_the_first_row_a_header(tmp_path):
+    table = save(tmp_path, as_text([["a", "x", "high", *Y[0, 1:]], *BODY]))
+    options = {"subject_column": "1", "label_column": "2", "axis": save(tmp_path, lines(X), "x.csv")}
+    assert "'high' is not a number" in refusal(table, **options)
+
+
 def test_axis_is_looked_for_beside_each_file(lab, tmp_path):
     for at, (subject, label, *values) in enumerate(BODY):
         save(tmp_path, lines(X + at), f"{label}_{subject}/x.csv")

@@ -8,8 +8,7 @@ import click
 from models.io.console import printable
 from models.io.readers.options import ReadOptions, read_options
 from training.commands._outputs import Outputs, output_options
-
-_SHARE = click.FloatRange(0.5, 1, min_open=True, max_open=True)
+from training.settings import RANGES
 
 
 @click.command()
@@ -26,19 +25,23 @@ _SHARE = click.FloatRange(0.5, 1, min_open=True, max_open=True)
 @click.option("--labels-only", is_flag=True, help="Give labels, and no positive or negative findings.")
 @click.option(
     "--target-accuracy",
-    type=_SHARE,
+    type=RANGES["target_accuracy"],
     default=0.95,
     show_default=True,
     help="How often labels must be right, and the default of the next two options.",
 )
 @click.option(
-    "--sensitivity", type=_SHARE, help="The share of each positive class that is not called negative."
+    "--sensitivity",
+    type=RANGES["sensitivity"],
+    help="The share of each positive class that is not called negative.",
 )
-@click.option("--specificity", type=_SHARE, help="The share of the well who are not called positive.")
+@click.option(
+    "--specificity", type=RANGES["specificity"], help="The share of the well who are not called positive."
+)
 @click.option(
     "--acquisitions",
     metavar="N",
-    type=click.IntRange(1, 100),
+    type=RANGES["acquisitions"],
     help="Spectrum: pool each subject's spectra into tests of N.",
 )
 @click.option(
@@ -52,15 +55,11 @@ _SHARE = click.FloatRange(0.5, 1, min_open=True, max_open=True)
     help="Validate on whole values of this column, or on `subject` alone.  "
     "[default: site, device, instrument, batch or lot, if the cohort allows it]",
 )
-@click.option(
-    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, help="Fixes the folds."
-)
+@click.option("--seed", type=RANGES["seed"], default=0, show_default=True, help="Fixes the folds.")
 @click.option("--cropped", is_flag=True, help="Filter: the pictures are already cropped to the disc.")
-@click.option("--site-dim", type=click.IntRange(2, 16), help="Spectrum, --paper: d.  [default: 6]")
-@click.option(
-    "--theta", type=click.FloatRange(0, 4, min_open=True), help="Spectrum, --paper: θ.  [default: 1.5]"
-)
-@click.option("--bond-dim", type=click.IntRange(1, 64), help="Spectrum: χ.")
+@click.option("--site-dim", type=RANGES["site_dim"], help="Spectrum, --paper: d.  [default: 6]")
+@click.option("--theta", type=RANGES["theta"], help="Spectrum, --paper: θ.  [default: 1.5]")
+@click.option("--bond-dim", type=RANGES["bond_dim"], help="Spectrum: χ.")
 @output_options
 @click.option("--sweep", is_flag=True, help="Spectrum: add accuracy against χ, d and θ to the report. Slow.")
 @click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
@@ -77,13 +76,10 @@ def command(
 
     To adapt a model to a new site, give the first cohort and then the local one.
     """
-    from models.analysis.manifest import TrainOptions
-    from models.io.files import write_atomically
+    from training.api import train
     from training.data.cohort import read_cohort
     from training.data.merge import merge_cohorts
-    from training.evaluate.fitness import with_verdict
-    from training.evaluate.overlap import fingerprint_path, write_fingerprints
-    from training.fit.train import train
+    from training.evaluate.overlap import fingerprint_path
     from training.workers import cluster
 
     writes = {"--out": out, "the fingerprint file": fingerprint_path(out)}
@@ -92,17 +88,15 @@ def command(
     cohort = merge_cohorts([read_cohort(path, reading, for_training=len(paths) == 1) for path in paths])
     outputs.check_cohort(cohort, writes)
     with cluster(dask):
-        options = TrainOptions(prevalence=outputs.prevalence, **settings)
-        trained, assessment, verdict = with_verdict(train(cohort, options))
-        for note in trained.cohort.notes[len(cohort.notes) :]:
+        run = train(cohort, prevalence=outputs.prevalence, **settings)
+        for note in run.trained.cohort.notes[len(cohort.notes) :]:
             click.echo(printable(note), err=True)
-        write_atomically(out, trained.data)
-        bundle = trained.model.bundle
+        run.save(out)
+        bundle = run.model.bundle
         healthy = f" The healthy class is {bundle.healthy}." if bundle.healthy else ""
         outputs.say(f"Wrote {out}: model {bundle.id} ({bundle.method}).{healthy}")
         try:
-            write_fingerprints(out, bundle.id, cohort)
-            outputs.write(assessment, verdict)
+            outputs.write(run.assessment, run.verdict)
         except BrokenPipeError:
             raise
         except (

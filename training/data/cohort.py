@@ -91,9 +91,8 @@ def _require_columns(
     names = dict.fromkeys(name for entry in entries for name in entry.columns)
     has = f" (it has {', '.join(list(names)[:12])})" if names else ""
     is_folder = path.is_dir() and "file" not in names
-    for role, choice in (("label", reading.label_column), ("subject", reading.subject_column)):
-        if choice and role not in names:
-            raise InputError(f"{path}: it has no column {choice!r} for --{role}-column{has}", f"no_{role}")
+    if missing := missing_choice(entries, reading):
+        raise InputError(f"{path}: {missing}{has}", "no_column")
     if "label" not in names:
         for doubt in (note for note in notes if note.startswith(UNCLEAR_FOLDERS)):
             raise InputError(f"{path}: {doubt}", "ambiguous")
@@ -123,6 +122,13 @@ def _require_columns(
             f"each {unit} really is a different subject",
             "no_subject",
         )
+
+
+def missing_choice(entries: Sequence[Entry], reading: ReadOptions) -> str | None:
+    for role, choice in (("label", reading.label_column), ("subject", reading.subject_column)):
+        if choice and not any(role in entry.columns for entry in entries):
+            return f"it has no column {choice!r} for --{role}-column"
+    return None
 
 
 def metadata_of(entries: Sequence[Entry]) -> dict[str, list[str]]:

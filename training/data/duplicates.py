@@ -37,7 +37,9 @@ def group_subjects(
 ) -> tuple[Ints, list[str]]:
     """(a number for each test's subject, shared by subjects that share a sample; notes)."""
     keys = np.array([code_key(entry.columns.get("subject", "")) for entry in entries], object)
-    subjects, groups = np.unique(keys, return_inverse=True)
+    subjects, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    if all(entry.columns.get("subject") == entry.origin for entry in entries):
+        groups = firsts.argsort().argsort()[groups]  # the folds must not depend on what the file is called
     first_with: dict[bytes, int] = {}
     copies = [
         (at, first)

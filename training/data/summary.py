@@ -14,7 +14,7 @@ from models.io.readers.options import SHIFT, ReadOptions
 from models.io.readers.traces import UNIT_ASSUMED, Traces
 from models.records.identity import code_key, respell
 from models.records.samples import Entry, Photo, Spectrum
-from training.data.cohort import metadata_of
+from training.data.cohort import metadata_of, missing_choice
 from training.data.subjects import assign_subjects
 
 _EXAMPLES = 5
@@ -63,7 +63,7 @@ def summarize(path: Path, options: ReadOptions) -> tuple[Summary, list[InputErro
     try:
         entries = finder.entries(path, contents)
     except InputError as error:
-        if not own:
+        if not own or not str(error).startswith(f"{path}: "):  # the fault may be in --labels
             raise
         # Spectra that cannot be analysed as they stand can still be described.
         summary.notes = list(dict.fromkeys(note for traces in own for note in traces.notes))
@@ -76,6 +76,7 @@ def summarize(path: Path, options: ReadOptions) -> tuple[Summary, list[InputErro
     if len(errors) == len(entries) == 1:
         raise errors[0]
     _add_columns(summary, entries)
+    summary.problem = missing_choice(entries, options)
     return summary, errors
 
 
@@ -88,7 +89,7 @@ def describe(summary: Summary) -> Iterator[str]:
             f"Spectra: {summary.spectra:,} of {summary.points:,} points, {summary.x_min:.6g} to "
             f"{summary.x_max:.6g} {summary.x_unit}; {highest}"
         )
-        if summary.x_unit != SHIFT and not summary.problem:
+        if summary.x_unit != SHIFT and summary.shift_min is not UNSET:
             yield f"As Raman shift: {summary.shift_min:.6g} to {summary.shift_max:.6g} {SHIFT}"
         if summary.laser_nm:
             yield f"Laser: {summary.laser_nm:.6g} nm"
@@ -121,7 +122,7 @@ def _add_columns(summary: Summary, entries: Sequence[Entry]) -> None:
         summary.subjects, summary.subject_examples = len(codes), codes[:_EXAMPLES]
         pairs = {pair for pair in zip(labels, subjects, strict=True) if all(pair)}
         summary.subjects_by_label = dict(sorted(Counter(label for label, _ in pairs).items())) or UNSET
-    distinct = {name: list(dict.fromkeys(cells)) for name, cells in metadata_of(entries).items()}
+    distinct = {name: list(dict.fromkeys(respell(cells))) for name, cells in metadata_of(entries).items()}
     summary.metadata = {
         name: Column(len(cells), cells[:_EXAMPLES]) for name, cells in distinct.items()
     } or UNSET

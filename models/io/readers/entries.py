@@ -81,7 +81,7 @@ class Finder:
             names = [label for traces in contents for label in traces.names or [""] * len(traces.y)]
             (key,) = self._options.rename(["column"]) if len(set(names)) > 1 else [""]
             found = [
-                _held(
+                held_entry(
                     f"{name} spectrum {at + 1}" if spectra[1:] else name,
                     one,
                     {key: names[at]} if key else {},
@@ -157,7 +157,7 @@ def _in_rows(name: str, rows: Rows, samples: Sequence[Sample]) -> Iterator[Entry
         try:
             if at in rows.faults:
                 raise InputError(rows.faults[at], "damaged")
-            yield _held(row, with_columns(sample, columns), columns, row)
+            yield held_entry(row, with_columns(sample, columns), columns, row)
         except InputError as error:
             yield _failed(row, sample.assay, InputError(f"{row}: {error}", error.code), columns)
 
@@ -173,7 +173,7 @@ def _load_listed(
         raise InputError(f"{prefix}{error}", error.code) from error
 
 
-def _held(source: str, sample: Sample, columns: Mapping[str, str], origin: str) -> Entry:
+def held_entry(source: str, sample: Sample, columns: Mapping[str, str], origin: str) -> Entry:
     return Entry(source, sample.assay, partial(_same, sample), columns, origin)
 
 

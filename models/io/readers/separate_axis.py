@@ -44,21 +44,23 @@ def read_intensities(table: Table, axis: Traces, options: ReadOptions) -> Rows |
 
 
 def _read_numbers(table: Table, options: ReadOptions, points: int | None) -> tuple[Header, Rows, Floats]:
-    last = table.head[-1].cells if table.head else []
+    tail = [row.cells for row in table.head[-5:]]
+    last = max(
+        reversed(tail), key=lambda cells: sum(map(is_number, cells)), default=[]
+    )  # a whole row of numbers
     numeric = [at for at, cell in enumerate(last) if is_number(cell) or (cell.strip() and is_missing(cell))]
     if not numeric:
         raise InputError("it holds no numbers", "wrong_kind")
 
     def is_data(row: Row) -> bool:
-        cells = [cell for cells in [row.cells] for at in numeric for cell in cells[at : at + 1]]
-        if len(cells) == len(numeric) and any(map(is_number, cells)):
-            heads_columns = points and _is_axis(np.array([small_number(cell) for cell in cells], float))
-            return not heads_columns and all(is_number(cell) or is_missing(cell) for cell in cells)
-        return False
+        cells = [cell for at, cell in enumerate(row.cells) if at in places]
+        numbers = [number for number in map(small_number, cells) if number is not None]
+        return 2 * sum(map(is_number, cells)) > len(numeric) and not (points and _is_axis(np.array(numbers)))
 
+    places = set(numeric)
     first = next((at for at, row in enumerate(table.head) if is_data(row)), len(table.head) - 1)
     above = table.head[first - 1] if first else Row(0, "")
-    has_points = options.decimal == "." or "." in table.head[-1].text
+    has_points = options.decimal == "." or "." in "".join(last)
     if not first and table.separator == "," and len(last) == 2 and not has_points:
         raise InputError(
             "its commas may be decimal marks; save it with points, or give --decimal .", "ambiguous"
