@@ -41,7 +41,8 @@ def usb_faults(missing: str = "spectrometer_missing", silent: str = "spectromete
     except NoBackendError as error:
         raise Fault("driver_missing", "libusb is not installed") from error
     except Exception as error:  # the makers' packages raise whatever a strange reply causes
-        number = getattr(error, "errno", None)
+        # With libusb 0.1, pyusb gives the error number only as the library's negative return code.
+        number = getattr(error, "errno", None) or -(getattr(error, "backend_error_code", None) or 0)
         if number == errno.ETIMEDOUT:
             raise Fault(silent, "no reply came on USB") from error
         if number == errno.EBUSY:

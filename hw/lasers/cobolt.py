@@ -45,7 +45,7 @@ class Cobolt:
         self._quiet_until = 0.0
         self._has_long_commands = False
 
-    def start(self, power_mw: float) -> None:
+    def arm(self, power_mw: float) -> None:
         with self._connected() as line:
             if decode_number(self._ask(line, "ilk?")):
                 raise Fault("lid_open", "the laser's own interlock is open")
@@ -57,6 +57,12 @@ class Cobolt:
                 raise Fault("laser_error", f"it reports a {_FAULTS.get(fault, f'number {fault:g}')} fault")
             self._tell(line, "@cobas 0")
             self._set_power(line, power_mw)
+        time.sleep(
+            self._settings.command_gap_s
+        )  # now, so that no time passes between the lid's check and the light
+
+    def start(self) -> None:
+        with self._connected() as line:
             self._tell(line, "l1")
 
     def stop(self) -> None:

@@ -8,7 +8,10 @@ class GpioLaser:
     def __init__(self, settings: LaserSettings, pins: Pins) -> None:
         self._pins, self._number = pins, settings.pin
 
-    def start(self, power_mw: float) -> None:
+    def arm(self, power_mw: float) -> None:
+        """Its power is fixed."""
+
+    def start(self) -> None:
         self._pins.output(self._number).on()
 
     def stop(self) -> None:

@@ -19,7 +19,10 @@ _START_S = 10.0  # for the exchanges that come before the light
 class Head(Protocol):
     """Made from a `LaserSettings` and `Pins`. Each method raises Fault."""
 
-    def start(self, power_mw: float) -> None: ...
+    def arm(self, power_mw: float) -> None:
+        """Does everything that takes time, without lighting it."""
+
+    def start(self) -> None: ...
 
     def stop(self) -> None: ...
 
@@ -71,9 +74,10 @@ class Laser:
         self._tripped = None
         watcher.start()
         try:
+            self._head.arm(power_mw)
             with self._switching:
                 self.check()
-                self._head.start(power_mw)
+                self._head.start()
             measured_mw = self._settle(waiting)
             deadline[0] = time.monotonic() + limit_s
             yield measured_mw

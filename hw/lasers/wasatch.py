@@ -38,7 +38,10 @@ class WasatchLaser:
     def __init__(self, settings: LaserSettings, pins: Pins) -> None:
         self._talking = threading.Lock()
 
-    def start(self, power_mw: float) -> None:
+    def arm(self, power_mw: float) -> None:
+        """The spectrometer's driver has done this."""
+
+    def start(self) -> None:
         with self._connected() as device:
             _enable(device, True)
 

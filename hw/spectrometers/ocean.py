@@ -14,6 +14,7 @@ from hw.faults import Fault
 from hw.settings import SpectrometerSettings
 from hw.spectrometers.interface import (
     Description,
+    Floats,
     Scans,
     Spectrometer,
     linearise,
@@ -74,7 +75,7 @@ class Ocean(Spectrometer):
 
     def scan(self, acquisitions: int, is_lit: bool) -> Scans:
         with usb_faults():
-            raw = read_fresh(self._detector.get_intensities, acquisitions, self._exposure_s, runs_freely=True)
+            raw = read_fresh(self._read, acquisitions, self._exposure_s, runs_freely=True)
         saturated = raw.max(axis=0) >= _NEAR_FULL_SCALE * self._detector.get_maximum_intensity()
         if covered := self._detector.get_electric_dark_pixel_indices():
             raw -= raw[:, covered].mean(axis=1, keepdims=True)
@@ -82,6 +83,12 @@ class Ocean(Spectrometer):
 
     def close(self) -> None:
         self._device.close()
+
+    def _read(self) -> Floats:
+        try:
+            return np.asarray(self._detector.get_intensities(), np.float64)
+        except SeaBreezeError as error:
+            raise Fault("spectrometer_garbled", str(error)) from error
 
 
 class _UsbLine:

@@ -83,3 +83,20 @@ def test_the_pins_of_a_part_that_is_not_fitted_are_free(load):
 def test_a_mistake_is_named_with_its_file(load, text, complaint):
     with pytest.raises(InputError, match=f"site.toml: .*{complaint}"):
         load(text)
+
+
+def test_the_example_of_release_0_2_0_keeps_its_meaning_and_takes_a_wasatch_with_one_change(load):
+    released = (Path(__file__).parent / "config-0.2.0.toml").read_text()
+    config = load(released)
+    assert (config.spectrometer.model, config.fitted_laser.model, config.has_flow_sensor) == (
+        "qepro",
+        "cobolt",
+        False,
+    )
+    assert load(released.replace('model = "qepro"', 'model = "wasatch"')).fitted_laser.model == "wasatch"
+
+
+def test_a_flow_sensor_shares_its_bus_with_an_oled_but_not_with_a_button(load):
+    assert load('flow_sensor.model = "sensirion"\ndisplay.model = "ssd1306"').has_flow_sensor
+    with pytest.raises(InputError, match="both use GPIO 2"):
+        load('flow_sensor.model = "sensirion"\nbuttons.back = 2')

@@ -104,6 +104,18 @@ def test_light_ends_when_the_lid_opens_and_stays_off_when_it_shuts(laser, beam, 
     assert code_of(laser, during=peek) == "lid_open"
 
 
+@cobolt_only
+def test_a_lid_that_opens_while_the_head_is_being_set_up_gets_no_light(laser, lid, beam, laser_log):
+    def record(command, level, real=beam.record):
+        real(command, level)
+        if command == "@cobas 0":
+            lid.drive_high()
+
+    beam.record = record
+    assert code_of(laser) == "lid_open"
+    assert not any(is_on for _, is_on in read_history(laser_log))
+
+
 def test_off_spoils_the_exposure_but_not_the_next(laser):
     assert code_of(laser, during=laser.off) == "cancelled"
     with laser.expose(20, 60, nothing):

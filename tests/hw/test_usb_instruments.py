@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from usb.core import USBError
 
 from hw import usb_bus
 from hw.emulators.beam import read_history
@@ -147,6 +148,19 @@ def test_the_watchdog_ends_the_light_when_no_command_can(emulator, connect, beam
     wait_for(lambda: not beam.level, "the watchdog")
     assert read_history(laser_log)[-1] == ("watchdog", False)
     assert time.monotonic() - began >= 1
+
+
+@pytest.mark.parametrize("product", ["WP-785", "HDX"])
+def test_a_transfer_that_ends_early_is_garbled(emulator, connect, beam):
+    sensors, _ = connect()
+    beam.record("on", 1.0)
+    emulator.set_fault("garbled")
+    assert code_of(sensors.scan, 1, True) == "spectrometer_garbled"
+
+
+def test_the_older_libusb_s_error_numbers_are_understood():
+    with pytest.raises(Fault, match="Port in use"), usb_bus.usb_faults():
+        raise USBError(b"could not claim interface 0: Device or resource busy", -16)
 
 
 def test_the_kernel_s_list_says_what_is_plugged_in(tmp_path, monkeypatch):
