@@ -32,7 +32,19 @@ DEVICE = {
     "model_failed": ("Model failed its check", "See Status; tell the technician."),
     "internal_error": ("Software error", "Repeat; if it recurs, tell the technician."),
     "sync_failed": ("Sync failed", "Nothing is lost. Try again later."),
+    "clock_jump": ("Check the date", "The fleet's clock is far ahead."),
+    "config_refused": ("Settings refused", "The old settings stay. Correct the file."),
+    "enrolment_refused": ("Enrolment refused", "Nothing has changed. Ask for a new file."),
+    "update_failed": ("Update failed", "The old software stays. Tell the technician."),
     "power_off_failed": ("Cannot switch off", "Results are saved. Ask the technician."),
 }
-ALL_CODES = codes.SAMPLE_CODES | FAULTS | DEVICE
+# All but the first have used the filter.
+POOR_BREATHS = {
+    "breath_none": ("No breath measured", "Check the seal and tube, then repeat."),
+    "breath_short": ("Breath too short", "New filter. Breathe out for longer."),
+    "breath_weak": ("Breath too gentle", "New filter. Breathe out harder."),
+    "breath_strong": ("Breath too hard", "New filter. Breathe out more gently."),
+    "breath_unsteady": ("Breath not steady", "New filter. Keep the flow even."),
+}
+ALL_CODES = codes.SAMPLE_CODES | POOR_BREATHS | FAULTS | DEVICE
 describe = partial(codes.describe, table=ALL_CODES)

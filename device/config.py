@@ -10,6 +10,7 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
+from device.languages import languages
 from hw.display import DISPLAYS
 from hw.lasers.table import LASERS
 from hw.settings import (
@@ -255,6 +256,9 @@ def _check_together(config: Config) -> None:
 
 
 def _check_site(config: Config) -> None:
+    if config.language not in languages():
+        known = ", ".join(map(repr, languages()))
+        raise InputError(f"language must be one of {known}, not {config.language!r:.60}")
     try:
         datetime.now(config.zone)
     except (KeyError, ValueError, OSError):

@@ -70,15 +70,15 @@ class _Operator:
             if screen.step == "NOTICE" or time.monotonic() > deadline:
                 raise DeviceError(f"the demo stopped at: {' '.join(screen.text)}", "internal_error")
             is_new, step = screen.step != step, screen.step
-            if is_new and (step == "FLOW" or (step == "ASSAY" and assay != next(iter(ASSAYS)))):
-                screen = self.do(NEXT)
             if is_new:
                 self._save(f"{assay}-{step.lower()}")
-            if step in ("INHALE", "EXHALE", "RUNNING"):
+            if step in ("INHALE", "EXHALE", "BLOW", "RUNNING"):
                 time.sleep(0.05)
                 screen = self.do(LOOK)
+            elif step in scans:
+                screen = self.do(Scan(text=scans[step]))
             else:
-                screen = self.do(Scan(text=scans[step]) if step in scans else SELECT)
+                screen = self.do(NEXT if _moves_on(screen, ASSAYS[assay].title) else SELECT)
         self._save(f"{assay}-outcome")
         with Store(self._state) as store:
             return recent_records(store, 1)[0]
@@ -95,3 +95,13 @@ class _Operator:
         self._saved += 1
         png = self.do(GetScreen(png_unless_frame=-1)).png
         (self._folder / f"{self._saved:02d}-{name}.png").write_bytes(png or b"")
+
+
+def _moves_on(screen: Screen, assay_title: str) -> bool:
+    """Whether the middle button is the one to press: to enter the flow, or on the way to another assay."""
+    return {
+        "FLOW": True,
+        "CONFIRM": assay_title not in screen.text[0],
+        "CHANGE": "> Assay" not in screen.text,
+        "ASSAY": f"> {assay_title}" not in screen.text,
+    }.get(screen.step, False)

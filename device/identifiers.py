@@ -4,7 +4,6 @@ import calendar
 import re
 import secrets
 import unicodedata
-from contextlib import suppress
 from datetime import date
 from itertools import pairwise
 
@@ -43,34 +42,6 @@ def new_subject_code() -> str:
 def is_own_subject_code(code: str) -> bool:
     """Whether it has the form that `new_subject_code` gives."""
     return bool(_OWN_CODE.fullmatch(code))
-
-
-_SYMBOLOGY = re.compile(r"^\][A-Za-z]\d")  # some scanners say first which kind of barcode it was
-# One GS1 field: the product, a date, or one that runs to a separator (lot, serial, catalogue number, count).
-_GS1_FIELD = re.compile(
-    r"\x1d?\(?(?:(0[12])\)?(\d{14})|(1[1357])\)?(\d{6})|(10|21|24[01]|3[07]|9\d)\)?([^\x1d(]{1,30}))"
-)
-_PRODUCT, _LOT, _EXPIRY = "01", "10", "17"
-
-
-def read_lot_barcode(text: str) -> tuple[str, date | None]:
-    """The lot, and its expiry if the barcode is a GS1 one that holds it."""
-    fields = _gs1_fields(_SYMBOLOGY.sub("", text))
-    if _LOT in fields and _EXPIRY in fields:
-        year, month, day = (int(fields[_EXPIRY][at : at + 2]) for at in (0, 2, 4))
-        with suppress(ValueError):  # a plain code that only looks like one
-            return fields[_LOT], date(2000 + year, month, day) if day else month_end(2000 + year, month)
-    return fields[_LOT] if _LOT in fields and _PRODUCT in fields else text, None
-
-
-def _gs1_fields(text: str) -> dict[str, str]:
-    """By their numbers, as far as they can be read. Makers print them in any order."""
-    fields: dict[str, str] = {}
-    at = 0
-    while match := _GS1_FIELD.match(text, at):
-        number, value = filter(None, match.groups())
-        fields[number], at = value, match.end()
-    return fields
 
 
 def read_expiry(text: str) -> date:

@@ -5,14 +5,6 @@ from dataclasses import dataclass
 
 Band = tuple[float, float]  # the least and greatest flow, in L/min
 
-# code: (title, next step). All but the first have used the filter.
-POOR_BREATHS = {
-    "breath_none": ("No breath measured", "Check the seal and tube, then repeat."),
-    "breath_short": ("Breath too short", "New filter. Breathe out for longer."),
-    "breath_weak": ("Breath too gentle", "New filter. Breathe out harder."),
-    "breath_strong": ("Breath too hard", "New filter. Breathe out more gently."),
-    "breath_unsteady": ("Breath not steady", "New filter. Keep the flow even."),
-}
 # These are design choices. None has been tried on a person.
 BREATHING_L_MIN = 3.0  # less is a draught or the sensor's own offset
 _BAND_SHARE = 0.1  # on each side of the target, when the model names no flows
@@ -26,7 +18,7 @@ class Breath:
     flow_l_min: float  # the median, so that the rise and the fall count for little
     volume_l: float
     seconds: float
-    problem: str | None  # a key of POOR_BREATHS
+    problem: str | None  # a key of device.codes.POOR_BREATHS
 
 
 def target_band(flow_l_min: float, trained_l_min: Band | None) -> Band:

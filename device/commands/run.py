@@ -69,5 +69,6 @@ def command(
             signal.signal(stop_signal, lambda *_: daemon.stop())
         if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
             signal.signal(signal.SIGHUP, lambda *_: daemon.stop())
+        signal.signal(signal.SIGUSR1, lambda *_: daemon.stop_for_update())
         panel = f", on emulated hardware. Front panel: {daemon.panel_url}" if emulate else "."
         daemon.run(on_ready=lambda: click.echo(printable(f"Running in {state.path}{panel}"), err=True))

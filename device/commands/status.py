@@ -28,7 +28,7 @@ def command(state: StateFolder, as_json: bool) -> None:
 def _lines(status: Status) -> Iterator[str]:
     condition = "Not ready" if not status.ready else "Busy" if status.busy else "Ready"
     yield condition + (f" (simulated; front panel at {status.panel})" if status.emulated else "")
-    if status.ready:
+    if status.time:  # the store could be read
         for assay, model in status.models.items():
             blocked = f"; blocked by {status.blocked[assay]}" if assay in status.blocked else ""
             using = f"model {model}" if model else "no model, collecting samples"

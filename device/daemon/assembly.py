@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from device.acquire import open_instruments
@@ -13,8 +13,9 @@ from device.daemon.emulator_api import EmulatorApi
 from device.daemon.jobs import JobRunner
 from device.daemon.loop import Daemon
 from device.daemon.systemd import Supervisor
+from device.languages import use_language
 from device.screens.presenter import Presenter
-from device.screens.wording import STARTING
+from device.screens.wording import starting_view
 from device.state_folder import StateFolder
 from device.updates.self_test import load_named
 from models.analysis.model import Model
@@ -39,6 +40,7 @@ class EmulatorSetup:
 @contextmanager
 def open_daemon(state: StateFolder, config: Config, emulation: EmulatorSetup) -> Iterator[Daemon]:
     """A daemon that is ready to `run`. Raises DeviceError if another has this state folder."""
+    use_language(config.language)
     supervisor = Supervisor()
     with ExitStack() as stack:
         stack.enter_context(state.lock())
@@ -46,7 +48,7 @@ def open_daemon(state: StateFolder, config: Config, emulation: EmulatorSetup) ->
         stack.callback(state.socket.unlink, missing_ok=True)
         rig = stack.enter_context(open_instruments(config, state.path))
         presenter = Presenter(rig, state)
-        presenter.show(replace(STARTING, simulated=config.emulate))
+        presenter.show(starting_view(config.emulate))
         given: Mapping[Assay, Model] = {}
         defaults: Mapping[Assay, Path] = {}
         if rig.emulation:

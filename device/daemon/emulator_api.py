@@ -8,7 +8,16 @@ from msgspec.structs import replace
 from device.acquire import Instruments
 from device.daemon.control_server import Ask
 from device.replies import EmulatorOptions, Screen
-from device.requests import AnyRequest, ChooseSample, EmulatorRequest, GetOptions, InjectFault, Press, Scan
+from device.requests import (
+    AnyRequest,
+    ChooseSample,
+    EmulatorRequest,
+    GetOptions,
+    GetScreen,
+    InjectFault,
+    Press,
+    Scan,
+)
 from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.records.message import Message
@@ -25,6 +34,8 @@ class EmulatorApi:
             return self.ask_daemon(request)
         emulation = self.rig.emulation
         if emulation is None:
+            if type(request) is GetScreen:  # only to read
+                return self.ask_daemon(request)
             raise InputError("that request needs a daemon that runs with --emulate")
         match request:
             case GetOptions():

@@ -1,43 +1,70 @@
 """Gathering what the workflow and `status` need to know."""
 
+import dataclasses
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+
 from msgspec.structs import replace
 
+from device.acquire.breath import target_band
+from device.clock import Moment
 from device.config import Config
-from device.daemon.active_models import ActiveModels
+from device.daemon.guarded_store import GuardedStore
+from device.daemon.jobs import JobRunner
 from device.quality.controls import control_status
 from device.quality.drift import drift_alarm
-from device.quality.locks import blocking_code
-from device.quality.measure import instruction
+from device.quality.locks import blocking_code, can_override
 from device.replies import Status
+from device.scans import Code, identify, recent_operators
 from device.store import Store
-from device.store.lots import recent_lots
+from device.store.lots import find_lot, recent_lots
 from device.store.records import recent_records
 from device.store.time_jumps import pending_time
-from device.workflow.state import AssayFacts, Facts, Lot
-from models.analysis.model import Model
+from device.supervisors import is_supervisor
+from device.updates.notices import read_notices
+from device.workflow.facts import AssayFacts, Facts, Notice
+from models.assays.table import ASSAYS
+from models.records.assay import Assay
 
 HISTORY_LENGTH = 50
+OPERATORS_LISTED = 10
+_STORE_FAILED = Code("", problem="store_failed")
 
 
-def gather_facts(store: Store, config: Config, models: ActiveModels) -> Facts:
-    history, now = recent_records(store, HISTORY_LENGTH), store.clock.now()
-    assays = {
-        assay: AssayFacts(
-            model=model.bundle.id if model else None,
-            blocked_by=blocking_code(store, config, assay),
-            control=control_status(store, config, assay).summary,
-            instruction=instruction(config, assay),
-            lots=tuple(Lot(*lot) for lot in recent_lots(store, assay)),
-        )
-        for assay, model in models.in_use.items()
-    }
+def first_facts(guarded: GuardedStore, jobs: JobRunner) -> Facts:
+    """What holds for as long as the daemon runs."""
+    config = jobs.config
     return Facts(
-        now=now,
+        identify=lambda text: guarded.use(lambda store: identify(store, config, text)) or _STORE_FAILED,
+        find_lot=lambda assay, code: guarded.use(lambda store: find_lot(store, assay, code)),
+        is_supervisor=partial(is_supervisor, config),
+        now=Moment(datetime.now(UTC), False),
+        zone=config.zone,
         simulated=config.emulate,
+        standard=config.controls.standard,
+        breath_s=max(1, round(config.inhale_s)),
+        measures_flow=jobs.rig.has_flow_sensor,
+    )
+
+
+def gather_facts(old: Facts, store: Store, jobs: JobRunner) -> Facts:
+    assays = {assay: _assay_facts(store, jobs, assay) for assay in jobs.config.assays}
+    models = (model for assay, model in jobs.models.in_use.items() if model and ASSAYS[assay].needs_flow)
+    trained = next((model.bundle.capture.flow_l_min for model in models), None)
+    flow = jobs.config.flow_l_min
+    if trained and not trained[0] <= flow <= trained[1]:  # the model would refuse the site's own flow
+        flow = round(sum(trained) / 2)
+    return dataclasses.replace(
+        old,
+        now=store.clock.now(),
+        set_flow_l_min=flow,
+        flow_band_l_min=target_band(flow, trained),
+        operators=tuple(recent_operators(store, OPERATORS_LISTED)),
         assays=assays,
-        history=tuple(history),
-        set_flow_l_min=_set_flow(config, models.in_use.get("filter")),
-        inhale_s=max(1, round(config.inhale_s)),
+        history=tuple(recent_records(store, HISTORY_LENGTH)),
+        alerts=tuple(dict.fromkeys(_alerts(store, jobs, assays))),
+        offered_time=pending_time(store),
         enrolled=store.state.is_enrolled,
         unsent=store.count_unsent(),
         free_mb=store.state.free_mb(),
@@ -49,7 +76,6 @@ def with_stored_status(status: Status, store: Store, config: Config) -> Status:
     alarms = {assay: drift_alarm(store, config, assay, model) for assay, model in status.models.items()}
     return replace(
         status,
-        ready=True,
         unsent=store.count_unsent(),
         controls={assay: control_status(store, config, assay) for assay in config.assays},
         blocked={assay: code for assay in config.assays if (code := blocking_code(store, config, assay))},
@@ -60,9 +86,26 @@ def with_stored_status(status: Status, store: Store, config: Config) -> Status:
     )
 
 
-def _set_flow(config: Config, model: Model | None) -> float:
-    """The site's own flow, unless the model would refuse it."""
-    flows = model.bundle.capture.flow_l_min if model else None
-    return (
-        config.flow_l_min if not flows or flows[0] <= config.flow_l_min <= flows[1] else round(sum(flows) / 2)
+def _assay_facts(store: Store, jobs: JobRunner, assay: Assay) -> AssayFacts:
+    config, model = jobs.config, jobs.models.ids()[assay]
+    broken = (part.fault.code for part in jobs.rig.part_faults if part.assay == assay)
+    return AssayFacts(
+        model=model,
+        lock=next(broken, None) or blocking_code(store, config, assay),
+        can_override=can_override(store, config, assay, model),
+        control=control_status(store, config, assay),
+        lots=tuple(recent_lots(store, assay)),
     )
+
+
+def _alerts(store: Store, jobs: JobRunner, assays: dict[Assay, AssayFacts]) -> Iterator[Notice]:
+    for assay, facts in assays.items():
+        if facts.lock:
+            yield Notice(facts.lock, assay)
+        if drift_alarm(store, jobs.config, assay, facts.model):
+            yield Notice("drift", assay)
+        yield from (Notice("model_failed", assay, problem) for problem in jobs.models.problems[assay][:1])
+    yield from (Notice(part.fault.code, part.assay) for part in jobs.rig.part_faults)
+    if pending_time(store):
+        yield Notice("clock_jump")
+    yield from (Notice(code, detail=message) for code, message in read_notices())

@@ -4,12 +4,14 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
 
-from device.codes import describe
+from msgspec.structs import replace
+
+from device.acquire.breath import Breath
+from device.codes import ALL_CODES, describe
 from device.daemon.checks import checked_job
 from device.daemon.event_loop import EventLoop
 from device.daemon.facts import with_stored_status
@@ -31,29 +33,21 @@ from device.requests import (
     RebuildStore,
     ReloadModels,
 )
-from device.screens import wording
 from device.screens.presenter import Presenter
+from device.screens.wording import stopped_view
 from device.store import Store
 from device.store.database import StoreDamaged
-from device.workflow.machine import hears_news, is_at_rest
-from device.workflow.state import (
-    Effect,
-    Finished,
-    Input,
-    Notice,
-    Order,
-    Pressed,
-    Progressed,
-    Scanned,
-    Started,
-    Step,
-)
+from device.updates.notices import read_notices
+from device.workflow.facts import Notice
+from device.workflow.machine import WORKING, hears_news, is_at_rest
+from device.workflow.state import Finished, Input, NextSpot, Order, Progressed, Scanned, Started, Step
+from hw.faults import Fault
 from models.errors import InputError
 from models.records.details import DaemonStarted, DaemonStopped
 from models.records.message import Message
 
 REMEMBER_TIME_S = 3600
-KEEP_DARK_S = 5.0
+CHECK_PARTS_S = 5.0
 
 Reply = Future[Message]
 log = logging.getLogger(__name__)
@@ -72,7 +66,8 @@ class Daemon:
         self._client: Reply | None = None  # waiting for the running job
         self._waiting: set[Reply] = set()
         self._news: str | None = None  # how a sync ended, until it can be shown
-        self._stopping = False
+        self._stopping = self._updating = False
+        self._chip_moved = threading.Event()
         self._gate = threading.Lock()
         self.panel_url: str | None = None
 
@@ -91,13 +86,15 @@ class Daemon:
         """Safe in a signal handler."""
         self._loop.post(self._begin_stop)
 
+    def stop_for_update(self) -> None:
+        """As `stop`, but only if that would interrupt nobody; the updater asks again."""
+        self._loop.post(self._stop_if_idle)
+
     def run(self, on_ready: Callable[[], None]) -> None:
         try:
             self._start()
             on_ready()
-            while not (
-                self._stopping and self._session.state.step is not Step.RUNNING and self._loop.is_idle
-            ):
+            while not (self._stopping and self._session.state.step not in WORKING and self._loop.is_idle):
                 self._loop.turn(until=min(self._sync.due, self._supervisor.due))
                 self._supervisor.keep_alive()
                 self._watch_store_and_sync()
@@ -109,30 +106,34 @@ class Daemon:
         failures = jobs.models.refresh()
         for failure in failures:
             self._store.append(failure)
-        faults = jobs.rig.listen(
-            lambda name: self._post(Pressed(name)), lambda text: self._post(Scanned(text))
-        )
-        for fault in faults:
-            log.warning("%s", fault)
+        jobs.rig.listen(self._on_button, lambda text: self._post(Scanned(text)))
         self._store.append(
             DaemonStarted(
                 version=version("breathprint"), emulated=jobs.config.emulate, models=jobs.models.ids()
             )
         )
-        self._session.gather()
-        self._session.draw()
-        if failures:
-            self._session.handle(Notice("model_failed"))
+        jobs.rig.check_parts()
+        self._session.refresh()
+        if alert := next((each for each in self._session.facts.alerts if each.detail), None):
+            self._session.handle(alert)
         self._loop.set_timer(self._remember_time, REMEMBER_TIME_S)
-        if "spectrum" in jobs.config.assays and jobs.config.laser.model == "cobolt":
-            self._loop.set_timer(self._keep_dark, KEEP_DARK_S)
+        self._loop.set_timer(self._check_parts, CHECK_PARTS_S)
         self._supervisor.notify("READY=1")
 
     def _begin_stop(self) -> None:
         with self._gate:
             self._stopping = True
         self._supervisor.notify("STOPPING=1")
+        self._cancel()
+
+    def _stop_if_idle(self) -> None:
+        if self._session.state.step in (Step.HOME, Step.DAMAGED) and not self._sync.running:
+            self._updating = True
+            self._begin_stop()
+
+    def _cancel(self) -> None:
         self._worker.cancel.set()
+        self._chip_moved.set()
 
     def _finish(self) -> None:
         self._begin_stop()
@@ -144,7 +145,7 @@ class Daemon:
         self._store.append(DaemonStopped())
         self._store.close()
         if self._session.state.step is not Step.OFF:
-            self.presenter.show(replace(wording.STOPPED, simulated=self._jobs.config.emulate))
+            self.presenter.show(stopped_view(self._jobs.config.emulate, updating=self._updating))
 
     def _watch_store_and_sync(self) -> None:
         session = self._session
@@ -160,11 +161,19 @@ class Daemon:
         self._store.use(Store.remember_time)
         self._loop.set_timer(self._remember_time, REMEMBER_TIME_S)
 
-    def _keep_dark(self) -> None:
+    def _check_parts(self) -> None:
         """On the worker, and so never during an exposure."""
-        self._worker.submit(
-            self._jobs.rig.keep_dark, lambda _: self._loop.set_timer(self._keep_dark, KEEP_DARK_S)
-        )
+        known = self._jobs.rig.part_faults
+
+        def checked(found: object) -> None:
+            self._loop.set_timer(self._check_parts, CHECK_PARTS_S)
+            if found != known:
+                self._session.refresh()
+
+        self._worker.submit(self._jobs.rig.check_parts, checked)
+
+    def _on_button(self, button: str) -> None:
+        self._loop.post(lambda: None if self._stopping else self._session.press(button))
 
     def _post(self, heard: Input) -> None:
         self._loop.post(lambda: None if self._stopping else self._session.handle(heard))
@@ -175,11 +184,11 @@ class Daemon:
                 reply.set_result(self._status())
             case GetScreen():
                 view, step = self.presenter.view, self._session.state.step.name
-                text, keys = (view.text(), view.keys._asdict()) if view else ([], {})
+                text, keys = (view.text(), self.presenter.keys._asdict()) if view else ([], {})
                 reply.set_result(Screen(frame=self.presenter.frames, step=step, text=text, keys=keys))
             case CancelJob():
                 if self._client:
-                    self._worker.cancel.set()
+                    self._cancel()
                 reply.set_result(Done())
             case ReloadModels():
                 self._worker.submit(self._reload, partial(_settle, reply))
@@ -196,7 +205,7 @@ class Daemon:
     def _status(self) -> Status:
         jobs, store, state = self._jobs, self._store, self._session.state
         status = Status(
-            ready=False,
+            ready=not (jobs.rig.part_faults or self.presenter.failing),
             busy=not is_at_rest(state) and state.step is not Step.DAMAGED,
             models=jobs.models.ids(),
             emulated=jobs.config.emulate,
@@ -206,8 +215,12 @@ class Daemon:
             problems=[],
             panel=self.panel_url,
         )
-        status = store.use(lambda opened: with_stored_status(status, opened, jobs.config)) or status
+        status = store.use(lambda opened: with_stored_status(status, opened, jobs.config)) or replace(
+            status, ready=False
+        )
         problems = [store.damage, store.failure, describe("display") if self.presenter.failing else None]
+        problems += [str(part.fault) for part in jobs.rig.part_faults]
+        problems += [describe(code, message) for code, message in read_notices()]
         status.problems.extend(filter(None, chain(problems, *jobs.models.problems.values())))
         return status
 
@@ -218,13 +231,18 @@ class Daemon:
         if self._store.damage:
             raise DeviceError(f"{self._store.damage}; run `breathprint verify`", "store_damaged")
         if self._stopping or not is_at_rest(self._session.state):
-            doing = "another job is running" if step is Step.RUNNING else "someone is using its buttons"
+            doing = "another job is running" if step in WORKING else "someone is using its buttons"
             raise DeviceError(f"the device is busy: {doing}; try again when that is done", "busy")
 
-    def _carry_out(self, effect: Effect) -> None:
+    def _carry_out(self, effect: Job | Order) -> None:
         match effect:
             case Order.CANCEL:
-                self._worker.cancel.set()
+                self._cancel()
+            case Order.CONTINUE:
+                self._chip_moved.set()
+            case Order.MEASURE_BREATH:
+                self._worker.cancel.clear()
+                self._worker.submit(self._measure_breath, self._show_result)
             case Order.SYNC:
                 self._sync.ask()
             case Order.POWER_OFF:
@@ -237,24 +255,54 @@ class Daemon:
         if isinstance(job, RebuildStore):
             self._sync.stop()
             self._store.give_up("the store is being rebuilt")
-        work = partial(self._jobs.run, job, lambda done: self._post(Progressed(done)), self._worker.cancel)
-        self._worker.submit(work, partial(self._end_job, job))
+        # Nobody moves the chip for a program that drives an emulator.
+        next_spot = None if self._client and self._jobs.config.emulate else self._wait_for_chip
+        progress = lambda done: self._post(Progressed(done))  # noqa: E731
+        self._worker.submit(
+            partial(self._jobs.run, job, progress, self._worker.cancel, next_spot),
+            partial(self._end_job, job),
+        )
+
+    def _wait_for_chip(self, number: int, total: int) -> None:
+        """On the worker, with the laser off."""
+        self._chip_moved.clear()
+        if not self._worker.cancel.is_set():
+            self._post(NextSpot(number, total))
+            self._chip_moved.wait()
+        if self._worker.cancel.is_set():
+            raise Fault("cancelled")
+
+    def _measure_breath(self) -> Breath:
+        """On the worker."""
+        facts = self._session.facts
+        return self._jobs.rig.measure_breath(
+            facts.flow_band_l_min,
+            facts.breath_s,
+            lambda flow_l_min, seconds: self._post(Progressed(seconds / facts.breath_s, flow_l_min)),
+            self._worker.cancel,
+        )
 
     def _end_job(self, job: Job, result: JobResult | Refusal) -> None:
         """Shows and returns what the worker has stored, or says why it stored nothing."""
         client, self._client = self._client, None
         if isinstance(job, RebuildStore):
             self._store.damage = None
-            self._session.gather()
         if isinstance(result, StoreDamaged):
             self._store.give_up(result.problem)
-        if isinstance(result, Refusal):
-            self._session.handle(Finished(Notice(result.code, str(result))))
-        else:
-            self._session.handle(Finished(result))
+        self._show_result(result)
+        self._loop.set_timer(self._check_parts, 0)
+        if not isinstance(result, Refusal):
             self._sync.has_news()
         if client:
             _settle(client, result)
+
+    def _show_result(self, result: JobResult | Breath | Refusal) -> None:
+        if isinstance(result, Refusal):
+            self._session.handle(
+                Finished(Notice(result.code, detail="" if result.code in ALL_CODES else str(result)))
+            )
+        else:
+            self._session.handle(Finished(result))
 
     def _reload(self) -> Models:
         """On the worker, and so between tests."""

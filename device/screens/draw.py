@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageDraw
 
+from device.languages import _
 from device.screens.lettering import Font, drawable, font, shorten, width, wrap
-from device.screens.view import View
-from device.screens.wording import MORE, SIMULATED, SIMULATED_SHORT
+from device.screens.view import Gauge, View
 
-WHITE, BLACK, GREY, YELLOW = "#ffffff", "#000000", "#30363d", "#ffd84d"
+WHITE, BLACK, GREY, PALE, YELLOW = "#ffffff", "#000000", "#30363d", "#aab4be", "#ffd84d"
 # A result is blue: green would read as "healthy", whatever the label.
 TONES = {
     "plain": "#1d3f52",
@@ -40,9 +40,12 @@ def render(view: View, size: tuple[int, int], mode: str) -> Image.Image:
 
 
 class Page:
+    """The image, how many pages the text takes, and the buttons' captions as drawn."""
+
     def __init__(self, view: View, size: tuple[int, int], mode: str) -> None:
         self.image = Image.new(mode, size)
         self.pages = 1
+        self.keys = view.keys
         self._view = view
         self._pen = ImageDraw.Draw(self.image)
         self._mono = mode == "1"
@@ -55,6 +58,11 @@ class Page:
         self._title()
         if view.progress is not None:
             self._progress(view.progress)
+        if view.gauge:
+            self._gauge(view.gauge)
+        if view.note and not self._mono:
+            self._bottom -= measures.row
+            self._note(self._bottom)
         if view.items:
             self._menu()
         else:
@@ -62,29 +70,33 @@ class Page:
         self._keys()
 
     def _title(self) -> None:
-        bar, right = self._measures.bar, self.image.width
-        fill, ink = (WHITE, BLACK) if self._mono else (TONES[self._view.tone], WHITE)
+        view, bar, right = self._view, self._measures.bar, self.image.width
+        fill, ink = (WHITE, BLACK) if self._mono else (TONES["fault" if view.warning else view.tone], WHITE)
+        if view.warning and self._mono:  # inverted, to catch the eye
+            fill, ink = ink, fill
         self._pen.rectangle((0, 0, right, bar - 1), fill)
-        if self._view.simulated:
-            mark, face = (
-                SIMULATED_SHORT if self._mono else SIMULATED,
-                font(min(self._measures.small, 12), True),
-            )
-            start = right - int(width(mark, face)) - (3 if self._mono else 10)
+        if view.simulated:
+            mark, face = _("SIM") if self._mono else _("SIMULATED"), font(min(self._measures.small, 11), True)
+            start = right - int(width(mark, face)) - (3 if self._mono else 8)
             self._pen.rectangle((start, 0, right, bar - 1), BLACK if self._mono else YELLOW)
             self._write(mark, (start + right) / 2 + 1, 0, bar, face, WHITE if self._mono else BLACK, "m")
             right = start
-        title, room = drawable(self._view.title), right - self._left - 2
+        title, code = (f"! {view.warning}", "") if view.warning else (view.title, drawable(view.code))
+        title, room = f"{title} " if title and code else title, right - self._left - 2
         face = font(self._measures.text, not self._mono)
-        if width(title, face) > room:
+        if width(title + code, face) > room:
             face = font(self._measures.small, not self._mono)
-        self._write(shorten(title, face, room), self._left + 1, 0, bar, face, ink)
+        code = shorten(code, face, room - width(title, face)) if code else ""
+        self._write(shorten(title + code, face, room), self._left + 1, 0, bar, face, ink)
 
     def _keys(self) -> None:
-        keys = self._view.keys._replace(next=MORE) if self.pages > 1 else self._view.keys
+        if self._view.must_read and self._view.cursor + 1 < self.pages:
+            self.keys = self.keys._replace(select=_("More"))
+        elif self.pages > 1 and not self._view.must_read:
+            self.keys = self.keys._replace(next=_("More"))
         bar, third = self._measures.bar, self.image.width / 3
         top = self.image.height - bar
-        for at, caption in enumerate(keys):
+        for at, caption in enumerate(self.keys):
             if not caption:
                 continue
             left, right = at * third + 1, (at + 1) * third - 2
@@ -93,63 +105,100 @@ class Page:
             else:
                 self._pen.rounded_rectangle((left + 1, top + 2, right, top + bar - 2), 5, GREY)
             face, ink = font(self._measures.small), BLACK if self._mono else WHITE
-            self._write(caption, (left + right) / 2 + 1, top + (1 if self._mono else 0), bar, face, ink, "m")
+            middle = (left + right) / 2 + 1
+            self._write(
+                shorten(caption, face, third - 2), middle, top + (1 if self._mono else 0), bar, face, ink, "m"
+            )
 
-    def _progress(self, fraction: float) -> None:
+    def _bar(self) -> tuple[int, int]:
+        """Draws an empty bar below the text. Returns its top and its bottom."""
         height = self._measures.row * 2 // 3
         self._bottom -= height + self._measures.margin + 2
-        box = (self._left, self._bottom, self._right - 1, self._bottom + height)
-        self._pen.rectangle(box, outline=WHITE)
-        self._pen.rectangle(
-            (*box[:2], self._left + (self._room - 1) * min(max(fraction, 0), 1), box[3]), WHITE
-        )
+        self._pen.rectangle((self._left, self._bottom, self._right - 1, self._bottom + height), outline=WHITE)
+        return self._bottom, self._bottom + height
+
+    def _along_bar(self, fraction: float) -> float:
+        return self._left + (self._room - 1) * min(max(fraction, 0), 1)
+
+    def _progress(self, fraction: float) -> None:
+        top, bottom = self._bar()
+        self._pen.rectangle((self._left, top, self._along_bar(fraction), bottom), WHITE)
+
+    def _gauge(self, gauge: Gauge) -> None:
+        """The band is in the middle, between two posts."""
+        (top, bottom), inset = self._bar(), self._measures.row // 5
+        value, low, high = (self._along_bar(each / (gauge.low + gauge.high)) for each in gauge)
+        if not self._mono:
+            self._pen.rectangle((low, top + 1, high, bottom - 1), TONES["result"])
+        self._pen.rectangle((self._left, top + inset, value, bottom - inset), WHITE)
+        for post in (low, high):
+            self._pen.rectangle((post - 1, top - inset, post, bottom + inset - 1), WHITE)
+
+    def _note(self, top: int) -> None:
+        face = font(self._measures.small)
+        note = shorten(drawable(self._view.note), face, self._room)
+        self._write(note, self._left, top, self._measures.row, face, WHITE if self._mono else PALE)
+
+    def _rows(self, text: str, room: float) -> list[str]:
+        return [row for line in text.split("\n") for row in wrap(drawable(line), self._face, room)]
 
     def _menu(self) -> None:
-        view, row = self._view, self._measures.row + self._measures.margin // 2
-        top = self._top
-        for line in view.lines:
-            self._write(
-                shorten(drawable(line), self._face, self._room), self._left, top, row, self._face, YELLOW
-            )
+        """An entry takes as many rows as it needs, since two codes may differ in any letter."""
+        view, row, gap, top = self._view, self._measures.row, self._measures.margin // 2, self._top
+        indent, cursor = self._measures.text * 0.8, view.cursor % len(view.items)
+        for text in [text for line in view.lines for text in self._rows(line, self._room)][:3]:
+            self._write(text, self._left, top, row, self._face, YELLOW)
             top += row
-        visible = (self._bottom - top) // row
-        cursor = view.cursor % len(view.items)
-        first = max(0, min(cursor - visible + 2, cursor, len(view.items) - visible))
-        scrolls = len(view.items) > visible
-        right = self._right - (4 if scrolls else 0)
-        for at, item in enumerate(view.items[first : first + visible]):
-            chosen, y = first + at == cursor, top + at * row
-            indent = self._measures.text * 0.8
-            if chosen:
-                middle, half = y + row // 2, self._measures.text * 0.3
-                if not self._mono:
-                    self._pen.rounded_rectangle((self._left - 4, y, right, y + row - 1), 5, WHITE)
-                arrow = [
-                    (self._left, middle - half),
-                    (self._left, middle + half),
-                    (self._left + half * 1.5, middle),
-                ]
-                self._pen.polygon(arrow, WHITE if self._mono else BLACK)
-            text = shorten(drawable(item), self._face, right - self._left - indent)
-            self._write(
-                text, self._left + indent, y, row, self._face, BLACK if chosen and not self._mono else WHITE
-            )
-        if scrolls:
-            span, x = visible * row / len(view.items), self.image.width - 2
-            self._pen.rectangle((x, top + first * span, x + 1, top + (first + visible) * span), WHITE)
+
+        def rows(at: int) -> list[str]:
+            return self._rows(view.items[at], self._room - indent - 3)
+
+        # The chosen entry, the one after it, those before it, and then more after it.
+        shown, space = [cursor], self._bottom - top - len(rows(cursor)) * row - gap
+        following = range(cursor + 1, len(view.items))
+        for neighbours in (following[:1], range(cursor - 1, -1, -1), following[1:]):
+            for at in neighbours:
+                height = len(rows(at)) * row + gap
+                if height > space or not {at - 1, at + 1} & {*shown}:
+                    break
+                shown.append(at)
+                space -= height
+        if len(shown) < len(view.items):
+            span, x = (self._bottom - top - 2) / len(view.items), self.image.width - 2
+            self._pen.rectangle((x, top + min(shown) * span, x + 1, top + (max(shown) + 1) * span), WHITE)
+        for at in sorted(shown):
+            texts = rows(at)[: (self._bottom - top) // row]
+            if at == cursor:
+                self._pointer(top, len(texts) * row + gap)
+            for text in texts:
+                ink = BLACK if at == cursor and not self._mono else WHITE
+                self._write(text, self._left + indent, top + gap // 2, row, self._face, ink)
+                top += row
+            top += gap
+
+    def _pointer(self, top: int, height: int) -> None:
+        left, middle, half = (
+            self._left,
+            top + (self._measures.row + self._measures.margin // 2) // 2,
+            self._measures.text * 0.3,
+        )
+        if not self._mono:
+            self._pen.rounded_rectangle((left - 4, top, self._right, top + height - 1), 5, WHITE)
+        arrow = [(left, middle - half), (left, middle + half), (left + half * 1.5, middle)]
+        self._pen.polygon(arrow, WHITE if self._mono else BLACK)
 
     def _paragraphs(self) -> None:
         """The headline stays on every page, so that no page is read without it."""
         view, row = self._view, self._measures.row
-        top = self._headline() if view.headline else self._top
+        paragraphs = [self._rows(line, self._room) for line in view.lines]
+        top = self._headline([len(rows) for rows in paragraphs]) if view.headline else self._top
         figure = self._measures.figure if view.tiles or view.trace else 0
         if figure and self._bottom - top - figure >= 3 * row:
             self._bottom -= figure + 4
             (self._tiles if view.tiles else self._trace)(self._bottom + 2, figure)
         fit = max(1, (self._bottom - top) // row)
         pages: list[list[str]] = [[]]
-        for line in view.lines:
-            rows = wrap(drawable(line), self._face, self._room)
+        for rows in paragraphs:
             if pages[-1] and len(pages[-1]) + len(rows) > fit >= len(rows):
                 pages.append([])  # keep a paragraph whole where it can be
             for text in rows:
@@ -157,20 +206,24 @@ class Page:
                     pages.append([])
                 pages[-1].append(text)
         self.pages = len(pages)
-        for at, text in enumerate(pages[view.cursor % self.pages]):
+        page = pages[view.cursor % self.pages]
+        for at, text in enumerate(page):
             self._write(text, self._left, top + at * row, row, self._face, WHITE)
+        if view.note and self._mono and len(page) < fit:
+            self._note(top + (fit - 1) * row)
 
-    def _headline(self) -> int:
-        """Returns where it ends."""
-        text, most = drawable(self._view.headline), self._measures.headline_rows
+    def _headline(self, paragraph_rows: list[int]) -> int:
+        """As large as leaves room for all the text, or if that cannot be, for its first paragraph. Returns its end."""
+        text, most, row = drawable(self._view.headline), self._measures.headline_rows, self._measures.row
+        space = self._bottom - self._top - self._measures.margin // 2
+        needed = sum(paragraph_rows if (sum(paragraph_rows) + 1) * row <= space else paragraph_rows[:1]) * row
         for size in self._measures.headlines:
-            face = font(size, True)
+            face, height = font(size, True), round(size * 1.15) if size > row else row
             rows = list(wrap(text, face, self._room))
-            if len(rows) == 1:
+            if len(rows) == 1 and height + needed <= space:
                 break
         if len(rows) > most:
             rows[most - 1 :] = [shorten(" ".join(rows[most - 1 :]), face, self._room)]
-        height = round(size * 1.15) if size > self._measures.row else self._measures.row
         for at, line in enumerate(rows):
             self._write(line, self._left, self._top + at * height, height, face, WHITE)
         return self._top + len(rows) * height + self._measures.margin // 2

@@ -46,7 +46,7 @@ def shorten(text: str, face: Font, room: float) -> str:
 def wrap(text: str, face: Font, room: float) -> tuple[str, ...]:
     """Breaks at spaces, and inside a word only if it is longer than a line."""
     rows = [""]
-    for word in text.split():
+    for word in filter(None, text.split(" ")):  # not at a no-break space, as French has before a colon
         joined = f"{rows[-1]} {word}".lstrip()
         if width(joined, face) <= room:
             rows[-1] = joined
@@ -63,4 +63,5 @@ def wrap(text: str, face: Font, room: float) -> tuple[str, ...]:
 @lru_cache(maxsize=1024)
 def _has_glyph(letter: str) -> bool:
     face = font(16)
-    return letter.isprintable() and bytes(face.getmask(letter)) != bytes(face.getmask(_NO_SUCH_LETTER))
+    is_printable = letter.isprintable() or letter == "\N{NO-BREAK SPACE}"
+    return is_printable and bytes(face.getmask(letter)) != bytes(face.getmask(_NO_SUCH_LETTER))

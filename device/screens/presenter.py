@@ -7,8 +7,8 @@ import numpy as np
 
 from device.acquire import Instruments
 from device.errors import DeviceError
-from device.screens.draw import render
-from device.screens.view import View
+from device.screens.draw import Page
+from device.screens.view import NO_KEYS, View
 from device.state_folder import StateFolder
 from device.store.samples import read_sample
 from hw.faults import Fault
@@ -25,6 +25,7 @@ class Presenter:
     def __init__(self, rig: Instruments, state: StateFolder) -> None:
         self._display, self._state = rig.display, state
         self.view: View | None = None  # what the display holds; None after a failure
+        self.keys, self.pages = NO_KEYS, 1  # as drawn
         self.frames = 0
         self.failing = False
 
@@ -32,8 +33,10 @@ class Presenter:
         view = self._illustrate(view, shown) if isinstance(shown, CurrentRecord) else view
         if view == self.view:
             return
+        page = Page(view, self._display.size, self._display.mode)
+        self.keys, self.pages = page.keys, page.pages
         try:
-            self._display.show(render(view, self._display.size, self._display.mode))
+            self._display.show(page.image)
         except Fault as fault:
             if not self.failing:
                 log.warning("%s", fault)

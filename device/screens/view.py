@@ -12,6 +12,14 @@ class Keys(NamedTuple):
     select: str = ""
 
 
+class Gauge(NamedTuple):
+    """A reading, and the band that it should stay in."""
+
+    value: float
+    low: float
+    high: float
+
+
 NO_KEYS = Keys()
 
 
@@ -19,19 +27,25 @@ NO_KEYS = Keys()
 class View:
     title: str
     keys: Keys = NO_KEYS
-    tone: str = "plain"  # or an outcome; it only repeats in colour what the words say
     headline: str = ""
     lines: tuple[str, ...] = ()  # paragraphs; what does not fit goes on further pages
-    items: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()  # a menu; a line break in an entry starts a new row
+    note: str = ""  # the last row, if there is room
+    code: str = ""  # beside the title, as a reminder; it is shortened if it must be
+    tone: str = "plain"  # or an outcome; it only repeats in colour what the words say
     cursor: int = 0  # the item or page, modulo their number
+    must_read: bool = False  # the right button turns the pages, and acts only on the last
     progress: float | None = None
+    gauge: Gauge | None = None
     tiles: tuple[tuple[float | None, ...], ...] = ()  # a filter's tile dimensions
     trace: tuple[float, ...] = ()  # a spectrum
+    warning: str = ""  # in place of the title
     simulated: bool = False
 
     def text(self) -> list[str]:
         """For screen readers and terminals."""
-        marked = [
-            f"> {item}" if at == self.cursor % len(self.items) else item for at, item in enumerate(self.items)
-        ]
-        return [line for line in (self.title, self.headline, *self.lines, *marked) if line]
+        items = [" ".join(item.split("\n")) for item in self.items]
+        if items:
+            items[self.cursor % len(items)] = f"> {items[self.cursor % len(items)]}"
+        title = self.warning or f"{self.title} {self.code}".strip()
+        return [line for line in (title, self.headline, *self.lines, *items, self.note) if line]

@@ -1,253 +1,257 @@
-"""Every word on the display, but for the codes' own titles and next steps (see device.codes)."""
+"""The screen for each state of the workflow."""
 
-import calendar
 from dataclasses import replace
-from typing import Any
 
-from device.codes import ALL_CODES
-from device.requests import Calibrate, OverrideLock, RebuildStore, RunControl, RunTest
-from device.screens.lettering import can_draw
-from device.screens.view import Keys, View
-from device.workflow.menus import choices
-from device.workflow.state import Choice, Facts, Lot, Notice, State, Step
+from device.languages import _, later
+from device.scans import Code, CodeKind
+from device.screens.names import NAMES, assay_name, code_words, flow, local_time, lot_lines, name_of
+from device.screens.outcomes import notice_view, outcome_view, report_view, status_view
+from device.screens.view import Gauge, Keys, View
+from device.workflow.codes import ASKS_FOR
+from device.workflow.facts import Facts, Notice
+from device.workflow.machine import can_overrule
+from device.workflow.menus import menu
+from device.workflow.spelling import thirds
+from device.workflow.state import MEASURING, Form, NextSpot, State, Step, Task
 from models.assays.table import ASSAYS
-from models.records.details import Rebuild
-from models.records.quality import QualityRun
 from models.records.stored import CurrentRecord
 
-SIMULATED, SIMULATED_SHORT = "SIMULATED", "SIM"
-MORE = "More"
-RESEARCH = "Research use only."
-STARTING = View("Breathprint", headline="Starting", lines=("Checking itself.", RESEARCH))
-STOPPED = View("Breathprint", headline="Stopped", lines=("No test can run.",))
-LONG_LABEL = 24  # longer ones may be cut short on the small display
-
-_ASSAYS = {name: assay.title for name, assay in ASSAYS.items()}
-_JOBS = {RunTest: "Test", RunControl: "Control", Calibrate: "Calibration", OverrideLock: "Override"}
-_CHOICES = {
-    Choice.TEST: "New test",
-    Choice.HISTORY: "History",
-    Choice.STATUS: "Status",
-    Choice.SERVICE: "Controls",
-    Choice.SYNC: "Sync now",
-    Choice.SWITCH_OFF: "Switch off",
-    Choice.SPELL: "Enter by buttons",
-    Choice.DONE: "Done",
-    Choice.DELETE: "Delete",
-    Choice.NO_EXPIRY: "None printed",
-    Choice.CONTROL: "Run a control",
-    Choice.CALIBRATION: "Calibrate",
-    Choice.OVERRIDE: "Override a lock",
-    Choice.NO_MATERIAL: "No control material",
-    Choice.SUPERVISOR: "Supervisor approved",
-    Choice.REBUILD: "Rebuild (keeps old file)",
-}
+PRODUCT = "Breathprint"
+_SPELT_SHOWN = 14  # letters
 # step: (title, prompt)
 _MENUS = {
-    Step.HOME: ("Breathprint", RESEARCH),
-    Step.OPERATOR: ("Operator", "Scan a badge, or choose:"),
-    Step.SUBJECT: ("Subject", "Scan a code, or choose:"),
-    Step.ASSAY: ("Assay", ""),
-    Step.LOT: ("Lot", "Scan the pack, or choose:"),
-    Step.YEAR: ("Expiry year", ""),
-    Step.MONTH: ("Expiry month", ""),
-    Step.HISTORY: ("History", ""),
-    Step.SERVICE: ("Controls", ""),
-    Step.REASON: ("Override", "This is logged. Why?"),
-    Step.DAMAGED: ("Store damaged", "No test can run."),
+    Step.SERVICE: (later("Controls and service"), ""),
+    Step.HISTORY: (later("History"), ""),
+    Step.CORRECT: (later("Correct"), ""),
+    Step.OPERATOR: (later("Operator"), later("Scan your badge, or:")),
+    Step.SUPERVISOR: (later("Supervisor"), later("A supervisor must approve. Scan their badge, or:")),
+    Step.ASSAY: (later("Assay"), ""),
+    Step.SUBJECT: (later("Subject"), later("Scan the code, or:")),
+    Step.LOT: (later("Lot"), later("Scan the pack, or:")),
+    Step.YEAR: (later("Expiry year"), ""),
+    Step.MONTH: (later("Expiry month"), ""),
+    Step.REASON: (later("Reason"), ""),
+    Step.CHANGE: (later("Change"), ""),
+    Step.WHICH_KIND: (later("What is this code?"), ""),
+    Step.FLOW_SET: ("", later("The meter showed:")),
+    Step.FLOW_ABOVE: ("", later("The meter showed:")),
+    Step.FLOW_BELOW: ("", later("The meter showed:")),
+    Step.DAMAGED: (later("Store damaged"), later("No test can run. The old file will be kept.")),
 }
-_BREATH = {
-    Step.INHALE: ("Breathe in", "The aerosol, steadily."),
-    Step.EXHALE: ("Breathe out", "Through the filter."),
+_LOOKS_LIKE = {
+    CodeKind.BADGE: later("That is a badge"),
+    CodeKind.SUBJECT: later("That is a subject"),
+    CodeKind.PACK: later("That is a pack"),
 }
-_OUTCOMES = {"result": "Result", "refer": "Refer", "invalid": "Invalid", "fault": "Fault"}
-_SYNCING = "Syncing: leave a stick in."
-_SYNCED = View("Sync", Keys(select="OK"), headline="Sync finished", lines=("A stick can now be removed.",))
+_SCAN_INSTEAD = {
+    CodeKind.BADGE: later("Scan the badge."),
+    CodeKind.SUBJECT: later("Scan the subject's code."),
+    CodeKind.PACK: later("Scan the pack."),
+}
+_QUESTIONS = {
+    Task.PRUNE: later("Remove the samples that were sent or exported?"),
+    Task.EXPORT: later("Put a stick in. The copy will not be encrypted."),
+    Task.INSTALL: later("Put in the stick with the model. It replaces the one in use."),
+}
 
 
 def view_of(state: State, facts: Facts) -> View:
-    view = _menu(state, facts) if state.step in _MENUS else _page(state, facts)
-    # A stored record carries its own mark, whatever the device is doing now.
     return replace(
-        view, cursor=state.cursor, simulated=facts.simulated or getattr(state.shown, "simulated", False)
+        _view(state, facts),
+        cursor=state.cursor,
+        warning=_("Scan not taken") if state.refused_scan else "",
+        # A stored record carries its own mark, whatever the device is doing now.
+        simulated=facts.simulated or getattr(state.shown, "simulated", False),
     )
 
 
-def class_name(label: str, classes: list[str]) -> str:
-    """Its place among the model's classes tells a label apart when the display cannot show it whole."""
-    number = classes.index(label) + 1
-    if not can_draw(label):
-        return f"Class {number}"
-    return f"{number}: {label}" if len(label) > LONG_LABEL else label
+def starting_view(simulated: bool) -> View:
+    return View(PRODUCT, headline=_("Starting"), lines=(_("Research use only."),), simulated=simulated)
+
+
+def stopped_view(simulated: bool, *, updating: bool) -> View:
+    if updating:
+        return View(PRODUCT, headline=_("Updating"), lines=(_("Keep the power on."),), simulated=simulated)
+    return View(PRODUCT, headline=_("Stopped"), lines=(_("No test can run."),), simulated=simulated)
+
+
+def _view(state: State, facts: Facts) -> View:
+    if state.step is Step.HOME or state.step in _MENUS:
+        return _menu(state, facts)
+    lines: tuple[str, ...]
+    match state.shown:
+        case CurrentRecord():
+            return outcome_view(state.shown, state, facts)
+        case Notice():
+            return notice_view(state.shown, facts)
+        case Code():
+            return _question(state.shown, state)
+        case NextSpot(number, total):
+            lines = (_("The laser is off. Close the lid again."),)
+            title = _("Spot {number} of {total}", number=number, total=total)
+            return View(title, Keys(_("Cancel"), "", _("Start")), _("Move the chip"), lines)
+        case result if result:
+            return report_view(result, state)
+    match state.step:
+        case Step.STATUS:
+            return status_view(facts)
+        case Step.SPELL:
+            return _spelling(state)
+        case Step.CONFIRM:
+            return replace(_confirmation(state.form, facts), must_read=True)
+        case Step.EXPIRED if lot := state.form.lot:
+            headline, next_step = code_words("lot_expired")
+            keys, lines = Keys(_("Back"), _("Correct"), _("OK")), (lot_lines(lot)[1], next_step)
+            return View(_("Lot"), keys, headline, lines, code=lot.code, tone="fault")
+        case Step.RUNNING if state.form.task not in MEASURING:
+            return View(PRODUCT, headline=_("Working"), lines=(_("Keep the power on."),))
+        case Step.CONFIRM_OFF:
+            return View(
+                PRODUCT, Keys(_("No"), "", _("Yes")), _("Switch off?"), (_("All results are saved."),)
+            )
+        case Step.OFF:
+            return View(
+                PRODUCT, headline=_("Switching off"), lines=(_("Unplug when the green light stays off."),)
+            )
+    return replace(_sampling(state, facts), code=state.form.subject)
 
 
 def _menu(state: State, facts: Facts) -> View:
-    title, prompt = _MENUS[state.step]
-    items = tuple(_item(state, choice, facts) for choice in choices(state, facts))
-    if not items:
-        return View(title, Keys("Back"), lines=("Nothing yet.",))
-    if state.step is Step.HOME and facts.syncing:
-        prompt = _SYNCING
-    elif state.step is Step.ASSAY and state.form.subject:
-        prompt = f"Subject {state.form.subject}"
-    keys = Keys("" if state.step in (Step.HOME, Step.DAMAGED) else "Back", "Next" if items[1:] else "", "OK")
-    tone = "fault" if state.step is Step.DAMAGED else "plain"
-    return View(title, keys, tone, lines=(prompt,) if prompt else (), items=items)
-
-
-def _item(state: State, choice: Any, facts: Facts) -> str:
-    if choice is Choice.NEW_SUBJECT:
-        return f"New: {facts.new_subject}"
-    if isinstance(choice, Choice):
-        return _CHOICES[choice]
-    if isinstance(choice, Lot):
-        return f"{choice.code} ({choice.expiry:%Y-%m})" if choice.expiry else choice.code
-    match state.step:
-        case Step.ASSAY if state.form.kind is RunTest:
-            assay = facts.assays[choice]
-            return _ASSAYS[choice] + (
-                " (locked)" if assay.blocked_by else "" if assay.model else " (collect only)"
-            )
-        case Step.ASSAY:
-            return _ASSAYS[choice]
-        case Step.MONTH:
-            return f"{choice:02d} {calendar.month_name[choice]}"
-        case Step.HISTORY:
-            return _history_item(choice, facts)
-    return str(choice)
-
-
-def _history_item(record: CurrentRecord, facts: Facts) -> str:
-    """No label: a list cannot show one whole, and bystanders can read it."""
-    word = "Void" if record.void else "Reviewed" if record.decision else _outcome_word(record)
-    mark = f"{SIMULATED_SHORT} " if record.simulated and not facts.simulated else ""
-    return f"{mark}{record.subject} {word}"
-
-
-def _page(state: State, facts: Facts) -> View:
-    form, flow = state.form, f"{facts.set_flow_l_min:g} L/min"
-    steps: tuple[str, ...]
-    match state.shown:
-        case CurrentRecord():
-            return _outcome(state.shown, state.before)
-        case Rebuild(saved=saved, missing=missing):
-            steps = (f"{saved} entries saved, {missing} lost.", "Tell the technician.")
-            return View("Store", Keys(select="OK"), headline="Rebuilt", lines=steps)
-        case QualityRun(passed=passed, title=title, message=message):
-            return View(
-                _JOBS[form.kind], Keys(select="OK"), "plain" if passed else "fault", title, (message,)
-            )
-        case Notice("synced"):  # the next stick may be in by now
-            return View("Sync", Keys(select="OK"), lines=(_SYNCING,)) if facts.syncing else _SYNCED
-        case Notice(code, message):
-            title, next_step = ALL_CODES.get(code) or ("Not done", message)
-            return View("Attention", Keys(select="OK"), "fault", title, (next_step, f"Code: {code}"))
-    match state.step:
-        case Step.SPELL:
-            return _spelling(state, facts)
-        case Step.PREPARE if form.kind is not RunTest:
-            instruction = facts.assays[form.assay].instruction
-            return View(_JOBS[form.kind], Keys("Back", "", "Start"), lines=(instruction,))
-        case Step.PREPARE if ASSAYS[form.assay].needs_flow:
-            steps = ("Fit a new mouth filter.", f"Set flow to {flow}.", f"Subject {form.subject}")
-            return View("Prepare", Keys("Back", "", "Ready"), lines=steps)
-        case Step.PREPARE:
-            steps = ("Put the chip in the holder.", "Close the lid.", f"Subject {form.subject}")
-            return View("Prepare", Keys("Back", "", "Start"), lines=steps)
-        case Step.READY:
-            steps = ("Then seal lips on the mouthpiece, and Start.",)
-            return View("Breathing", Keys("Back", "", "Start"), headline="Empty lungs", lines=steps)
-        case Step.INHALE | Step.EXHALE:
-            headline, where = _BREATH[state.step]
-            title, done = f"{facts.inhale_s - state.cursor} s at {flow}", state.cursor / facts.inhale_s
-            return View(title, Keys("Stop"), headline=headline, lines=(where,), progress=done)
-        case Step.FLOW if form.flow_l_min is None:
-            steps = ("Read the flow meter, then enter what it showed.",)
-            return View("Flow", Keys("Back", "Enter"), headline="Stop. Relax.", lines=steps)
-        case Step.FLOW:
-            steps = ("Match the meter's reading.",)
-            return View("Flow", Keys("−", "+", "OK"), headline=f"{form.flow_l_min:g} L/min", lines=steps)
-        case Step.LOAD:
-            steps = ("Hold the filter by its rim.", "Seat it in the holder.", "Close the lid.")
-            return View("Load filter", Keys("Back", "", "Start"), lines=steps)
-        case Step.RUNNING if form.kind is RebuildStore:
-            return View("Store", headline="Rebuilding", lines=("Keep the power on.",))
-        case Step.RUNNING:
-            headline, keys = ("Cancelling", Keys()) if state.cancelling else ("Measuring", Keys("Cancel"))
-            title = form.subject or _JOBS[form.kind]
-            return View(
-                title, keys, headline=headline, lines=("Keep the lid closed.",), progress=state.progress
-            )
-        case Step.STATUS:
-            return View("Status", Keys("Back", "", "OK"), lines=_status(facts))
-        case Step.CONFIRM_OFF:
-            return View(
-                "Power", Keys("No", "", "Yes"), headline="Switch off?", lines=("All results are saved.",)
-            )
-    return View("Power", headline="Switching off", lines=("Unplug when the green light stays off.",))
-
-
-def _spelling(state: State, facts: Facts) -> View:
-    assert state.before
-    wheel = choices(state, facts)
-    previous, current, following = (wheel[(state.cursor + step) % len(wheel)] for step in (-1, 0, 1))
-    if current is Choice.DONE:
-        action = "Done" if state.text else ""
-    elif current is Choice.DELETE:
-        action = "Delete" if state.text else "Leave"
-    else:
-        action = f"Add {current}"
-    keys = Keys(f"‹ {_CHOICES.get(previous, previous)}", f"{_CHOICES.get(following, following)} ›", action)
-    headline = f"{state.text[-24:]}[{current}]" if isinstance(current, str) else f"{state.text[-24:]}_"
-    return View(_MENUS[state.before.step][0], keys, headline=headline, lines=("Enter the code.",))
-
-
-def _outcome(record: CurrentRecord, before: State | None) -> View:
-    if (label := record.label) and record.probabilities:
-        headline = class_name(label, list(record.probabilities))
-        lines = [
-            f"Probability {_percent(record.probabilities[label])}",
-            RESEARCH,
-            "Follow the study protocol.",
-        ]
-        if headline != label:
-            lines.append(f"Label: {label}")
-    else:
-        headline, next_step = ALL_CODES.get(record.code or "") or (record.code or "", record.message)
-        lines = [next_step, f"Code: {record.code}"]
-    if record.decision:
-        lines.insert(0, f"Reviewer: {record.decision}")
-    if record.void:
-        headline, lines = "Withdrawn", [f"It was: {headline}"]
-    if record.explanation:
-        lines.append(record.explanation.summary)
-    when = record.time[:16].replace("T", " ")
-    lines += [
-        f"{_ASSAYS[record.assay]}, subject {record.subject}",
-        f"{when} UTC" + ("" if record.clock_trusted else " (clock unsure)"),
-    ]
-    again = "Retake" if record.outcome == "invalid" else "Retry"
-    back = "" if not before else "Back" if before.step is Step.HISTORY else again
-    title = f"{_outcome_word(record)} {record.subject}"
-    return View(title, Keys(back, "", "Done"), record.outcome, headline, tuple(lines))
-
-
-def _outcome_word(record: CurrentRecord) -> str:
-    return "Saved" if record.code == "collected" else _OUTCOMES[record.outcome]
-
-
-def _percent(probability: float) -> str:
-    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
-
-
-def _status(facts: Facts) -> tuple[str, ...]:
-    lines = []
-    for name, assay in facts.assays.items():
-        model = f"model {assay.model[:8]}" if assay.model else "no model"
-        lines += [f"{_ASSAYS[name]}: {model}", assay.control]
-    return (
-        *lines,
-        f"Unsent: {facts.unsent}" if facts.enrolled else f"No fleet; {facts.unsent} stored",
-        f"Free: {facts.free_mb} MB",
-        f"{facts.now.utc:%Y-%m-%d %H:%M} UTC" + ("" if facts.now.trusted else " (clock unsure)"),
+    form, items = state.form, tuple(name_of(entry.item, state, facts) for entry in menu(state, facts))
+    keys = Keys(
+        "" if state.step in (Step.HOME, Step.DAMAGED) else _("Back"), _("Next") if items[1:] else "", _("OK")
     )
+    if state.step is Step.HOME:
+        lines = (_("Syncing: leave the stick in."),) if facts.syncing else ()
+        return View(
+            PRODUCT, keys, lines=lines, items=items, note=_("Research use only."), code=facts.operator
+        )
+    title, prompt = map(_, _MENUS[state.step])
+    code = "" if title else form.subject
+    if isinstance(state.shown, Code):
+        prompt = state.shown.text
+    elif isinstance(state.shown, CurrentRecord):
+        code = state.shown.subject
+    elif state.step in (Step.YEAR, Step.MONTH) and form.lot:
+        prompt = lot_lines(form.lot)[0]
+    tone = "fault" if state.step is Step.DAMAGED else "plain"
+    lines = (prompt or ("" if items else _("Nothing yet.")),)
+    return View(title, keys, lines=tuple(filter(None, lines)), items=items, code=code, tone=tone)
+
+
+def _question(code: Code, state: State) -> View:
+    assert state.before
+    if state.step is Step.NEW_OPERATOR:
+        return View(_("New operator"), Keys(_("No"), "", _("Yes")), _("Is this your badge?"), (code.text,))
+    looks_like = next(words for kind, words in _LOOKS_LIKE.items() if kind in code.known)
+    keys = Keys(_("Back"), _("Use it") if can_overrule(state) else "", _("OK"))
+    instead = _(_SCAN_INSTEAD[ASKS_FOR[state.before.step]])
+    return View(_("Not taken"), keys, _(looks_like), (instead,), code=code.text, tone="fault")
+
+
+def _spelling(state: State) -> View:
+    assert state.before
+    title = _(NAMES[state.before.step])
+    spelt = f"{'…' if state.text[_SPELT_SHOWN:] else ''}{state.text[-_SPELT_SHOWN:]}_"
+    if state.letters:
+        return View(
+            title,
+            Keys(*map(_letters, thirds(state.letters))),
+            spelt,
+            (_("Which button has the letter or digit?"),),
+        )
+    keys = Keys(_("Delete"), _("Add"), _("Done")) if state.text else Keys(_("Back"), _("Add"))
+    return View(title, keys, spelt, (_("Add the code letter by letter."),))
+
+
+def _letters(letters: str) -> str:
+    if len(letters) > 5:
+        return f"{letters[0]}–{letters[-1]}" if letters.isalpha() else f"0–9 {letters[10:]}"
+    return " ".join(letters) if len(letters) < 4 else letters
+
+
+def _confirmation(form: Form, facts: Facts) -> View:
+    title, keys, assay = _(NAMES[form.task]), Keys(_("Back"), "", _("Confirm")), assay_name(form.assay)
+    note = _("Operator {code}", code=form.operator)
+    subject = _("Subject {code}", code=form.record.subject if form.record else form.subject)
+    lines: tuple[str, ...]
+    match form:
+        case Form(Task.TEST) if form.lot:
+            title, keys = _("{assay} test", assay=assay), keys._replace(next=_("Change"))
+            lines = (subject, *lot_lines(form.lot))
+        case Form(Task.CONTROL | Task.CALIBRATION) if form.assay:
+            keys = keys._replace(select=_("Start"))
+            lines = (
+                assay,
+                _("Put the {substance} standard in the holder. Close the lid.", substance=_(facts.standard)),
+            )
+            if ASSAYS[form.assay].needs_flow:
+                lines = (assay, _("Put a new, blank filter in the holder. Close the lid."))
+        case Form(Task.OVERRIDE):
+            lines = (assay, _(form.reason), _("This is logged."))
+        case Form(Task.CORRECT_SUBJECT):
+            lines = (subject, _("becomes {code}", code=form.subject), _(form.reason))
+        case Form(Task.CORRECT_LOT) if form.record and form.lot:
+            was, (_lot, expiry) = _("Lot {code}", code=form.record.lot), lot_lines(form.lot)
+            lines = (subject, was, _("becomes {code}", code=form.lot.code), expiry, _(form.reason))
+        case Form(Task.WITHDRAW):
+            lines = (subject, _(form.reason), _("The record is kept, marked as withdrawn."))
+        case Form(Task.SET_CLOCK):
+            keys = Keys(_("Back"), _("No"), _("Yes"))
+            lines = (
+                _("Is this about the right date?"),
+                local_time(facts.offered_time or facts.now.utc, facts),
+            )
+        case _:
+            lines = (_(_QUESTIONS[form.task]),)
+    return View(title, keys, lines=lines, note=note)
+
+
+def _sampling(state: State, facts: Facts) -> View:
+    """These have the subject's code for a title."""
+    back, start, set_flow = _("Back"), _("Start"), flow(facts.set_flow_l_min)
+    lines: tuple[str, ...]
+    stop = Keys() if state.cancelling else Keys(_("Stop"))
+    match state.step:
+        case Step.PREPARE if state.form.assay and ASSAYS[state.form.assay].needs_flow:
+            lines = (_("Fit a new mouth filter."), _("Set the flow to {flow}.", flow=set_flow))
+            return View("", Keys(back, "", _("Ready")), _("Prepare"), lines)
+        case Step.PREPARE:
+            return View(
+                "",
+                Keys(back, "", start),
+                _("Load the chip"),
+                (_("Put it in the holder."), _("Close the lid.")),
+            )
+        case Step.READY:
+            lines = (_("Close lips around the mouthpiece."), _("Press Start."))
+            return View("", Keys(back, "", start), _("Empty the lungs"), lines)
+        case Step.INHALE | Step.EXHALE:
+            headline = _("Breathe in") if state.step is Step.INHALE else _("Breathe out")
+            left = _("{seconds} s at {flow}", seconds=facts.breath_s - state.cursor, flow=set_flow)
+            note = _("The aerosol, steadily.") if state.step is Step.INHALE else _("Through the filter.")
+            return View("", stop, headline, (left,), note=note, progress=state.cursor / facts.breath_s)
+        case Step.BLOW:
+            (done, now), (low, high) = state.progress, facts.flow_band_l_min
+            headline = (
+                _("Blow harder") if now < low else _("Blow more gently") if now > high else _("Keep blowing")
+            )
+            headline = _("Stop. Relax.") if done >= 1 else headline if done else _("Breathe out")
+            lines = (f"{flow(round(now))} ({low:.0f}–{high:.0f})",)
+            return View("", stop, headline, lines, gauge=Gauge(round(now), low, high))
+        case Step.FLOW:
+            return View(
+                "",
+                Keys(back, _("Enter")),
+                _("Stop. Relax."),
+                (_("Read the flow meter, then enter its reading."),),
+            )
+        case Step.DISCARD:
+            lines = (_("It must then be repeated with a new filter."),)
+            return View("", Keys(_("Discard"), "", _("Keep")), _("Discard the breath?"), lines)
+        case Step.LOAD:
+            lines = (_("Hold it by its rim."), _("Put it in the holder."), _("Close the lid."))
+            return View("", Keys(back, "", start), _("Load the filter"), lines)
+    headline, keys = (_("Cancelling"), Keys()) if state.cancelling else (_("Measuring"), Keys(_("Cancel")))
+    title = "" if state.form.subject else _(NAMES[state.form.task])
+    return View(title, keys, headline, (_("Keep the lid closed."),), progress=state.progress.fraction)

@@ -1,38 +1,57 @@
-"""What the workflow knows, hears and asks for."""
+"""Where the workflow stands, what it hears and what it asks for."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
-from device.clock import Moment
-from device.requests import Job, JobResult, RunTest
+from device.acquire.breath import Breath
+from device.requests import Job, JobResult
+from device.scans import Code
+from device.store.lots import Lot
+from device.workflow.facts import Notice
 from models.records.assay import Assay
 from models.records.stored import CurrentRecord
 
 
 class Step(Enum):
     HOME = auto()
+    SERVICE = auto()
+    HISTORY = auto()
+    CORRECT = auto()
+    STATUS = auto()
+    # Filling in a form.
     OPERATOR = auto()
-    SUBJECT = auto()
+    SUPERVISOR = auto()
     ASSAY = auto()
+    SUBJECT = auto()
     LOT = auto()
-    SPELL = auto()  # entering the code that the step before asked for
     YEAR = auto()
     MONTH = auto()
+    REASON = auto()
+    SPELL = auto()  # entering the code that the step before asked for
+    CONFIRM = auto()
+    CHANGE = auto()
+    # Questions about a code.
+    NEW_OPERATOR = auto()
+    WHICH_KIND = auto()
+    WRONG_KIND = auto()
+    EXPIRED = auto()
+    # Taking the sample.
     PREPARE = auto()
     READY = auto()
     INHALE = auto()
     EXHALE = auto()  # through the filter, for as long as the breath in
+    BLOW = auto()  # the same, with a flow sensor
     FLOW = auto()
+    FLOW_SET = auto()
+    FLOW_ABOVE = auto()
+    FLOW_BELOW = auto()
+    DISCARD = auto()
     LOAD = auto()
     RUNNING = auto()
+    MOVE_CHIP = auto()
+    # What came of it.
     OUTCOME = auto()
-    HISTORY = auto()
-    STATUS = auto()
-    SERVICE = auto()
-    REASON = auto()
     REPORT = auto()
     NOTICE = auto()
     CONFIRM_OFF = auto()
@@ -40,77 +59,105 @@ class Step(Enum):
     DAMAGED = auto()
 
 
-class Choice(Enum):
-    """Menu entries that are not data."""
+class Task(Enum):
+    """What a form is for."""
 
     TEST = auto()
-    HISTORY = auto()
-    STATUS = auto()
-    SERVICE = auto()
-    SYNC = auto()
-    SWITCH_OFF = auto()
-    NEW_SUBJECT = auto()
-    SPELL = auto()
-    DONE = auto()
-    DELETE = auto()
-    NO_EXPIRY = auto()
+    SIGN_IN = auto()
     CONTROL = auto()
     CALIBRATION = auto()
     OVERRIDE = auto()
-    NO_MATERIAL = auto()
-    SUPERVISOR = auto()
+    CORRECT_SUBJECT = auto()
+    CORRECT_LOT = auto()
+    WITHDRAW = auto()
+    PRUNE = auto()
+    EXPORT = auto()
+    INSTALL = auto()
+    SET_CLOCK = auto()
     REBUILD = auto()
+
+
+MEASURING = (Task.TEST, Task.CONTROL, Task.CALIBRATION)  # only these can be cancelled
 
 
 @dataclass(frozen=True)
 class Form:
-    """What has been entered for a job so far."""
+    """What has been entered so far."""
 
-    kind: type[Job] = RunTest
-    assay: Assay = "filter"
+    task: Task = Task.TEST
     operator: str = ""
+    supervisor: str = ""
+    assay: Assay | None = None
     subject: str = ""
-    lot: str = ""
-    expiry: date | None = None
+    lot: Lot | None = None
+    has_new_expiry: bool = False  # it was just read or entered, and the store has yet to hear of it
     flow_l_min: float | None = None
+    volume_l: float | None = None
+    reason: str = ""
+    record: CurrentRecord | None = None  # the one to correct
 
 
-class Lot(NamedTuple):
-    code: str
-    expiry: date | None
+class Pressed(NamedTuple):
+    button: str  # "back", "next" or "select"
+    pages: int = 1  # that the screen's text took
 
 
-@dataclass(frozen=True, kw_only=True)
-class AssayFacts:
-    model: str | None  # None in collection mode
-    blocked_by: str | None  # the code that stops a test
-    control: str  # a summary
-    instruction: str  # for a control or a calibration
-    lots: tuple[Lot, ...]  # most recently used first
+class Scanned(NamedTuple):
+    text: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Facts:
-    """A snapshot of the world outside the workflow."""
-
-    now: Moment
-    simulated: bool
-    assays: Mapping[Assay, AssayFacts] = field(default_factory=dict)  # none if the store is unusable
-    history: tuple[CurrentRecord, ...] = ()  # newest first
-    new_subject: str = ""
-    set_flow_l_min: float = 0
-    inhale_s: int = 0
-    enrolled: bool = False
-    syncing: bool = False
-    unsent: int = 0
-    free_mb: int = 0
+@dataclass(frozen=True)
+class TimedOut:
+    """The state has stood for its `patience_s`."""
 
 
-class Notice(NamedTuple):
-    """As an input, it is news that never interrupts the operator."""
+class Started(NamedTuple):
+    """A job came from the command line."""
 
-    code: str
-    message: str = ""  # for a code that has no words of its own
+    job: Job
+
+
+class Progressed(NamedTuple):
+    fraction: float
+    flow_l_min: float = 0.0  # during a measured breath
+
+
+class NextSpot(NamedTuple):
+    """The laser is off, and the job waits for `Order.CONTINUE`."""
+
+    number: int
+    total: int
+
+
+class Finished(NamedTuple):
+    """The worker is done. What a job gave is on disk."""
+
+    result: JobResult | Breath | Notice
+
+
+Input = Pressed | Scanned | TimedOut | Started | Progressed | NextSpot | Finished | Notice
+
+
+class Order(Enum):
+    CANCEL = auto()
+    CONTINUE = auto()
+    MEASURE_BREATH = auto()
+    SYNC = auto()
+    POWER_OFF = auto()
+
+
+class SignIn(NamedTuple):
+    operator: str  # blank signs out
+
+
+class KeepLot(NamedTuple):
+    assay: Assay
+    lot: Lot
+    operator: str
+    supervisor: str
+
+
+Effect = Job | Order | SignIn | KeepLot
 
 
 @dataclass(frozen=True)
@@ -120,52 +167,22 @@ class State:
     before: "State | None" = None  # where Back leads
     cursor: int = 0  # the menu entry, the page of a text, or the seconds breathed
     text: str = ""  # spelt so far
-    progress: float = 0.0
+    letters: str = ""  # those still to choose from, while one is being added
+    shown: JobResult | Notice | Code | NextSpot | None = None
+    progress: Progressed = Progressed(0.0)  # noqa: RUF009
     cancelling: bool = False
-    shown: JobResult | Notice | None = None
+    refused_scan: bool = False  # shown until the next press or scan
+    effects: tuple[Effect, ...] = ()  # of arriving here; `advance` hands them out
 
+    def go(self, step: Step, form: Form | None = None) -> "State":
+        return State(step, form or self.form, before=self)
 
-@dataclass(frozen=True)
-class Pressed:
-    button: str  # "back", "next" or "select"
+    def show(self, step: Step, shown: JobResult | Notice | Code) -> "State":
+        return State(step, self.form, before=self, shown=shown)
 
+    def ask_for(self, effect: Effect) -> "State":
+        return replace(self, effects=(effect, *self.effects))
 
-@dataclass(frozen=True)
-class Scanned:
-    text: str
-
-
-@dataclass(frozen=True)
-class TimedOut:
-    """The state has stood for its `patience_s`."""
-
-
-@dataclass(frozen=True)
-class Started:
-    """A job came from the command line."""
-
-    job: Job
-
-
-@dataclass(frozen=True)
-class Progressed:
-    fraction: float
-
-
-@dataclass(frozen=True)
-class Finished:
-    """The job is over, and what it gave is on disk."""
-
-    shown: JobResult | Notice
-
-
-Input = Pressed | Scanned | TimedOut | Started | Progressed | Finished | Notice
-
-
-class Order(Enum):
-    CANCEL = auto()
-    SYNC = auto()
-    POWER_OFF = auto()
-
-
-Effect = Job | Order
+    def earlier(self, step: Step) -> "State | None":
+        """This state, or the last one before it, that is at that step."""
+        return self if self.step is step else self.before and self.before.earlier(step)

@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,21 +19,13 @@ from device.state_folder import StateFolder
 from device.store import Store
 from device.store.records import all_records_as_json
 from hw.emulators.beam import read_history
+from tests.device.hands import DEADLINE_S, Hands, wait_for
 
 BREATHPRINT = Path(sys.executable).with_name("breathprint")
-DEADLINE_S = 120
 SPECTRUM_ONLY = '[camera]\nmodel = "none"\n'  # starts sooner
 
 
-def wait_for(condition, what="the condition"):
-    deadline = time.monotonic() + DEADLINE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
-    return value
-
-
-class RunningDaemon:
+class RunningDaemon(Hands):
     expects_traceback = False
 
     def __init__(self, folder, *options, config="", emulate=True, env=None, wait=True):
@@ -71,21 +62,14 @@ class RunningDaemon:
     def test(self, assay, **fields):
         return self.ask("test", assay=assay, **{"subject": "S1", "operator": "OP", "lot": "L1"} | fields)
 
-    def press(self, *buttons):
-        """Returns the screen after the last."""
-        return [self.ask("press", button=button) for button in buttons][-1]
+    def screen(self):
+        return self.ask("screen")
 
-    def pick(self, entry):
-        """Moves to the menu entry that starts so, and selects it."""
-        screen = self.ask("screen")
-        for _ in screen["text"]:
-            if any(line.startswith(f"> {entry}") for line in screen["text"]):
-                return self.press("select")
-            screen = self.press("next")
-        raise AssertionError(f"no {entry!r} in {screen['text']}")
+    def push(self, button):
+        return self.ask("press", button=button)
 
-    def reach(self, step):
-        return wait_for(lambda: (screen := self.ask("screen"))["step"] == step and screen, step)
+    def scan(self, text):
+        return self.ask("scan", text=text)
 
     def picture(self):
         """What the emulated display holds."""

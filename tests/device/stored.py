@@ -1,12 +1,10 @@
-"""Records, stores and facts made without a daemon."""
+"""Records and stores made without a daemon."""
 
 import json
-from datetime import UTC, date, datetime
 
-from device.clock import Moment
 from device.store.samples import keep_sample
-from device.workflow.state import AssayFacts, Facts, Lot
 from models.records.event import RECORD
+from models.records.quality import Calibration
 from models.records.record import Record
 from models.records.stored import CurrentRecord
 
@@ -45,21 +43,8 @@ def stored_record(subject="S1", **changes):
     return CurrentRecord.from_json(stamp | record_details(subject) | changes)
 
 
-_ASSAY = AssayFacts(
-    model="0123456789abcdef",
-    blocked_by=None,
-    control="Control passed",
-    instruction="Load the standard.",
-    lots=(Lot("L1", date(2031, 1, 31)),),
-)
-FACTS = Facts(
-    now=Moment(datetime(2030, 6, 15, tzinfo=UTC), False),
-    simulated=True,
-    assays={"filter": _ASSAY, "spectrum": _ASSAY},
-    history=(stored_record(),),
-    new_subject="K7M-29Q-XA4",
-    set_flow_l_min=30,
-    inhale_s=3,
-    unsent=12,
-    free_mb=20480,
-)
+def quality_run(cause):
+    figures = dict.fromkeys(["error_cm1", "residual_cm1", "moved_cm1", "bands", "hours"], 4)
+    figures |= {"ratio": 0.52, "evenness": 0.8, "substance": "polystyrene", "other": "paracetamol"}
+    run = {"assay": "spectrum", "simulated": True, "boot": None, "uptime_s": 0, "message": ""}
+    return Calibration(passed=False, title="Not calibrated", cause=cause, figures=figures, **run)

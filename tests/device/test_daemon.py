@@ -27,8 +27,8 @@ SLOW = SPECTRUM_ONLY + "[spectrometer]\nintegration_ms = 1500"
 
 @pytest.fixture
 def at_home(daemon):
-    while daemon.press("back")["step"] != "HOME":
-        pass
+    daemon.go_home()
+    daemon.sign_in("Nurse-7")
     return daemon
 
 
@@ -87,59 +87,61 @@ def test_everything_in_the_state_folder_is_private(daemon):
     ]
 
 
-def test_a_nurse_runs_a_filter_test_and_finds_its_review_in_history(at_home, breathprint):
+def test_a_nurse_runs_a_filter_test_corrects_it_and_finds_its_review_in_history(at_home, breathprint):
     daemon = at_home
-    daemon.pick("New test")
-    daemon.ask("scan", text="Nurse-7")
-    (entry,) = [line for line in daemon.ask("screen")["text"] if line.startswith("> New: ")]
-    daemon.press("select")
-    daemon.pick("Filter")
-    assert "Set flow to 30 L/min." in daemon.ask("scan", text="(17)991200(10)F-22")["text"]
+    daemon.enter_test("filter", "P-124", "(17)491200(10)F-22")
+    assert "Set the flow to 30 L/min." in daemon.press("select")["text"]
     daemon.press("select", "select")
     daemon.reach("FLOW")
     with pytest.raises(DeviceError, match="someone is using its buttons"):
         daemon.test("spectrum")
-    daemon.press("next", "back", "select", "select")
-    shown = daemon.reach("OUTCOME")["text"]
+    daemon.press("next")
+    daemon.pick("Lower", "29")
+    shown = daemon.measure()["text"]
     record = daemon.records()[-1]
     entered = [record[name] for name in ("operator", "subject", "lot", "expiry", "flow_l_min")]
-    assert entered == ["Nurse-7", entry.removeprefix("> New: "), "F-22", "2099-12-31", 29]
-    assert shown[:2] == [f"Result {record['subject']}", record["label"]]
+    assert entered == ["Nurse-7", "P-124", "F-22", "2049-12-31", 29]
+    assert shown[:2] == ["Result P-124", record["finding"].title()]
+
+    daemon.go_home()
+    daemon.pick("History", "P-124")
+    daemon.press("select")
+    daemon.pick("Correct the subject")
+    daemon.scan("P-142")
+    daemon.pick("Wrong code")
+    assert daemon.measure()["text"][0] == "Corrected P-142"
+    (amendment,) = daemon.records()[-1]["amendments"]
+    assert (amendment["by"], amendment["reason"]) == ("Nurse-7", "Wrong code entered")
 
     review = ("--operator", "Dr B", "--reason", "review", "--decision", "D1")
     breathprint("amend", record["id"], "--state", daemon.state.path, *review)
-    daemon.press("select")
-    daemon.pick("History")
-    assert "Reviewer: D1" in daemon.pick(f"{record['subject']} Reviewed")["text"]
+    daemon.go_home()
+    assert daemon.pick("History", "P-142 Reviewed")["text"][1:3] == ["Reviewed", "D1"]
 
 
-def test_a_generated_code_is_not_offered_as_new_again_after_a_fault(at_home):
+def test_a_generated_code_is_kept_until_a_record_has_it(at_home):
+    def offered():
+        daemon.go_home()
+        if daemon.pick("New test")["step"] == "ASSAY":
+            daemon.pick("Spectrum")
+        return next(line for line in daemon.screen()["text"] if "New: " in line).split()[-1]
+
     daemon = at_home
-    daemon.pick("New test")
-    daemon.ask("scan", text="Nurse-7")
+    daemon.test("spectrum")
+    code = offered()
+    assert offered() == code
     daemon.pick("New: ")
-    daemon.pick("Spectrum")
-    daemon.ask("scan", text="(17)991200(10)C-1")
     daemon.ask("inject", fault="lid_open")
-    daemon.press("select")
-    daemon.reach("OUTCOME")
-    used = daemon.records()[-1]["subject"]
-    menu = daemon.press("back", "back", "back", "back")
-    assert menu["step"] == "SUBJECT"
-    assert [line for line in menu["text"] if used in line] == [used]
-    daemon.press("back", "back")
+    daemon.measure()
+    assert daemon.records()[-1]["subject"] == code != offered()
+    daemon.go_home()
 
 
 def test_an_invalid_sample_is_retaken_for_the_same_subject_in_two_presses(at_home):
     daemon = at_home
-    daemon.pick("New test")
-    daemon.ask("scan", text="Nurse-7")
-    daemon.pick("New: ")
-    daemon.pick("Spectrum")
-    daemon.ask("scan", text="(17)991200(10)C-1")
+    daemon.enter_test("spectrum", "P-7")
     daemon.ask("inject", fault="dim")
-    daemon.press("select")
-    assert daemon.reach("OUTCOME")["keys"]["back"] == "Retake"
+    assert daemon.measure()["keys"]["back"] == "Retake"
     daemon.press("back", "select")
     assert daemon.reach("OUTCOME")["keys"]["back"] == ""
     first, second = daemon.records()[-2:]
@@ -147,44 +149,71 @@ def test_an_invalid_sample_is_retaken_for_the_same_subject_in_two_presses(at_hom
     assert all(first[name] == second[name] for name in ("subject", "operator", "lot", "expiry"))
 
 
-def test_a_corrected_lot_does_not_take_on_the_other_lots_expiry(at_home, breathprint):
+def test_a_lot_that_the_buttons_refused_stays_refused_and_a_name_is_no_code(at_home):
     daemon = at_home
-    record = daemon.test("spectrum", lot="FRESH", expiry="2099-12")
-    correction = ("--operator", "OP", "--reason", "wrong pack", "--lot", "OLD")
-    breathprint("amend", record["id"], "--state", daemon.state.path, *correction)
-    daemon.press("select")
-    daemon.pick("New test")
-    for code in ("Nurse-7", "S1"):
-        daemon.ask("scan", text=code)
-    daemon.pick("Spectrum")
-    asked = daemon.ask("scan", text="OLD")["step"]
-    daemon.press(*["back"] * 5)
-    assert asked == "YEAR"
+    assert daemon.enter_test("spectrum", "P-8", "(17)250101(10)LOT7")["step"] == "EXPIRED"
+    assert daemon.scan("lot7")["step"] == "EXPIRED"
+    daemon.go_home()
+    assert "Code not accepted" in daemon.scan("DOE^JANE^19800101")["text"]
+    daemon.go_home()
+    with pytest.raises(InputError, match="expired"):
+        daemon.test("spectrum", lot="LOT7")
 
 
-@pytest.mark.parametrize(("entry", "kind"), [("Calibrate", "calibration"), ("Run a control", "control")])
-def test_calibration_and_controls_work_from_the_buttons(start_daemon, entry, kind):
-    daemon = start_daemon(config=SPECTRUM_ONLY)
-    daemon.pick("Controls")
-    daemon.pick(entry)
-    daemon.ask("scan", text="TECH")
-    assert "polystyrene" in daemon.pick("Spectrum")["text"][1]
-    daemon.press("select")
-    shown = daemon.reach("REPORT")["text"]
-    (report,) = daemon.events(kind)
-    assert (report["passed"], report["operator"], report["title"]) == (True, "TECH", shown[1])
-
-
-def test_a_due_control_locks_testing_until_a_logged_override(start_daemon):
+def test_the_first_screen_leads_a_new_device_through_calibration_controls_and_an_override(start_daemon):
     daemon = start_daemon(config=SPECTRUM_ONLY + "[controls]\nrequired = true")
-    assert daemon.test("spectrum")["code"] == "control_due"
-    assert not any(on for _, on in daemon.laser())
+    daemon.pick("! Spectrum: Not calibrated")
     daemon.press("select")
-    for entry in ("Controls", "Override", "OP", "Spectrum", "No control material"):
-        daemon.pick(entry)
-    daemon.reach("REPORT")
-    assert daemon.events("override")[0]["operator"] == "OP"
+    assert "polystyrene" in daemon.spell("T1")["text"][2]
+    assert "Calibrated" in daemon.measure()["text"]
+    daemon.ask("inject", fault="dim")
+    daemon.press("select")
+    daemon.pick("! Spectrum: Control is due")
+    daemon.press("select")
+    reason = daemon.measure()["text"][2]
+    daemon.go_home()
+    assert (
+        daemon.pick("! Spectrum: Control failed")["text"][2]
+        == reason
+        == daemon.events("control")[0]["message"]
+    )
+    daemon.go_home()
+    daemon.pick("Controls", "Override", "No control material")
+    daemon.scan("BOSS")
+    assert "Lock overridden" in daemon.measure()["text"]
+    (override,) = daemon.events("override")
+    assert (override["operator"], override["supervisor"]) == ("T1", "BOSS")
     assert daemon.test("spectrum")["probabilities"]
+
+
+def test_a_measured_breath_is_repeated_if_poor_and_a_missing_sensor_shows_on_the_first_screen(start_daemon):
+    daemon = start_daemon(
+        config='inhale_s = 1\n[spectrometer]\nmodel = "none"\n[flow_sensor]\nmodel = "sensirion"'
+    )
+    daemon.sign_in()
+    daemon.enter_test("filter")
+    daemon.ask("inject", fault="weak_breath")
+    assert "Breath too gentle" in daemon.measure()["text"]
+    assert daemon.records() == []
+    daemon.press("select")
+    daemon.measure()
+    (record,) = daemon.records()
+    assert record["flow_l_min"] == pytest.approx(30, abs=2) and record["volume_l"] > 0
+    daemon.go_home()
+    daemon.ask("inject", fault="no_flow_sensor")
+    wait_for(lambda: "> ! Filter: No flow sensor" in daemon.screen()["text"], "the alert")
+    assert not daemon.ask("status")["ready"]
+
+
+def test_the_display_speaks_french_and_stops_for_an_update_only_once_the_result_was_read(start_daemon):
+    daemon = start_daemon(config='language = "fr"\ntime_zone = "Africa/Nairobi"\n' + SPECTRUM_ONLY)
+    assert "For research use only" in daemon.test("spectrum")["message"]
+    daemon.process.send_signal(signal.SIGUSR1)
+    text = daemon.press("next", "next")["text"]
+    assert text[0] == "Résultat S1" and any(" EAT" in line for line in text)
+    daemon.press("select")
+    daemon.process.send_signal(signal.SIGUSR1)
+    assert daemon.process.wait(DEADLINE_S) == 0
 
 
 def test_a_flow_that_the_model_never_saw_is_invalid(daemon):
@@ -262,7 +291,7 @@ def test_a_real_device_with_no_sensor_faults_and_uses_no_demo_model(start_daemon
     daemon = start_daemon(emulate=False, config=SPECTRUM_ONLY + absent + '[display]\nmodel = "none"')
     status = daemon.ask("status")
     assert (status["models"], status["panel"]) == ({"spectrum": None}, None)
-    daemon.ask("override", assay="spectrum", operator="OP", reason="bench check")
+    assert not status["ready"] and "! Spectrum" in daemon.screen()["text"][1]
     record = daemon.test("spectrum")
     assert (record["outcome"], record["label"], record["simulated"]) == ("fault", None, False)
     assert record["sample"] is None
@@ -332,7 +361,6 @@ def test_a_shutdown_command_that_fails_is_noticed(tmp_path):
 
 @pytest.mark.parametrize("text", ["", "Ünal-3", "\0\n", "x" * 5000, "\ud800"])
 def test_a_code_that_no_scanner_could_type_is_explained(at_home, text):
-    at_home.pick("New test")
     with pytest.raises(InputError, match="US keyboard"):
         at_home.ask("scan", text=text)
-    assert at_home.ask("screen")["step"] == "OPERATOR"
+    assert at_home.ask("screen")["step"] == "HOME"

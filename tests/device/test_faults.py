@@ -201,9 +201,7 @@ def test_too_little_disk_stops_a_test_before_the_subject_breathes(start_daemon):
     daemon = start_daemon(config=f"min_free_mb = {1 << 39}\n{SPECTRUM_ONLY}")
     assert daemon.test("spectrum")["code"] == "disk_low"
     daemon.press("select")
-    for entry in ("New test", "OP", "New"):
-        daemon.pick(entry)
-    assert "Code: disk_low" in daemon.pick("Spectrum (locked)")["text"]
+    assert "Code: disk_low" in daemon.pick("New test", "OP")["text"]
     assert not any(on for _, on in daemon.laser())
 
 

@@ -16,7 +16,12 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @pytest.fixture
-def page(daemon):
+def new_daemon(start_daemon):
+    return start_daemon()
+
+
+@pytest.fixture
+def page(new_daemon):
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
@@ -25,12 +30,12 @@ def page(daemon):
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.set_viewport_size({"width": 820, "height": 530})
-        page.goto(daemon.ask("status")["panel"])
+        page.goto(new_daemon.ask("status")["panel"])
         yield page
         assert errors == []
 
 
-def test_a_test_a_fault_and_a_retry_in_the_browser(daemon, page):
+def test_a_test_a_fault_and_a_retry_in_the_browser(new_daemon, page):
     def see(text):
         expect(page.locator("#display")).to_have_attribute("alt", re.compile(text), timeout=DEADLINE_S * 1000)
 
@@ -39,22 +44,24 @@ def test_a_test_a_fault_and_a_retry_in_the_browser(daemon, page):
             page.get_by_role("button", name=name, exact=True).click()
 
     see("> New test")
-    page.keyboard.press("ArrowRight")
-    for code in ("OP-7", "S-0142"):
+    for code, keys in (
+        ("OP-7", "Down Down Right"),
+        ("S-0142", "Down Right"),
+        ("(17)491231(10)<b>C1", "Right"),
+    ):
         page.get_by_label("Barcode").fill(code)
-        press("Scan")
-    press("Next", "Select")
-    page.get_by_label("Barcode").fill("(17)991231(10)<b>C1")
-    press("Scan")
-    see("Put the chip")
+        page.keyboard.press("Enter")
+        for key in keys.split():
+            page.keyboard.press(f"Arrow{key}")
+    see("Load the chip")
     page.get_by_label("Fault").select_option("lid_open")
     press("Select")
     see("Lid is open")
     expect(page.get_by_label("Fault")).to_have_value("none")
     page.get_by_label("Next spectrum").select_option(label="early.csv")
     press("Back", "Select")
-    see("Result S-0142\nearly")
-    assert [(record["code"], record["lot"]) for record in daemon.records()] == [
+    see("Result S-0142\nPositive")
+    assert [(record["code"], record["lot"]) for record in new_daemon.records()] == [
         ("lid_open", "<b>C1"),
         (None, "<b>C1"),
     ]

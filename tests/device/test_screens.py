@@ -1,96 +1,129 @@
-"""`python -m tests.device.test_screens FOLDER` draws every screen on both displays, to look at."""
-
-import math
 import re
-import sys
 from dataclasses import replace
 from pathlib import Path
+from string import Formatter
+from zoneinfo import ZoneInfo
 
+import polib
 import pytest
-from PIL import Image
 
+from device import languages as language
 from device.codes import ALL_CODES
-from device.requests import RunTest
+from device.config import load_config
 from device.screens.draw import Page, render
 from device.screens.lettering import can_draw, drawable
-from device.screens.wording import STARTING, STOPPED, view_of
-from device.workflow.state import Form, Notice, State, Step
-from hw.faults import FAULTS
-from models.records.codes import INVALID, REFER
-from models.records.quality import Control
-from tests.device.stored import FACTS, stored_record
+from device.screens.wording import view_of
+from device.workflow.state import State, Step
+from models.errors import InputError
+from tests.device import gallery
+from tests.device.catalogue import english
+from tests.device.gallery import DISPLAYS, LONG_CODE, record
+from tests.device.workflow.desk import Desk
 
-DISPLAYS = [((240, 240), "RGB"), ((128, 64), "1")]
-LONG_CODE = "SITE04-WARD12-2030-000123456789-VISIT-2"
 LONG_LABELS = [
     f"non-small-cell carcinoma of the lung, stage {stage}, untreated, never smoked" for stage in "123"
 ]
-JOB = Form(RunTest, "filter", "OP7", "K7M-29Q-XA4", "L1")
-REPORT = Control(
-    assay="spectrum",
-    simulated=True,
-    passed=False,
-    title="Control failed",
-    message="A band is off.",
-    boot=None,
-    uptime_s=0,
+# Their middle button has another use, or nobody has a hand free to turn a page.
+ONE_PAGE = re.compile(
+    "(new_operator|wrong_kind|expired|spel|prepare|ready|inhale|exhale|blow|flow|discard|load|running|move_chip|"
+    "confirm_off|off|starting|stopped|cancelling|working)"
 )
 
 
-def result(label, classes, **changes):
-    record = stored_record(label=label, probabilities=dict.fromkeys(classes, 0.97), **changes)
-    return view_of(State(Step.OUTCOME, shown=record), FACTS)
+class Written(Page):
+    """Keeps the words that would be drawn."""
+
+    def __init__(self, *arguments):
+        self.words = set()
+        super().__init__(*arguments)
+
+    def _write(self, text, *_):
+        self.words.update(text.split())
 
 
-def coded(code):
-    outcome = "invalid" if code in INVALID else "refer" if code in REFER else "fault"
-    if code not in INVALID | REFER | FAULTS:
-        return view_of(State(Step.NOTICE, shown=Notice(code)), FACTS)
-    record = stored_record("K7M-29Q-XA4", outcome=outcome, code=code, label=None, explanation=None)
-    before = None if outcome == "refer" else State(Step.PREPARE)
-    return view_of(State(Step.OUTCOME, before=before, shown=record), FACTS)
+@pytest.fixture(params=language.languages())
+def views(request):
+    language.use_language(request.param)
+    yield gallery.views()
+    language.use_language("en")
 
 
-def step_view(step, job=JOB, facts=FACTS, **fields):
-    shown = {Step.OUTCOME: stored_record(), Step.REPORT: REPORT, Step.NOTICE: Notice("synced")}.get(step)
-    return view_of(State(step, job, State(Step.LOT), shown=shown, **fields), facts)
+def outcome(shown, **facts):
+    return view_of(State(Step.OUTCOME, shown=shown), Desk(**facts).facts)
+
+
+def result(label, classes):
+    return outcome(record(label=label, probabilities=dict.fromkeys(classes, 0.97)))
 
 
 @pytest.mark.parametrize("display", DISPLAYS)
-@pytest.mark.parametrize("step", Step)
-def test_every_screen_is_marked_when_simulated(step, display):
-    view = step_view(step)
-    assert can_draw("".join(view.text()) + "".join(view.keys))
-    assert render(view, *display).tobytes() != render(replace(view, simulated=False), *display).tobytes()
+def test_every_screen_fits_with_no_word_cut_and_its_next_step_first(views, display):
+    faults = []
+    for name, view in views.items():
+        first = Written(view, *display)
+        others = [
+            Written(replace(view, cursor=at), *display) for at in range(1, len(view.items[:9]) or first.pages)
+        ]
+        whole = [view.warning or view.title, view.headline, *first.keys, *view.lines, *view.items[:9]]
+        assert can_draw("".join(whole).replace("\n", "")), name
+        cut = set(" ".join(whole).split()).difference(first.words, *(page.words for page in others))
+        if name.startswith("code") or name in ("positive", "negative"):
+            cut |= set(view.lines[0].split()) - first.words
+        if cut or (first.pages > 1 and ONE_PAGE.match(name)):
+            faults.append((name, cut or view.lines))
+        assert first.words & {language._("SIM"), language._("SIMULATED")}, name
+    assert not faults, "\n".join(map(str, faults))
+
+
+@pytest.mark.parametrize("name", language.languages()[1:])
+def test_each_catalogue_is_complete_and_keeps_the_values(name):
+    def values(text):
+        return sorted(part[1:3] for part in Formatter().parse(text) if part[1])
+
+    catalogue = polib.pofile(language.FOLDER / f"{name}.po")
+    assert {entry.msgid for entry in catalogue.translated_entries()} == set(english())
+    assert [entry.msgid for entry in catalogue if values(entry.msgid) != values(entry.msgstr)] == []
+
+
+def test_a_language_takes_one_file_and_what_it_lacks_or_gets_wrong_stays_english(tmp_path, monkeypatch):
+    monkeypatch.setattr(language, "FOLDER", tmp_path)
+    (tmp_path / "config.toml").write_text('language = "sw"')
+    with pytest.raises(InputError, match="language must be one of 'en'"):
+        load_config(tmp_path / "config.toml")
+    (tmp_path / "sw.po").write_text(
+        'msgid "Change"\nmsgstr "Badili"\n\nmsgid "Lot {code}"\nmsgstr "Kundi {kodi}"\n'
+    )
+    language.use_language(load_config(tmp_path / "config.toml").language)
+    view = gallery.views()["confirm"]
+    language.use_language("en")
+    assert (view.keys, view.lines[1]) == (("Back", "Badili", "Confirm"), "Lot C2291")
+
+
+def test_times_are_local():
+    assert "Spectrum, 2030-06-15 04:30 -05" in outcome(record(), zone=ZoneInfo("America/Lima")).lines
+
+
+def test_a_result_leads_with_its_finding_and_gives_a_chance_only_for_a_prevalence():
+    plain = outcome(record(finding="positive"))
+    assert plain.text()[1:3] == ["Positive", "Send for a confirming test."]
+    assert "%" not in "".join(plain.text())
+    screening = outcome(record(finding="positive", chance_of_disease=0.161, prevalence=0.01))
+    assert "Chance of disease: 16%, where 1% have it." in screening.lines
+
+
+def test_a_reviewed_referral_and_a_cancelled_test_ask_for_nothing_more():
+    views = gallery.views()
+    assert "expert" not in "".join(views["reviewed"].text())
+    assert (views["code cancelled"].title, views["code cancelled"].tone) == ("Cancelled", "plain")
+
+
+def test_history_tells_long_codes_apart_on_the_small_display():
+    view = replace(gallery.views()["history"], cursor=1)
+    assert {LONG_CODE, "09:30", "Spectrum"} <= Written(view, *DISPLAYS[1]).words
 
 
 def test_a_simulated_record_keeps_its_mark_on_a_real_device():
-    assert step_view(Step.OUTCOME, facts=replace(FACTS, simulated=False)).simulated
-
-
-@pytest.mark.parametrize("display", DISPLAYS)
-def test_instructions_need_no_second_page(display):
-    steps = [
-        Step.PREPARE,
-        Step.READY,
-        Step.INHALE,
-        Step.EXHALE,
-        Step.FLOW,
-        Step.LOAD,
-        Step.RUNNING,
-        Step.CONFIRM_OFF,
-        Step.OFF,
-    ]
-    views = [*map(step_view, steps), step_view(Step.PREPARE, replace(JOB, assay="spectrum")), STARTING]
-    assert [view.text() for view in views if Page(view, *display).pages > 1] == []
-
-
-@pytest.mark.parametrize("display", DISPLAYS)
-def test_every_codes_next_step_is_on_the_first_page(display):
-    views = {code: coded(code) for code in ALL_CODES}
-    assert [
-        code for code, view in views.items() if Page(replace(view, lines=view.lines[:1]), *display).pages > 1
-    ] == []
+    assert outcome(record(), simulated=False).simulated
 
 
 @pytest.mark.parametrize("display", DISPLAYS)
@@ -109,42 +142,7 @@ def test_european_and_vietnamese_letters_are_drawn_as_they_are():
     assert drawable("S-健") == "S-[5065]"
 
 
-def test_the_operators_guide_has_every_code_and_no_other():
+def test_the_list_of_messages_has_every_code_and_no_other():
     guide = (Path(__file__).parents[2] / "docs/operator-guide.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \| (.+?) \| (.+?) \|$", guide, re.MULTILINE)
     assert {code: (title, next_step) for code, title, next_step in rows} == ALL_CODES
-
-
-def every_view():
-    long_job = replace(JOB, subject=LONG_CODE)
-    history = tuple(
-        stored_record(subject, operator=subject) for subject in (LONG_CODE, "K7M-29Q-XA4", "患者7", *"ABCDEF")
-    )
-    crowded = replace(FACTS, history=history, enrolled=True)
-    tiles = tuple(tuple(1.9 - math.hypot(row - 2, column - 3) / 4 for column in range(6)) for row in range(6))
-    trace = tuple(math.exp(-((at % 70 - 30) ** 2) / 30) - at / 300 for at in range(220))
-    yield from (STARTING, STOPPED, *map(step_view, Step))
-    yield from (
-        step_view(step, long_job, crowded, cursor=2) for step in (Step.SUBJECT, Step.HISTORY, Step.STATUS)
-    )
-    yield from (step_view(step, long_job, progress=0.4) for step in (Step.PREPARE, Step.RUNNING))
-    yield step_view(Step.SPELL, text="AB-12", cursor=14)
-    yield step_view(Step.FLOW, replace(JOB, flow_l_min=31))
-    yield step_view(Step.PREPARE, replace(JOB, assay="spectrum"))
-    yield replace(result("D2", ["D2"]), tiles=tiles)
-    yield from (replace(result("advanced", ["advanced"]), trace=trace, cursor=page) for page in range(3))
-    yield replace(result(LONG_LABELS[1], LONG_LABELS, subject=LONG_CODE), trace=trace)
-    yield from (result(label, ["健康", "早期", "ранняя стадия"]) for label in ("早期", "ранняя стадия"))
-    yield from (result("early", ["early"], **amended) for amended in ({"decision": "benign"}, {"void": True}))
-
-
-if __name__ == "__main__":
-    for name, views in {"steps": list(every_view()), "codes": list(map(coded, ALL_CODES))}.items():
-        for size, mode in DISPLAYS:
-            zoom = 2 if mode == "1" else 1
-            width, height = size[0] * zoom + 8, size[1] * zoom + 8
-            sheet = Image.new("RGB", (7 * width, math.ceil(len(views) / 7) * height), "grey")
-            for at, view in enumerate(views):
-                screen = render(view, size, mode).resize((width - 8, height - 8))
-                sheet.paste(screen, (at % 7 * width + 4, at // 7 * height + 4))
-            sheet.save(Path(sys.argv[1]) / f"{name}-{size[0]}.png")

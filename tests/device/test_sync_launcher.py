@@ -100,7 +100,7 @@ def test_a_hung_sync_blocks_no_test_and_the_daemon_never_loads_the_network(state
     daemon = start_daemon(config=SPECTRUM_ONLY, env=running_first(tmp_path, code))
     daemon.pick("Sync now")
     wait_for((tmp_path / "syncing").exists, "the sync")
-    assert "Syncing: leave a stick in." in daemon.ask("screen")["text"]
+    assert "Syncing: leave the stick in." in daemon.ask("screen")["text"]
     assert daemon.test("spectrum")["probabilities"]
 
 
@@ -135,6 +135,6 @@ def test_a_stick_s_verdict_waits_for_the_first_screen_and_is_never_the_last_stic
     wait_for(lambda: len(daemon.processes()) < running, "its end")
     assert "Sync finished" in daemon.press("back")["text"]
     (sticks / "bad/breathprint").mkdir(parents=True)
-    see("Syncing: leave a stick in.")
+    see("Syncing: leave the stick in.")
     (sticks / "bad/done").touch()
     see("Sync failed")

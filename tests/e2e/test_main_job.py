@@ -13,7 +13,7 @@ from models.io.cohort_writer import write_sample
 from models.records.samples import Spectrum
 from models.records.stored import CurrentRecord
 from tests.device.running import RunningDaemon, json_lines
-from tests.device.stored import FACTS
+from tests.device.workflow.desk import Desk
 
 TITLE_AND_HEADLINE = (0, 0, 240, 72)
 
@@ -29,8 +29,8 @@ def replay(breathprint, folder, bundle, assay, files):
             assert record["model"] == direct["model"]
             assert record["probabilities"] == pytest.approx(direct["probabilities"], abs=0.02)
             assert record["simulated"]
-            view = view_of(State(Step.OUTCOME, shown=CurrentRecord.from_json(record)), FACTS)
-            assert record["label"] in (None, view.headline)
+            view = view_of(State(Step.OUTCOME, shown=CurrentRecord.from_json(record)), Desk().facts)
+            assert record["code"] or view.headline.lower() == (record["finding"] or record["label"]).lower()
             drawn = render(view, (240, 240), "RGB").crop(TITLE_AND_HEADLINE)
             assert daemon.picture().crop(TITLE_AND_HEADLINE).tobytes() == drawn.tobytes()
             records.append(record)

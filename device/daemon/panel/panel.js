@@ -43,8 +43,9 @@ function show(screen) {
 
 async function start() {
   for (const button of Object.values(KEYS)) byId(button).onclick = () => ask("press", { button });
+  // The arrow keys press the buttons, except while a barcode is being typed.
   document.onkeydown = (event) => {
-    if (event.key in KEYS && !event.target.matches("input, select")) {
+    if (event.key in KEYS && !event.target.matches("select") && !byId("barcode").value) {
       event.preventDefault();
       ask("press", { button: KEYS[event.key] });
     }
@@ -54,6 +55,8 @@ async function start() {
     ask("scan", { text: byId("barcode").value });
     event.target.reset();
   };
+
+  document.addEventListener("change", (event) => event.target.matches("select") && event.target.blur());
 
   const options = await ask("options");
   for (const [assay, names] of Object.entries(options.samples)) {
