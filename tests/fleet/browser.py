@@ -16,12 +16,12 @@ def chromium(program):
         browser.close()
 
 
-def log_in(browser, url):
+def log_in(browser, url, name="Rev"):
     page = browser.new_context(base_url=url, ignore_https_errors=True).new_page()
     page.set_default_timeout(120_000)
     page.goto("/review")
-    page.get_by_label("Name").fill("Rev")
+    page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Log in").click()
-    page.get_by_role("heading", name="Devices").wait_for()
+    page.get_by_role("heading", name="Review").wait_for()
     return page

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -35,7 +37,13 @@ from training.simulate.spectrum import simulate_cohort
 PASSPHRASE = "a test fleet's passphrase"
 PASSWORD = "a reviewer's password"
 SECRETS = {"BREATHPRINT_PASSPHRASE": PASSPHRASE, "BREATHPRINT_PASSWORD": PASSWORD}
-REFERRED = {"outcome": "refer", "label": None, "code": "uncertain", "message": "Not certain enough."}
+REFERRED = {
+    "outcome": "refer",
+    "finding": None,
+    "label": None,
+    "code": "uncertain",
+    "message": "Not certain enough.",
+}
 _UNJUDGED = {"label": None, "probabilities": None, "certainty": None, "explanation": None}
 COLLECTED = _UNJUDGED | {
     "outcome": "refer",
@@ -120,11 +128,11 @@ class Programme:
         return sorted((stick or self.stick).glob(f"breathprint/*/{pattern}"))
 
     @contextmanager
-    def client(self, user=None):
+    def client(self, user=None, *options):
         with open_fleet(self.path) as fleet:
             client = create_app(fleet).test_client()
             if user:
-                self.do("user", user)
+                self.do("user", user, *options)
                 assert submit(client, "/login", "/login", name=user, password=PASSWORD).status_code == 303
             yield client
 
@@ -182,11 +190,31 @@ class Device:
             return store.count_unsent()
 
 
+def back_up(folder):
+    return shutil.copytree(folder, Path(tempfile.mkdtemp(dir=folder.parent)) / "backup")
+
+
+def restore(backup, folder):
+    shutil.rmtree(folder)
+    shutil.copytree(backup, folder)
+
+
 def form_token(client, page):
     return client.get(page).text.partition('name="form_token" value="')[2].partition('"')[0]
 
 
+def form_version(client, record):
+    return (
+        client.get(f"/results/{record}/diagnosis")
+        .text.partition('name="version" value="')[2]
+        .partition('"')[0]
+    )
+
+
 def submit(client, page, action, **fields):
+    """A form about a test is opened just before it is sent, unless `version` says otherwise."""
+    if action.startswith("/results/") and "version" not in fields:
+        fields["version"] = form_version(client, action.split("/")[2])
     return client.post(action, data={"form_token": form_token(client, page), **fields})
 
 

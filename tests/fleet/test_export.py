@@ -12,7 +12,9 @@ import pytest
 
 from device import clock
 from models.io.spreadsheet import unguard
+from tests.fleet import npm
 from tests.fleet.programme import COLLECTED, FAULT, INVALID, REFERRED, submit
+from training.fleet.db import results
 
 ODD = '=1+1&identifier=x|y,"é"<b>'
 
@@ -21,7 +23,13 @@ ODD = '=1+1&identifier=x|y,"é"<b>'
 def records(programme, device, monkeypatch):
     """One of each kind, by name."""
     monkeypatch.setattr(clock, "_is_vouched_for", lambda: True)
-    kinds = {"result": {}, "refer": REFERRED, "collected": COLLECTED, "invalid": INVALID, "fault": FAULT}
+    kinds = {
+        "result": {"finding": "negative", "label": None},
+        "refer": REFERRED,
+        "collected": COLLECTED,
+        "invalid": INVALID,
+        "fault": FAULT,
+    }
     ids = {name: device.test(f"S-{name}", **changes) for name, changes in kinds.items()}
     ids |= {"void": device.test(), "amended": device.test("WRONG")}
     device.amend(ids["void"], "--void")
@@ -30,21 +38,15 @@ def records(programme, device, monkeypatch):
     ids["odd"] = device.test(ODD, operator=f"@{ODD}", lot=f"-{ODD}", label=f"a  {ODD}", simulated=False)
     programme.gather(device)
     with programme.client("rev") as client:
-        submit(client, "/", f"/results/{ids['refer']}/decision", other=ODD, subject="S-refer")
+        submit(client, "/", f"/results/{ids['refer']}/decision", other=ODD)
     return ids
 
 
 @pytest.fixture(scope="module")
 def fhir(tmp_path_factory):
     """Sends a request to an independent FHIR server, which validates what it is given."""
-    npm = shutil.which("npm") or pytest.skip("npm is not installed")
     folder = shutil.copytree(Path(__file__).with_name("fhir"), tmp_path_factory.mktemp("fhir") / "server")
-    options = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
-    installed = subprocess.run(
-        [npm, "install", "--prefer-offline", *options], cwd=folder, capture_output=True, text=True
-    )
-    if installed.returncode:
-        pytest.skip(f"npm could not install the FHIR server: {installed.stderr}")
+    npm.install(folder)
     with subprocess.Popen(["node", "server.js"], cwd=folder, stdout=subprocess.PIPE) as server:
 
         def send(path, body=None):
@@ -87,6 +89,31 @@ def test_fhir_is_valid_and_posting_it_twice_makes_one_copy(programme, records, f
     assert "entry" not in json.loads(programme.do("export", "--fhir", "--until", "2001-01-01").stdout)
 
 
+def test_a_result_that_is_posted_then_corrected_then_voided_ends_as_voided(
+    programme, device, fhir, monkeypatch
+):
+    def post(day):
+        monkeypatch.setattr(results, "now_text", lambda: f"{day}T12:00:00+00:00")
+        programme.gather(device)
+        bundle = json.loads(programme.do("export", "--fhir", "--since", day).stdout)
+        assert fhir("/", bundle)[0] == 200
+        (observation,), (report,) = (
+            [entry["resource"] for entry in fhir(f"/{kind}?identifier={record}")[1]["resource"]["entry"]]
+            for kind in ("Observation", "DiagnosticReport")
+        )
+        assert report["status"] == observation["status"]
+        assert observation["interpretation"][0]["coding"][0]["code"] == "POS"
+        return len(bundle["entry"]) // 2, observation["status"], observation["subject"]["identifier"]["value"]
+
+    record = device.test("WRONG", finding="positive", label=None)
+    device.test("UNCHANGED")
+    assert post("2090-01-01") == (2, "final", "WRONG")
+    device.amend(record, "--subject", "RIGHT")
+    assert post("2090-01-02") == (1, "amended", "RIGHT")
+    device.amend(record, "--void")
+    assert post("2090-01-03") == (1, "entered-in-error", "RIGHT")
+
+
 def test_fhir_says_what_each_outcome_means(programme, records):
     entries = json.loads(programme.do("export", "--fhir").stdout)["entry"]
     observed = dict(zip(records, (entry["resource"] for entry in entries[::2]), strict=True))
@@ -100,7 +127,7 @@ def test_fhir_says_what_each_outcome_means(programme, records):
         "amended",
         "odd",
     }
-    assert codes("interpretation", lambda value: value[0]["coding"][0]) == {"refer": "IND"}
+    assert codes("interpretation", lambda value: value[0]["coding"][0]) == {"result": "NEG", "refer": "IND"}
     assert codes("dataAbsentReason", lambda value: value["coding"][0]) == {
         "collected": "not-performed",
         "invalid": "error",
@@ -117,7 +144,7 @@ def test_fhir_says_what_each_outcome_means(programme, records):
     assert ODD in entries[3]["resource"]["conclusion"] and "meta" in entries[3]["resource"]
     for entry in entries:
         assert re.fullmatch(
-            r"identifier=urn%3Abreathprint%3Arecord%7C[0-9a-f-]{36}", entry["request"]["ifNoneExist"]
+            r"[A-Za-z]+\?identifier=urn%3Abreathprint%3Arecord%7C[0-9a-f-]{36}", entry["request"]["url"]
         )
 
 
@@ -132,6 +159,11 @@ def test_csv_holds_every_result_and_no_formula(programme, records, tmp_path):
     ]
     assert (unguard(rows["odd"]["subject"]), unguard(rows["refer"]["decision"])) == (ODD, ODD)
     assert (rows["refer"]["label"], rows["void"]["void"], rows["result"]["simulated"]) == ("", "True", "True")
+    assert (rows["result"]["finding"], rows["result"]["label"], rows["refer"]["decided_by"]) == (
+        "negative",
+        "",
+        "rev",
+    )
     assert json.loads(rows["result"]["probabilities"])["early"] == 0.91
 
     day = rows["result"]["received"][:10]

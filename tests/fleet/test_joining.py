@@ -91,7 +91,7 @@ def test_the_files_key_is_told_only_the_time(programme, device):
     record = device.test()
     programme.gather(device)
     with programme.client("rev") as client:
-        submit(client, "/", f"/results/{record}/decision", other="Seems early", subject="S1")
+        submit(client, "/", f"/results/{record}/decision", other="Seems early")
     successor = programme.enrol("Clinic", "--replace")
     programme.visit()
     letter = programme.on_stick("letters/*")[0].read_bytes()

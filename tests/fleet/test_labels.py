@@ -88,13 +88,26 @@ def test_a_diagnosis_changes_only_when_asked_and_covers_no_later_test(programme,
     assert diagnoses(programme) == [None, None, "early", "advanced", None]
 
 
-def test_a_code_used_at_two_sites_is_pointed_out_and_can_be_told_apart(programme, tested):
-    other = programme.enrol("Other")
-    other.test("007")
-    programme.gather(other)
-    load(programme, "subject,device,diagnosis\n007,other,early\n")
-    assert diagnoses(programme) == [None, None, None, None, "early"]
-    assert "several devices" in load(programme, "subject,diagnosis\n007,early\n").stderr
+def test_placeholders_are_skipped_and_a_new_class_is_confirmed_first(programme, tested):
+    sheet = "subject,diagnosis\n007,healthy\nS3,healthy\nZoë-2,helthy\n"
+    assert "did you mean healthy?" in load(programme, sheet, status=2).stderr
+    assert (
+        "Pending"
+        in load(programme, "subject,diagnosis\n007,healthy\nS3,Pending\nS3,-\nZoë-2,unknown\n").stderr
+    )
+    assert diagnoses(programme) == ["healthy", None, None, None]
+    assert "--new-class 'early'" in load(programme, "subject,diagnosis\nS3,early\n", status=2).stderr
+    load(programme, "subject,diagnosis\nS3,early\n", "--new-class", "Early")
+    with programme.client("rev") as client:
+        for typed, fields, status in (
+            ("helthy", {}, 400),
+            ("pending", {"new_class": "pending"}, 400),
+            ("asthma", {"new_class": "helthy"}, 400),
+            ("asthma", {"new_class": "asthma"}, 303),
+        ):
+            action = f"/results/{tested[1]}/diagnosis"
+            assert submit(client, "/", action, diagnosis=typed, basis="scan", **fields).status_code == status
+    assert diagnoses(programme) == ["healthy", "asthma", "early", "early"]
 
 
 def test_neither_a_models_output_nor_a_decision_becomes_a_label(programme, device):
@@ -102,7 +115,7 @@ def test_neither_a_models_output_nor_a_decision_becomes_a_label(programme, devic
     device.amend(answered, "--decision", "early")
     programme.gather(device)
     with programme.client("rev") as client:
-        submit(client, "/", f"/results/{referred}/decision", choice="early", subject="B")
+        submit(client, "/", f"/results/{referred}/decision", choice="early")
     assert "a model's output" in load(programme, device.do("results", "--csv").stdout, status=2).stderr
     assert "no row has a diagnosis" in load(programme, programme.do("export").stdout, status=2).stderr
     assert "no such sample" in programme.do("cohort", "--out", programme.folder / "none", status=2).stderr
@@ -174,12 +187,12 @@ def test_a_device_is_not_left_showing_a_diagnosis_that_no_longer_stands(programm
     record = device.test("S1", **REFERRED)
     programme.gather(device)
     with programme.client("rev") as client:
-        submit(client, "/", f"/results/{record}/diagnosis", diagnosis="healthy", basis="scan", subject="S1")
+        submit(client, "/", f"/results/{record}/diagnosis", diagnosis="healthy", basis="scan")
     assert shown() == "healthy (confirmed)"
     load(programme, "subject,diagnosis\nS1,early\n", "--replace")
     assert shown() == "early (confirmed)"
     device.amend(record, "--subject", "S2")
-    assert (shown(), diagnoses(programme)) == ("Diagnosis retracted", [None])
+    assert (shown(), diagnoses(programme)) == (None, [None])
 
 
 def test_a_page_never_rounds_a_probability_up_to_certainty(programme, device):

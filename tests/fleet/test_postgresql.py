@@ -23,7 +23,7 @@ def test_a_fleet_on_postgresql(tmp_path, quick):
             for path in every_page(records):
                 assert client.get(path).status_code == 200
             assert client.get(f"/results/{records.spectrum}").text.count("r = ") == 5
-            submit(client, "/", f"/results/{records.spectrum}/decision", choice="early", subject="K7M-29Q")
+            submit(client, "/", f"/results/{records.spectrum}/decision", choice="early")
 
             for device in (records.north, records.south):
                 device.sync(programme.stick)

@@ -135,7 +135,7 @@ def test_strangers_and_replays_change_nothing_and_see_nothing(programme, device,
         replayed = client.post("/device", data=packet).data
         assert not re.search(rb"SECRET|stored", replayed)
         for path in ("/repository/metadata/timestamp.json", "/metadata/timestamp.json", "/device"):
-            assert client.get(path).location == "/login"
+            assert client.get(path).location.startswith("/login")
     with programme.serving() as url:
         assert "may be revoked" in revoked.do("sync", url, status=1).stderr
     revoked.sync(programme.stick)
@@ -215,7 +215,7 @@ def test_an_odd_record_is_kept_and_breaks_no_page_or_export(programme, device):
 
     with programme.client("rev") as client:
         send()
-        for page in ("/", "/review", "/rates", "/trail?name=Clinic"):
+        for page in ("/", "/devices", "/review", "/rates", "/performance", "/trail?name=Clinic"):
             assert client.get(page).status_code == 200
         assert "unreadable" in client.get("/trail?name=Clinic").text
     json.loads(programme.do("export", "--fhir").stdout)
@@ -290,7 +290,7 @@ def test_a_lost_stick_reveals_nothing_and_its_names_suit_fat(programme):
     record = device.test("SUBJECT-77", operator="NURSE-9")
     programme.gather(device)
     with programme.client("rev") as client:
-        submit(client, "/", f"/results/{record}/decision", other="Seems early", subject="SUBJECT-77")
+        submit(client, "/", f"/results/{record}/decision", other="Seems early")
     programme.visit()
     device.test("SUBJECT-78")
     device.sync(programme.stick)
@@ -419,7 +419,7 @@ def test_the_newest_decision_stands_when_sticks_cross(programme, device, tmp_pat
     programme.gather(device)
     with programme.client("rev") as client:
         for text, stick in (("First thought", tmp_path / "slow"), ("Second thought", programme.stick)):
-            submit(client, "/", f"/results/{record}/decision", other=text, subject="S1")
+            submit(client, "/", f"/results/{record}/decision", other=text)
             programme.visit(stick)
         assert "on its way" in client.get(f"/results/{record}").text
         assert device.sync(programme.stick)["decisions"] == 2
@@ -438,7 +438,7 @@ def test_a_replaced_device_keeps_its_name_and_history(programme, device):
     record = device.test()
     programme.gather(device)
     with programme.client("rev") as client:
-        submit(client, "/", f"/results/{record}/decision", other="Too late", subject="S1")
+        submit(client, "/", f"/results/{record}/decision", other="Too late")
     programme.do("revoke", "Clinic")
     successor = programme.enrol("clinic", "--replace")
     later = successor.test()

@@ -33,7 +33,12 @@ def assert_holds(found, expected, where=""):
 def parsed(line, text):
     if "--json" in line:
         return [json.loads(item) for item in text.splitlines()]
-    return json.loads(text) if "--fhir" in line else list(csv.DictReader(text.splitlines()))
+    # A subject now belongs to a site, which FHIR and a cohort say, and a FHIR entry now updates the server's copy.
+    if "--fhir" in line:
+        resources = [entry["resource"] for entry in json.loads(text)["entry"]]
+        return [item | {"subject": item["subject"]["identifier"]["value"].upper()} for item in resources]
+    rows = list(csv.DictReader(text.splitlines()))
+    return rows if line else [row | {"subject": row["subject"].partition("@")[0].upper()} for row in rows]
 
 
 def assert_prints_as_before(line):

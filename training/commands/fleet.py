@@ -12,7 +12,7 @@ def command() -> None:
 
 for subcommand in (
     *(keys.init, keys.renew, keys.rotate),
-    *(devices.enrol, devices.revoke, devices.group, devices.status),
+    *(devices.enrol, devices.revoke, devices.group, devices.site, devices.link, devices.status),
     *(releases.publish, releases.withdraw),
     *(serving.serve, serving.user, serving.stick),
     *(data.diagnoses, data.cohort, data.export),

@@ -5,6 +5,7 @@ import secrets
 import unicodedata
 from datetime import timedelta
 from functools import cache
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -16,6 +17,11 @@ from training.fleet.register import checked_name
 
 MIN_PASSWORD_LENGTH = 10
 SESSION_LIFE = timedelta(hours=12)
+
+
+class User(NamedTuple):
+    name: str
+    sites: list[str] | None  # those that they may see; None for all
 
 
 def user_key(name: str) -> str:
@@ -30,15 +36,24 @@ def set_password(connection: Connection, name: str, password: str) -> None:
         raise InputError(
             "the password has a character that no browser could send; check the terminal's encoding"
         )
+    known = find_user(connection, name)
     remove_user(connection, name)
-    connection.execute(
-        users.insert().values(name=user_key(name), password_hash=generate_password_hash(_nfc(password)))
-    )
+    row = {"name": user_key(name), "password_hash": generate_password_hash(_nfc(password))}
+    connection.execute(users.insert().values(**row, sites=known.sites if known else None))
 
 
-def remove_user(connection: Connection, name: str) -> bool:
+def find_user(connection: Connection, name: str) -> User | None:
+    row = connection.execute(select(users).where(users.c.name == user_key(name))).first()
+    return User(row.name, row.sites) if row else None
+
+
+def set_sites(connection: Connection, name: str, sites: list[str] | None) -> None:
+    connection.execute(users.update().where(users.c.name == user_key(name)).values(sites=sites))
+
+
+def remove_user(connection: Connection, name: str) -> None:
     connection.execute(sessions.delete().where(sessions.c.name == user_key(name)))
-    return bool(connection.execute(users.delete().where(users.c.name == user_key(name))).rowcount)
+    connection.execute(users.delete().where(users.c.name == user_key(name)))
 
 
 def log_in(database: Database, key: str, password: str) -> str | None:
@@ -60,13 +75,11 @@ def log_out(database: Database, token: str) -> None:
         connection.execute(sessions.delete().where(sessions.c.token_hash == _hashed(token)))
 
 
-def session_user(database: Database, token: str) -> str | None:
+def session_user(database: Database, token: str) -> User | None:
     live = (sessions.c.token_hash == _hashed(token)) & (sessions.c.expires > now_text())
     with database.reading() as connection:
-        name: str | None = connection.scalar(
-            select(sessions.c.name).join(users, users.c.name == sessions.c.name).where(live)
-        )
-    return name
+        name = connection.scalar(select(sessions.c.name).where(live))
+        return find_user(connection, name) if name else None
 
 
 def new_token() -> str:

@@ -2,10 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -24,31 +22,52 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @with_fleet
 @click.argument("path", metavar="SHEET", type=Path)
 @assay_option
+@click.option("--site", metavar="NAME", help="The site that the sheet is from.")
+@click.option(
+    "--new-class",
+    "new_classes",
+    metavar="NAME",
+    multiple=True,
+    help="Accept this new class. Can be repeated.",
+)
 @click.option("--replace", is_flag=True, help="Change diagnoses that are already recorded.")
 @click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook that has several.")
 @json_option
 def diagnoses(
-    fleet: "Fleet", path: Path, assay: str | None, replace: bool, sheet: str | None, as_json: bool
+    fleet: "Fleet",
+    path: Path,
+    assay: str | None,
+    site: str | None,
+    new_classes: tuple[str, ...],
+    replace: bool,
+    sheet: str | None,
+    as_json: bool,
 ) -> None:
     """Import confirmed diagnoses from a CSV or xlsx SHEET with `subject` and `diagnosis` columns."""
     from models.errors import naming
     from models.io.console import printable
-    from training.fleet.review.diagnoses import import_diagnoses, some_of
+    from training.fleet.review.diagnoses import ImportOptions, import_diagnoses, some_of
     from training.fleet.review.diagnosis_sheet import read_sheet_of_diagnoses
 
     lines, source = read_sheet_of_diagnoses(path, sheet), printable(path.name)[:400]
+    options = ImportOptions(source=source, assay=assay, site=site, replace=replace, new_classes=new_classes)
     with fleet.database.writing() as connection, naming(path):
-        done = import_diagnoses(connection, lines, source=source, assay=assay, replace=replace)
+        done = import_diagnoses(connection, lines, options)
     if done.unmatched:
         note(f"No test has arrived for {some_of(done.unmatched)}. Import the sheet again when one has.")
-    if done.shared:
-        note(f"Tested on several devices, and taken for one person each: {some_of(done.shared)}.")
+    if done.placeholders:
+        note(f"Skipped, as they are not diagnoses: {some_of(done.placeholders)}.")
+    if len(done.sites) > 1:
+        note(
+            f"The tests are from several sites: {some_of([f'{count} {name}' for name, count in done.sites.items()])}."
+        )
     classes = some_of([f"{count} {name}" for name, count in done.classes.items()])
+    where = f" at {next(iter(done.sites))}" if len(done.sites) == 1 else ""
     skipped = f" Rows with no diagnosis: {done.blank}." if done.blank else ""
     tell(
         as_json,
         asdict(done),
-        f"Confirmed tests: {classes}; {done.recorded} are new or changed.{skipped}",
+        f"Confirmed tests{where}: {classes}; {done.recorded} are new or changed.{skipped}",
     )
 
 
@@ -81,6 +100,10 @@ def cohort(
             note(
                 f"{written.simulated} are simulated, so a model trained on them is too; --real-only leaves them out."
             )
+        if written.doubtful:
+            note(
+                f"These diagnoses may be another person's; the Attention page explains: {some_of(written.doubtful)}."
+            )
         if written.lost:
             print_error(f"left out, as the sample is missing or unreadable: {some_of(written.lost)}")
     if any(written.lost for written in cohorts):
@@ -95,22 +118,30 @@ def cohort(
 @click.option("--fhir", "form", flag_value="fhir", help="A FHIR R4 transaction.")
 @click.option("--json", "form", flag_value="json", help="JSON, one object a line.")
 @click.option("--out", metavar="FILE", type=Path, help="Write this file, instead of printing.")
-@click.option("--since", metavar="YYYY-MM-DD", type=_DAY, help="Only results received on or after this day.")
+@click.option(
+    "--since",
+    metavar="YYYY-MM-DD",
+    type=_DAY,
+    help="Only results that arrived or changed on or after this day.",
+)
 @click.option("--until", metavar="YYYY-MM-DD", type=_DAY, help="Only those received on or before this day.")
 def export(
     fleet: "Fleet", form: str, out: Path | None, since: datetime | None, until: datetime | None
 ) -> None:
     """Print every result, with its corrections, decision and diagnosis."""
-    from training.fleet.db.results import Result
     from training.fleet.exports.fhir import write_transaction
     from training.fleet.exports.results import all_results, write_csv, write_json
-
-    writers: dict[str, Callable[[TextIO, Iterable[Result]], None]]
-    writers = {"csv": write_csv, "json": write_json, "fhir": partial(write_transaction, fleet=fleet.id)}
+    from training.fleet.sites import person_names
 
     def write(stream: TextIO) -> None:
         with fleet.database.reading() as connection:
-            writers[form](stream, all_results(connection, since and since.date(), until and until.date()))
+            found = all_results(connection, since and since.date(), until and until.date())
+            writers = {
+                "csv": lambda: write_csv(stream, found),
+                "json": lambda: write_json(stream, found),
+                "fhir": lambda: write_transaction(stream, found, fleet.id, person_names(connection)),
+            }
+            writers[form]()
 
     if out is None:
         write(sys.stdout)

@@ -1,6 +1,6 @@
-"""`fleet enrol`, `revoke`, `group` and `status`."""
+"""`fleet enrol`, `revoke`, `group`, `site`, `link` and `status`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from models.io.console import json_option, print_json, printable
 from training.fleet.commands.common import note, require_outside, tell, unlock, with_fleet
 
 if TYPE_CHECKING:
+    from models.records.message import Message
     from training.fleet.folder import Fleet
     from training.fleet.overview import DeviceSummary, ReleaseSummary
 
@@ -20,16 +21,25 @@ if TYPE_CHECKING:
 @click.argument("name")
 @click.option("--out", metavar="FILE", type=Path, required=True, help="The file to take to the device.")
 @click.option("--group", metavar="NAME", help="Put the device in this group.")
+@click.option("--site", metavar="NAME", help="Where it is used. By default it is a site of its own.")
 @click.option("--replace", is_flag=True, help="Give a known device a new key; its old one stops working.")
 @json_option
-def enrol(fleet: "Fleet", name: str, out: Path, group: str | None, replace: bool, as_json: bool) -> None:
+def enrol(
+    fleet: "Fleet", name: str, out: Path, group: str | None, site: str | None, replace: bool, as_json: bool
+) -> None:
     """Write the file that joins one device to the fleet."""
     from models.protocol.enrolment import write_enrolment
+    from training.fleet.register import checked_name
+    from training.fleet.sites import move_devices
 
     require_outside(fleet, out)
     if out.exists() and not replace:
         raise InputError(f"{out}: the file exists, and another device may still need it; name a new one")
+    site = None if site is None else checked_name("site", site)
     enrolment = unlock(fleet).enrol(name, group, replace=replace)
+    if site:
+        with fleet.database.writing() as connection:
+            move_devices(connection, [name], site, with_results=False)
     try:
         write_enrolment(out, enrolment)
     except OSError:
@@ -69,35 +79,117 @@ def group(fleet: "Fleet", names: tuple[str, ...], target: str | None, none: bool
 
 @click.command()
 @with_fleet
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option("--to", "target", metavar="SITE", required=True, help="The site at which they are used.")
+@click.option("--with-results", is_flag=True, help="Their earlier results are from that site too.")
+@json_option
+def site(fleet: "Fleet", names: tuple[str, ...], target: str, with_results: bool, as_json: bool) -> None:
+    """Put devices in a site. Within a site, one subject code is one person."""
+    from training.fleet.sites import move_devices
+
+    with fleet.database.writing() as connection:
+        target, earlier = move_devices(connection, names, target, with_results=with_results)
+    fate = "moved with them" if with_results else "stay at their own site; --with-results moves them"
+    text = f"Now at {target}: {', '.join(names)}." + (
+        f" {earlier} earlier results {fate}." if earlier else ""
+    )
+    tell(as_json, {"devices": names, "site": target, "moved": earlier if with_results else 0}, text)
+
+
+@click.command()
+@with_fleet
+@click.argument("subject", metavar="SITE CODE", nargs=2)
+@click.option("--to", "other", metavar="SITE CODE", nargs=2, help="The code that the person had first.")
+@click.option("--none", is_flag=True, help="Undo its link.")
+@json_option
+def link(
+    fleet: "Fleet", subject: tuple[str, str], other: tuple[str, str] | None, none: bool, as_json: bool
+) -> None:
+    """Say that a subject's CODE at one SITE is the same person as another code."""
+    if none == (other is not None):
+        raise click.UsageError("give either --to SITE CODE or --none")
+    from training.fleet.register import checked_name
+    from training.fleet.sites import Subject, find_site, link_subjects, unlink_subject
+
+    with fleet.database.writing() as connection:
+        own, *first = (
+            Subject(find_site(connection, pair[0]), checked_name("code", pair[1]))
+            for pair in (subject, other)
+            if pair
+        )
+        if first:
+            link_subjects(connection, first[0], own, "command line")
+        else:
+            unlink_subject(connection, own, "command line")
+    now = f"the same person as {first[0].code} at {first[0].site}" if first else "linked to no other code"
+    tell(as_json, {"subject": subject, "to": other}, f"{own.code} at {own.site} is now {now}.")
+
+
+@click.command()
+@with_fleet
 @json_option
 def status(fleet: "Fleet", as_json: bool) -> None:
-    """List the releases and devices."""
-    from training.fleet.overview import describe_devices, describe_releases, signature_warning
+    """List the releases, the devices, and what needs attention."""
+    from training.fleet import attention, overview
 
     with fleet.database.reading() as connection:
-        releases, devices = describe_releases(connection), describe_devices(connection)
+        releases, software = overview.describe_releases(connection), overview.describe_software(connection)
+        devices, counts = (
+            overview.describe_devices(connection),
+            attention.count_tests(connection, overview.EVERY_TEST),
+        )
+    problems = attention.device_problems(devices)
+    lists = {name: item for name, item in attention.test_lists().items() if item.advice and counts[name]}
     if as_json:
+        summaries: dict[str, Sequence[Message]] = {
+            "releases": releases,
+            "software": software,
+            "devices": devices,
+        }
+        needs = {
+            "tests": {name: counts[name] for name in lists},
+            "devices": [item._asdict() for item in problems],
+        }
         print_json(
-            {
-                "releases": [item.to_json() for item in releases],
-                "devices": [item.to_json() for item in devices],
-            }
+            {name: [item.to_json() for item in items] for name, items in summaries.items()}
+            | {"attention": needs}
         )
     else:
-        lines = [f"Releases: {len(releases)}", *map(_release_line, releases), f"Devices: {len(devices)}"]
-        click.echo("\n".join(map(printable, [*lines, *("; ".join(_device_facts(item)) for item in devices)])))
-    note(signature_warning(fleet))
+        lines = [f"Releases: {len(releases)}", *map(_release_line, releases)]
+        lines += [
+            f"  software {item.version}  {item.published[:10]}  {item.state}, for {_audience(item.group)}"
+            for item in software
+        ]
+        lines += [f"Devices: {len(devices)}", *("; ".join(_device_facts(item)) for item in devices)]
+        lines += ["Needs attention:"] if lists or problems else []
+        lines += [f"  {item.title}: {counts[name]}" for name, item in lists.items()]
+        lines += [f"  {item.device}: {item.title}. {item.detail}" for item in problems]
+        click.echo("\n".join(map(printable, lines)))
+    note(overview.signature_warning(fleet))
+
+
+def _audience(group: str | None) -> str:
+    return f"group {group}" if group else "every device"
 
 
 def _release_line(release: "ReleaseSummary") -> str:
-    audience = f"group {release.group}" if release.group else "every device"
+    marks = [
+        *(["simulated"] if release.simulated else []),
+        *(f"allowed {item}" for item in release.overrides),
+    ]
     start = f"  {release.release:>3}  {release.published[:10]}  {release.assay:<8} {release.model}"
-    return f"{start}  {release.state}, for {audience}{' [simulated]' if release.simulated else ''}"
+    return f"{start}  {release.state}, for {_audience(release.group)}" + "".join(
+        f" [{mark}]" for mark in marks
+    )
 
 
 def _device_facts(device: "DeviceSummary") -> Iterator[str]:
     heard = f"heard {device.last_contact[:10]} by {device.route}" if device.last_contact else "never heard"
     yield f"  {device.name}: {'REVOKED' if device.revoked else heard}"
+    if device.site != device.name:
+        yield f"site {device.site}"
+    if device.status:
+        yield f"version {device.status.software}"
     if device.group:
         yield f"group {device.group}"
     yield f"{device.counts.get('tests', 0)} tests"

@@ -42,7 +42,7 @@ def publish(
         group_name = require_group(connection, group)
         impact = estimate_impact(connection, model, group_name)
         waiting = must_wait(connection, stored_format(data), group_name)
-    release = None if dry_run else unlock(fleet).publish(bundle, data, group)
+    release = None if dry_run else unlock(fleet).publish(bundle, data, group, overrides)
     fields = {"release": release, "model": bundle.id, "assay": bundle.assay, "simulated": bundle.simulated}
     audience = f"the group {group}" if group else "every device"
     sentences = [

@@ -54,18 +54,36 @@ def serve(fleet: "Fleet", host: str, port: int, cert: Path | None, key: Path | N
 @with_fleet
 @click.argument("name")
 @click.option("--remove", is_flag=True, help="Remove the user, whose reviews stay.")
+@click.option("--site", "sites", metavar="NAME", multiple=True, help="Show only this site. Can be repeated.")
+@click.option("--all-sites", is_flag=True, help="Show every site again.")
 @json_option
-def user(fleet: "Fleet", name: str, remove: bool, as_json: bool) -> None:
-    """Let NAME log in to the pages, or set a new password (asked for, or BREATHPRINT_PASSWORD)."""
-    from training.fleet.users import remove_user, set_password
+def user(
+    fleet: "Fleet", name: str, remove: bool, sites: tuple[str, ...], all_sites: bool, as_json: bool
+) -> None:
+    """Let NAME log in to the pages, or set a new password (asked for, or BREATHPRINT_PASSWORD).
 
-    password = "" if remove else ask_secret("BREATHPRINT_PASSWORD", "Password", is_new=True)
+    For a known user, --site and --all-sites change only the sites.
+    """
+    if sum(map(bool, (remove, sites, all_sites))) > 1:
+        raise click.UsageError("give only one of --remove, --site and --all-sites")
+    from training.fleet import users
+    from training.fleet.sites import find_site
+
+    with fleet.database.reading() as connection:
+        known, chosen = users.find_user(connection, name), [find_site(connection, site) for site in sites]
+    if remove and not known:
+        raise InputError(f"there is no user named {name}")
+    keeps_password = remove or (known and (sites or all_sites))
+    password = None if keeps_password else ask_secret("BREATHPRINT_PASSWORD", "Password", is_new=True)
+    allowed = chosen or (known.sites if known and not all_sites else None)
     with fleet.database.writing() as connection:
-        if not remove:
-            set_password(connection, name, password)
-        elif not remove_user(connection, name):
-            raise InputError(f"there is no user named {name}")
-    tell(as_json, {"user": name, "removed": remove}, f"{name} can {'no longer' if remove else 'now'} log in.")
+        if password is not None:
+            users.set_password(connection, name, password)
+        users.set_sites(connection, name, allowed)
+        if remove:
+            users.remove_user(connection, name)
+    text = "no longer log in" if remove else f"now log in, and sees {', '.join(allowed or ['every site'])}"
+    tell(as_json, {"user": name, "removed": remove, "sites": allowed}, f"{name} can {text}.")
 
 
 @click.command()

@@ -13,6 +13,8 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    func,
+    select,
 )
 
 VERSION = 3  # see migrations
@@ -49,10 +51,10 @@ devices = Table(
     Column("last_contact", Text),
     Column("route", Text),
     Column("status", JSON),
-    Column("cursor", Text),  # see SyncRequest
     Column("tip", LargeBinary),  # the hash that it last added to `links`
     Column("unchecked_through", BigInteger),  # events up to this sequence came without hashes
 )
+DEVICE_SITE = func.coalesce(devices.c.site, devices.c.name)
 
 releases = Table(
     "releases",
@@ -155,6 +157,14 @@ samples = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# The records that a drift alarm has put in doubt. Like `results`, it is rebuilt from the events.
+doubts = Table(
+    "doubts",
+    tables,
+    Column("record", Text, primary_key=True),
+    Column("device", ForeignKey(devices.c.number), primary_key=True),
+)
+
 # The records among the events, with their amendments and the latest reviews applied. Narrow, so quick to scan.
 # Only db/results.py writes it. A column that is named after a field of the record is filled from that field.
 results = Table(
@@ -165,13 +175,20 @@ results = Table(
     Column("device", ForeignKey(devices.c.number), nullable=False),
     Column("time", Text, nullable=False),
     Column("clock_trusted", Boolean, nullable=False),
+    Column("site", Text, nullable=False),
     Column("received", Text, nullable=False),
+    Column("changed", Text, nullable=False),
     Column("subject", Text, nullable=False),
     Column("subject_key", Text, nullable=False),
+    Column("person", Text, nullable=False),  # the same for codes that a user has linked
+    Column("former_keys", Text),  # of the subjects that it had before a correction, each between tabs
     Column("operator", Text, nullable=False),
+    Column("operator_key", Text, nullable=False),
     Column("lot", Text, nullable=False),
+    Column("lot_key", Text, nullable=False),
     Column("assay", Text, nullable=False),
     Column("outcome", Text, nullable=False),
+    Column("finding", Text),
     Column("label", Text),
     Column("code", Text),
     Column("model", Text),
@@ -179,9 +196,17 @@ results = Table(
     Column("sample", Text),
     Column("amended", Boolean, nullable=False),
     Column("void", Boolean, nullable=False),
+    Column("in_doubt", Boolean, nullable=False),
     Column("decision", Text),
+    Column("decided_by", Text),
+    Column("decision_time", Text),
+    Column("delivery", Text),  # of a reviewer's decision
     Column("diagnosis", Text),
+    Column("diagnosed_by", Text),
+    Column("sheet_row", Text),  # the diagnosis's, in `reviews`
     Index("results_by_subject", "subject_key"),
+    Index("results_by_person", "person"),
+    Index("results_by_site", "site"),
     Index("results_by_device", "device", "number"),
     Index("results_by_outcome", "outcome", "number"),
     Index("results_by_diagnosis", "diagnosis", "assay"),
@@ -199,8 +224,8 @@ reviews = Table(
     Column("number", _Number, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("record", Text, nullable=False, index=True),
-    Column("kind", Text, nullable=False),  # "decision" or "diagnosis"
-    Column("text", Text),  # null retracts a diagnosis
+    Column("kind", Text, nullable=False),  # a training.fleet.db.history.Kind
+    Column("text", Text),  # null takes a decision or a diagnosis back
     Column("note", Text, nullable=False),  # for a diagnosis, how it was confirmed
     Column("subject", Text, nullable=False),
     Column("reviewer", Text, nullable=False),
@@ -208,6 +233,16 @@ reviews = Table(
     Column("awaited_by", ForeignKey(devices.c.number), index=True),  # until the device has the decision
     Column("automatic", Boolean),  # a decision that only tells the device of a diagnosis, or takes that back
     Column("sheet_row", Text),  # the same for the diagnoses that one row of a sheet gave to several codes
+)
+
+# One row of a sheet gave this diagnosis to tests that are now taken to be of different people.
+_tests = results.alias()
+IS_DOUBTFUL = results.c.sheet_row.in_(
+    select(reviews.c.sheet_row)
+    .join(_tests, _tests.c.id == reviews.c.record)
+    .where(reviews.c.sheet_row.is_not(None))
+    .group_by(reviews.c.sheet_row)
+    .having(func.count(_tests.c.person.distinct()) > 1)
 )
 
 users = Table(

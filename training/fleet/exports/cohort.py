@@ -7,12 +7,16 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, true
 
+from models.analysis.capture import capture_columns
 from models.errors import InputError
 from models.io.cohort_writer import write_cohort
+from models.records.identity import code_key
 from models.records.samples import Sample
 from training.fleet.db.results import Result, load_results
 from training.fleet.db.samples import load_sample
 from training.fleet.db.schema import results
+from training.fleet.review.classes import is_placeholder
+from training.fleet.sites import person_names
 
 
 @dataclass
@@ -22,6 +26,7 @@ class Written:
     samples: int = 0
     simulated: int = 0
     lost: list[str] = field(default_factory=list)  # confirmed records whose sample is missing or unreadable
+    doubtful: list[str] = field(default_factory=list)  # subjects whose diagnosis may be another person's
 
 
 def write_cohorts(
@@ -39,13 +44,16 @@ def write_cohorts(
     )
     by_assay: dict[str, list[Result]] = {}
     for result in load_results(connection, wanted):
-        by_assay.setdefault(result.record.assay, []).append(result)
+        if not is_placeholder(result.diagnosis or ""):  # release 0.2.0 recorded those
+            by_assay.setdefault(result.record.assay, []).append(result)
     if not by_assay:
         raise InputError("no such sample has a confirmed diagnosis; `fleet diagnoses` imports them")
-    cohorts = []
+    cohorts, subjects = [], _subject_column(connection)
     for name, found in sorted(by_assay.items()):
-        written = Written(name)
-        tests = _tests(connection, found, written)
+        written = Written(
+            name, doubtful=sorted({subjects[item.person] for item in found if item.diagnosis_in_doubt})
+        )
+        tests = _tests(connection, found, subjects, written)
         if first := next(tests, None):
             written.cohort = str(
                 write_cohort(out / name if len(by_assay) > 1 else out, chain([first], tests))
@@ -55,7 +63,7 @@ def write_cohorts(
 
 
 def _tests(
-    connection: Connection, found: list[Result], written: Written
+    connection: Connection, found: list[Result], subjects: dict[str, str], written: Written
 ) -> Iterator[tuple[Sample, dict[str, str]]]:
     for result in found:
         record = result.record
@@ -66,9 +74,22 @@ def _tests(
         written.samples += 1
         written.simulated += sample.simulated
         columns = {
-            "subject": record.subject,
+            "subject": subjects[result.person],
             "label": result.diagnosis or "",
             "record": record.id,
+            "site": result.site,
             "device": result.device,
+            "time": record.time,
+            "operator": record.operator,
+            "lot": record.lot,
         }
-        yield sample, columns | {"time": record.time, "operator": record.operator, "lot": record.lot}
+        yield sample, columns | capture_columns(record.capture)
+
+
+def _subject_column(connection: Connection) -> dict[str, str]:
+    """By person. The first to have a code keeps it, so no later cohort renames anyone. The others get their site."""
+    names, taken = {}, set()
+    for person, (site, code) in person_names(connection).items():
+        names[person] = f"{code}@{site}" if code_key(code) in taken else code
+        taken.add(code_key(code))
+    return names

@@ -15,12 +15,13 @@ _COLUMNS = (
     *("record", "device", "time", "clock_trusted", "received", "subject", "operator", "lot", "flow_l_min"),
     *("assay", "outcome", "label", "probabilities", "certainty", "code", "message", "model", "simulated"),
     *("amended", "void", "decision", "diagnosis", "finding"),
+    *("site", "decided_by", "delivery", "diagnosed_by", "diagnosis_in_doubt", "in_doubt", "changed"),
 )
 
 
 def all_results(connection: Connection, since: date | None, until: date | None) -> Iterator[Result]:
-    """The dates are those of arrival, since a device's own may be wrong."""
-    period = results.c.received.between(f"{since or date.min}T00", f"{until or date.max}T24")
+    """Those that arrived or changed on or after `since`, and arrived by `until`. A device's own dates may be wrong."""
+    period = (results.c.changed >= f"{since or date.min}") & (results.c.received < f"{until or date.max}T24")
     return load_results(connection, period)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,6 +28,7 @@ from training.fleet.folder import Fleet, new_fleet
 from training.fleet.keys import Secrets
 from training.fleet.register import all_releases, checked_name, find_device, known_group, releases_for
 from training.fleet.releases import repository
+from training.fleet.releases.promise import Promise
 from training.fleet.releases.readiness import can_read, members, require_group
 from training.fleet.releases.software import add_software, list_software, require_not_older
 
@@ -118,7 +119,9 @@ class Signer:
             numbers = [find_device(connection, name).number for name in names]
             connection.execute(devices.update().where(devices.c.number.in_(numbers)).values(group_name=group))
 
-    def publish(self, bundle: "Bundle", data: bytes, group: str | None = None) -> int:
+    def publish(
+        self, bundle: "Bundle", data: bytes, group: str | None = None, overrides: Sequence[str] = ()
+    ) -> int:
         """Returns the release's number. Each has a key of its own, which no revoked device is given."""
         key = secrets.token_bytes(Aead.KEY_SIZE)
         with self._change() as connection:
@@ -133,6 +136,8 @@ class Signer:
                 assay=bundle.assay,
                 model=bundle.id,
                 classes=bundle.classes,
+                promise=Promise.of(bundle).to_json(),
+                overrides=list(overrides),
                 simulated=bundle.simulated,
                 group_name=group_name,
                 published=now_text(),

@@ -12,21 +12,21 @@ from models.io.readers.sample_columns import check_encoding
 from models.io.readers.table import Row, Table
 from models.io.spreadsheet import unguard
 from models.records.identity import fold
-from training.data.cohort import is_blank
 
 MAX_BYTES = 256 << 20
 _KEYS = frozenset({"subject", "record", "diagnosis", "label"})
-_COLUMNS = _KEYS | {"assay", "device", "basis"}
+_COLUMNS = _KEYS | {"assay", "site", "device", "basis"}
 # Where these are, `label` is what a model said.
 _MODEL_OUTPUT = frozenset({"outcome", "probabilities", "certainty"})
 
 
 class Line(NamedTuple):
     number: int
-    diagnosis: str  # empty if there is none yet
+    diagnosis: str
     subject: str = ""
     record: str = ""
     assay: str = ""
+    site: str = ""
     device: str = ""
     basis: str = ""
 
@@ -66,7 +66,7 @@ def _line(row: Row, names: list[str], source: str) -> Line:
     diagnosis = given.get(source, "")
     check_encoding({"subject": given.get("subject", ""), "label": diagnosis})
     others = {name: given.get(name, "") for name in Line._field_defaults}
-    return Line(row.number, "" if is_blank(diagnosis) else diagnosis, **others)
+    return Line(row.number, diagnosis, **others)
 
 
 def _names(row: Row, limit: int | None = None) -> list[str]:

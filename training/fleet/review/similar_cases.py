@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from models.assays.recipe import Features, Recipe
 from models.assays.table import ASSAYS
@@ -41,15 +41,15 @@ def outlines(raw_samples: Sequence[bytes]) -> list[bytes | None]:
     return found
 
 
-def similar_cases(connection: Connection, result: Row[Any]) -> list[Match]:
+def similar_cases(connection: Connection, result: Row[Any], visible: ColumnElement[bool]) -> list[Match]:
     """The closest first, one for each other subject. Simulated and real samples are never compared."""
     own = connection.scalar(select(samples.c.outline).where(samples.c.digest == result.sample))
     if not own:
         return []
     newest = (
-        select(*results.c["id", "subject", "subject_key", "diagnosis", "sample"])
-        .where(results.c.diagnosis.is_not(None), ~results.c.void, results.c.subject_key != result.subject_key)
-        .where(results.c.assay == result.assay, results.c.simulated == result.simulated)
+        select(*results.c["id", "subject", "person", "diagnosis", "sample"])
+        .where(results.c.diagnosis.is_not(None), ~results.c.void, results.c.person != result.person)
+        .where(results.c.assay == result.assay, results.c.simulated == result.simulated, visible)
         .order_by(results.c.number.desc())
         .limit(MAX_CANDIDATES)
         .subquery()
@@ -64,7 +64,7 @@ def similar_cases(connection: Connection, result: Row[Any]) -> list[Match]:
     for at in np.argsort(-correlations).tolist():
         if len(matches) == SHOWN or np.isnan(correlations[at]):
             break
-        matches.setdefault(candidates[at].subject_key, Match(candidates[at], float(correlations[at])))
+        matches.setdefault(candidates[at].person, Match(candidates[at], float(correlations[at])))
     return list(matches.values())
 
 

@@ -10,7 +10,8 @@ from models.protocol.stick import Stick
 from training.fleet.db.schema import devices
 from training.fleet.folder import Fleet
 from training.fleet.releases import repository
-from training.fleet.sync.intake import identify, receive, sealed_reply
+from training.fleet.sync.intake import identify, receive
+from training.fleet.sync.replies import sealed_reply
 
 
 @dataclass

@@ -1,18 +1,16 @@
-"""Taking a device's packet, and writing the reply. The server and the stick both come here."""
+"""Taking a device's packet. The server and the stick both come here."""
 
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Row, select
 
-from models.protocol.messages import Decision, SyncReply, SyncRequest
+from models.protocol.messages import SyncRequest
 from models.protocol.packets import (
     MAX_EVENTS,
-    TO_DEVICE,
     TO_FLEET,
     Address,
     Channel,
@@ -22,13 +20,11 @@ from models.protocol.packets import (
 )
 from training.fleet.db.database import insert_new, now_text
 from training.fleet.db.samples import new_samples
-from training.fleet.db.schema import devices, events, reviews, samples
+from training.fleet.db.schema import devices, samples
 from training.fleet.folder import Fleet
-from training.fleet.releases import repository
+from training.fleet.sync.chain import follow_chain
 from training.fleet.sync.events import store_events
 
-MAX_RECEIPTS = 200_000
-MAX_DECISIONS = 500
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -40,7 +36,7 @@ class Caller:
 
 @dataclass(frozen=True)
 class Received:
-    stored: list[str]  # the ids of the packet's events, all of which are on disk
+    request: SyncRequest  # all of its events are on disk
     new_results: int
 
 
@@ -58,15 +54,6 @@ def identify(fleet: Fleet, start: bytes) -> Caller:
     return Caller(device, Channel.at_fleet(address, keys[address.key_number], device.join_key))
 
 
-def sealed_reply(fleet: Fleet, device: Row[Any], keys: dict[int, bytes]) -> bytes:
-    """For a stick. Until a device has joined, only its enrolment file's key is known, which is told just the time."""
-    address = Address(device.id, device.key_number, device.public_key or device.join_key)
-    reply = write_reply(fleet, device.number) if device.public_key else SyncReply(time=int(time.time()))
-    return Channel.at_fleet(address, keys[device.key_number], device.join_key).seal(
-        TO_DEVICE, reply.to_json()
-    )
-
-
 def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Received:
     """Stores a sync request in one transaction; storing it again changes nothing. Raises PacketError."""
     request = _read_request(opened)
@@ -79,7 +66,8 @@ def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Receive
         if device.join_key != caller.device.join_key:
             raise PacketError(f"it is sealed with a key that {device.name} no longer uses", "old_key")
         insert_new(connection, samples, sample_rows)
-        new_results = store_events(connection, device.number, request.events)
+        follow_chain(connection, device, request)
+        new_results = store_events(connection, device, request.events)
         # The keys follow any request, or a device that had lost count could never read the reply that corrects it.
         news = {"public_key": address.device_key, "key_number": max(device.key_number, address.key_number)}
         if request.number > device.heard:
@@ -91,36 +79,14 @@ def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Receive
                 "route": route,
             }
         connection.execute(devices.update().where(own).values(news))
-    return Received([event.id for event in request.events], new_results)
-
-
-def write_reply(fleet: Fleet, device: int, stored: Sequence[str] | None = None) -> SyncReply:
-    """Without `stored`, the receipt covers all that the device may still be waiting on, so any stick will do."""
-    with fleet.database.reading() as connection:
-        heard, unsent_from = connection.execute(
-            select(*devices.c["heard", "unsent_from"]).where(devices.c.number == device)
-        ).one()
-        # All of them each time, oldest first, so that replies which cross still leave the newest standing.
-        decisions = connection.execute(
-            select(*reviews.c["id", "record", "text"], reviews.c.reviewer.label("by"))
-            .where(reviews.c.awaited_by == device)
-            .order_by(reviews.c.number)
-            .limit(MAX_DECISIONS)
-        )
-        return SyncReply(
-            time=int(time.time()),
-            serial=repository.current(fleet.repository).serial,
-            heard=heard,
-            decisions=tuple(Decision(**row._asdict()) for row in decisions),
-            stored=tuple(_stored_since(connection, device, unsent_from) if stored is None else stored),
-        )
+    return Received(request, new_results)
 
 
 def _read_request(opened: Opened) -> SyncRequest:
     """The seal shows who sent it, not that the sender is sound."""
     try:
         request = SyncRequest.from_json(opened.message)
-        if len(request.events) > MAX_EVENTS:
+        if max(len(request.events), len(request.links)) > MAX_EVENTS:
             raise ValueError("too many events")
         for event in request.events:
             # The device writes plain ASCII, which any database can hold.
@@ -153,11 +119,3 @@ def _require_member(device: Row[Any], address: Address) -> None:
         raise PacketError(
             f"another device has joined as {device.name}; each needs its own file from `fleet enrol`", "taken"
         )
-
-
-def _stored_since(connection: Connection, device: int, sequence: int | None) -> Sequence[str]:
-    if sequence is None:
-        return []
-    since = (events.c.device == device) & (events.c.sequence >= sequence)
-    query = select(events.c.id).where(since).order_by(events.c.sequence).limit(MAX_RECEIPTS)
-    return connection.scalars(query).all()

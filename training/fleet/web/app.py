@@ -9,8 +9,9 @@ from models.errors import InputError
 from models.io.console import printable
 from training.fleet.db.database import DatabaseError
 from training.fleet.folder import Fleet
-from training.fleet.web import endpoint, listings, login, result_pages
-from training.fleet.web.common import FILTERS
+from training.fleet.web import device_pages, endpoint, listings, login, result_pages, subject_pages
+from training.fleet.web.claims import Claims
+from training.fleet.web.common import FILTERS, code_title
 
 MAX_FORM_BYTES = 64 << 10
 _HEADERS = {
@@ -26,15 +27,15 @@ _HEADERS = {
 
 def create_app(fleet: Fleet) -> Flask:
     app = Flask(__name__)
-    app.config.update(MAX_CONTENT_LENGTH=MAX_FORM_BYTES, FLEET=fleet)
+    app.config.update(MAX_CONTENT_LENGTH=MAX_FORM_BYTES, FLEET=fleet, CLAIMS=Claims())
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     # A device's free text may hold anything, even what UTF-8 cannot.
     app.jinja_env.finalize = lambda value: printable(value) if type(value) is str else value
     app.jinja_env.filters.update(FILTERS)
-    app.jinja_env.globals.update(assays=ASSAYS)
+    app.jinja_env.globals.update(assays=ASSAYS, code_title=code_title)
     login.guard(app)
-    for module in (endpoint, listings, result_pages):
+    for module in (endpoint, listings, device_pages, subject_pages, result_pages):
         app.register_blueprint(module.routes)
 
     @app.after_request

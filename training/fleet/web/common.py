@@ -1,13 +1,15 @@
-"""What the pages share: the fleet, paging, and how values are shown."""
+"""What the pages share: the fleet, what the user may see, paging, and how values are shown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flask import current_app, request, url_for
-from sqlalchemy import Connection, Select
+from flask import current_app, g, request, url_for
+from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 
 from models.io.console import show_probability
+from models.records.codes import SAMPLE_CODES
+from training.fleet.db.schema import devices, releases, results
 from training.fleet.event_text import event_summary
 from training.fleet.folder import Fleet
 
@@ -20,6 +22,18 @@ def current_fleet() -> Fleet:
     return fleet
 
 
+def visible(site: ColumnElement[Any] = results.c.site) -> ColumnElement[bool]:
+    """Every query for a page has this condition."""
+    return true() if g.user.sites is None else site.in_(g.user.sites)
+
+
+def listed_results() -> Select[Any]:
+    standing = select(releases.c.model).group_by(releases.c.model)
+    withdrawn = results.c.model.in_(standing.having(func.count() == func.count(releases.c.withdrawn)))
+    extra = (devices.c.name.label("device_name"), devices.c.revoked, withdrawn.label("model_withdrawn"))
+    return select(results, *extra).join(devices).where(visible())
+
+
 @dataclass(frozen=True)
 class Page:
     rows: Sequence[Any]
@@ -27,7 +41,11 @@ class Page:
     has_next: bool
 
     def link(self, step: int) -> str:
-        kept = {name: request.args[name] for name in ("show", "by", "code", "name") if name in request.args}
+        kept = {
+            name: request.args[name]
+            for name in ("show", "by", "code", "site", "name")
+            if name in request.args
+        }
         return url_for(request.endpoint or "", **kept, page=self.number + step)  # type: ignore[arg-type]
 
 
@@ -44,6 +62,10 @@ def fetch_page(connection: Connection, query: Select[Any]) -> Page:
     return as_page(connection.execute(limit_to_page(query)).all())
 
 
+def code_title(code: str) -> str:
+    return SAMPLE_CODES[code][0] if code in SAMPLE_CODES else code.replace("_", " ").capitalize()
+
+
 def _page_number() -> int:
     return min(max(request.args.get("page", 1, type=int), 1), _MAX_PAGE)
 
@@ -52,6 +74,7 @@ FILTERS = {
     "probability": show_probability,
     "minute": lambda time: time[:16].replace("T", " "),
     "share": lambda part, whole: f"{part / whole:.1%}" if whole else "–",
+    "percent": lambda share: f"{share if share == 1 else min(share, 0.999):.1%}".replace(".0%", "%"),
     "thousands": "{:,}".format,
-    "summary": event_summary,
+    "summary": lambda event: event_summary(event.kind, event.details),
 }

@@ -16,7 +16,8 @@ from models.protocol.packets import (
     PacketError,
 )
 from training.fleet.releases.repository import FILE_NAME
-from training.fleet.sync.intake import identify, receive, write_reply
+from training.fleet.sync.intake import identify, receive
+from training.fleet.sync.replies import write_reply
 from training.fleet.web.common import current_fleet
 
 routes = Blueprint("endpoint", __name__)
@@ -36,7 +37,7 @@ def exchange() -> Response:
             message, attachments = {}, _read_chunk(opened)
         else:
             received = receive(fleet, caller, opened, "network")
-            message, attachments = write_reply(fleet, caller.device.number, received.stored).to_json(), []
+            message, attachments = write_reply(fleet, caller.device.number, received.request).to_json(), []
     except PacketError as error:
         current_app.logger.warning("Refused a packet from %s: %s", request.remote_addr, error)
         while request.stream.read(1 << 16):  # or the sender would see a broken connection, not the refusal

@@ -1,101 +1,103 @@
-"""The pages that list things: devices, rates, releases, the review queue and a subject's history."""
+"""The pages about the whole fleet: what needs attention, the review lists, rates, performance and releases."""
 
-from typing import Any
+from collections import Counter
 
 from flask import Blueprint, abort, render_template, request
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 
-from models.records.identity import code_key
-from training.fleet.db.schema import IS_COLLECTED, IS_REFERRAL, devices, events, results
-from training.fleet.overview import describe_devices, describe_releases, rates_by, signature_warning
-from training.fleet.register import checked_name, find_device
-from training.fleet.web.common import as_page, current_fleet, fetch_page, limit_to_page
+from training.fleet.attention import count_tests, device_problems, test_lists
+from training.fleet.db.schema import DEVICE_SITE, devices, results
+from training.fleet.overview import (
+    describe_devices,
+    describe_releases,
+    describe_software,
+    rates_by,
+    signature_warning,
+)
+from training.fleet.performance import count_judged, with_figures
+from training.fleet.web.common import (
+    as_page,
+    current_fleet,
+    fetch_page,
+    limit_to_page,
+    listed_results,
+    visible,
+)
 
 routes = Blueprint("listings", __name__)
 
-_REFERRED, _COLLECTED = ~results.c.void & IS_REFERRAL, ~results.c.void & IS_COLLECTED
-# name: (title, which results, whether the oldest comes first)
-QUEUES = {
-    "referred": ("Referred", _REFERRED & results.c.decision.is_(None), True),
-    "collected": ("Collected, with no diagnosis", _COLLECTED & results.c.diagnosis.is_(None), True),
-    "decided": ("Decided", _REFERRED & results.c.decision.is_not(None), False),
+_SHOWN = 5  # of each list that needs attention
+# choice: (what is grouped, what is shown)
+_RATES = {
+    "site": (results.c.site, results.c.site),
+    "device": (devices.c.name, devices.c.name),
+    "lot": (results.c.lot_key, results.c.lot),
+    "operator": (results.c.site + " " + results.c.operator_key, results.c.operator),
 }
-_RATES = {"device": devices.c.name, "lot": results.c.lot, "operator": results.c.operator}
-
-
-def listed_results() -> Select[Any]:
-    return select(results, devices.c.name.label("device_name")).join(devices)
+_PERFORMANCE = {"model": results.c.assay, "site": results.c.site, "lot": results.c.lot_key}
 
 
 @routes.get("/")
-def device_list() -> str:
+def attention() -> str:
     fleet = current_fleet()
-    chosen = limit_to_page(select(devices).order_by(devices.c.revoked.is_not(None), devices.c.name_key))
     warning = signature_warning(fleet)
     with fleet.database.reading() as connection:
-        return render_template(
-            "devices.html", page=as_page(describe_devices(connection, chosen)), warning=warning
-        )
+        counts = count_tests(connection, visible())
+        first = listed_results().order_by(results.c.number).limit(_SHOWN)
+        lists = [
+            (name, item, connection.execute(first.where(item.condition)).all())
+            for name, item in test_lists().items()
+            if item.advice and counts[name]
+        ]
+        chosen = select(devices).where(visible(DEVICE_SITE)).order_by(devices.c.name_key)
+        problems = device_problems(describe_devices(connection, chosen, counted=None))
+    return render_template("attention.html", warning=warning, lists=lists, counts=counts, problems=problems)
 
 
-@routes.get("/trail")
-def trail() -> str:
-    show = "events" if request.args.get("show") == "events" else "tests"
+@routes.get("/review")
+def queue() -> str:
+    show, lists = request.args.get("show", "referred"), test_lists()
+    chosen = lists.get(show) or abort(404)
+    order = results.c.number if chosen.oldest_first else results.c.number.desc()
     with current_fleet().database.reading() as connection:
-        number = find_device(connection, request.args["name"]).number
-        (device,) = describe_devices(connection, select(devices).where(devices.c.number == number))
-        query = listed_results().where(results.c.device == number).order_by(results.c.number.desc())
-        if show == "events":
-            has_no_page = ~select(results.c.id).where(results.c.id == events.c.id).exists()
-            query = (
-                select(events)
-                .where(events.c.device == number, has_no_page)
-                .order_by(events.c.sequence.desc())
-            )
-        return render_template("trail.html", device=device, show=show, page=fetch_page(connection, query))
+        counts = count_tests(connection, visible())
+        page = fetch_page(connection, listed_results().where(chosen.condition).order_by(order))
+    return render_template("queue.html", show=show, lists=lists, counts=counts, page=page)
 
 
 @routes.get("/rates")
 def rates() -> str:
     by = request.args.get("by", "lot")
-    if by not in _RATES:
-        abort(404)
-    query = rates_by(_RATES[by]).select_from(results.join(devices) if by == "device" else results)
+    key, name = _RATES.get(by) or abort(404)
+    query = rates_by(key).add_columns(func.min(name).label("name"), func.min(results.c.site).label("site"))
+    query = query.select_from(results.join(devices) if by == "device" else results).where(visible())
     with current_fleet().database.reading() as connection:
         page = fetch_page(connection, query.order_by(func.max(results.c.number).desc()))
     return render_template("rates.html", by=by, choices=_RATES, page=page)
 
 
+@routes.get("/performance")
+def performance() -> str:
+    by = request.args.get("by", "model")
+    if by not in _PERFORMANCE:
+        abort(404)
+    with current_fleet().database.reading() as connection:
+        rows = connection.execute(limit_to_page(count_judged(_PERFORMANCE[by], visible()))).all()
+        page = as_page(with_figures(connection, rows, _PERFORMANCE[by], visible()))
+    return render_template("performance.html", by=by, choices=_PERFORMANCE, page=page)
+
+
 @routes.get("/releases")
 def release_list() -> str:
     with current_fleet().database.reading() as connection:
-        return render_template("releases.html", releases=describe_releases(connection))
-
-
-@routes.get("/review")
-def queue() -> str:
-    show = request.args.get("show", "referred")
-    if show not in QUEUES:
-        abort(404)
-    _, condition, oldest_first = QUEUES[show]
-    query = (
-        listed_results()
-        .where(condition)
-        .order_by(results.c.number if oldest_first else results.c.number.desc())
-    )
-    tallies = select(*(func.count().filter(item[1]) for item in QUEUES.values())).where(
-        results.c.outcome == "refer"
-    )
-    with current_fleet().database.reading() as connection:
-        counts = connection.execute(tallies).one()
-        tabs = {name: (item[0], count) for (name, item), count in zip(QUEUES.items(), counts, strict=True)}
-        return render_template("queue.html", show=show, tabs=tabs, page=fetch_page(connection, query))
-
-
-@routes.get("/subject")
-def subject() -> str:
-    code = checked_name("subject's code", request.args["code"])
-    query = listed_results().where(results.c.subject_key == code_key(code))
-    with current_fleet().database.reading() as connection:
-        page = fetch_page(connection, query.order_by(results.c.time.desc(), results.c.number.desc()))
-    return render_template("subject.html", code=code, page=page)
+        chosen = select(devices).where(visible(DEVICE_SITE), devices.c.revoked.is_(None))
+        statuses = [
+            device.status for device in describe_devices(connection, chosen, counted=None) if device.status
+        ]
+        return render_template(
+            "releases.html",
+            releases=describe_releases(connection),
+            software=describe_software(connection),
+            models=Counter(facts.model for status in statuses for facts in status.assays.values()),
+            versions=Counter(status.software for status in statuses),
+        )

@@ -2,7 +2,9 @@
 
 import hashlib
 import hmac
+import re
 from contextlib import suppress
+from urllib.parse import urlencode
 
 from flask import Flask, abort, g, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -14,6 +16,10 @@ from training.fleet.web.common import current_fleet
 from training.fleet.web.throttle import WINDOW_S, Throttle
 
 _WITHOUT_SESSION = ("static", "endpoint.exchange")
+_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
+# A form's endpoint, and the page that shows it again with these fields filled in.
+_FORM_PAGES = {"results.decide": "results.show", "results.diagnose": "results.diagnosis_form"}
+_DRAFT = ("version", "choice", "other", "note", "diagnosis", "basis", "reason")
 
 
 def guard(app: Flask) -> None:
@@ -29,16 +35,32 @@ def guard(app: Flask) -> None:
         # A visitor gets a token too, to which the login form is tied.
         g.token = token or users.new_token()
         g.form_token = hashlib.sha256(f"form {g.token}".encode()).hexdigest()
-        if not g.user and request.endpoint != "log_in":
-            return redirect(url_for("log_in"), 303)
-        if request.method not in ("GET", "HEAD") and not _comes_from_our_page():
-            abort(403, "This form has expired, or came from another site. Open the page again.")
+        is_form = request.method not in ("GET", "HEAD")
+        # Another port of this host shares our cookies and could plant one, but the browser tells it apart.
+        if is_form and request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+            abort(403, "This form came from another site. Nothing was changed.")
+        if request.endpoint == "log_in":
+            return None
+        if not g.user:
+            back = _unsent_page() if is_form else request.full_path.rstrip("?")
+            return redirect(
+                url_for("log_in", next=back if back != "/" else None, unsent=1 if is_form else None), 303
+            )
+        if is_form and not _has_form_token():  # it may be from before a login in another tab
+            if request.endpoint in _FORM_PAGES:
+                return redirect(_unsent_page(), 303)
+            abort(403, "This form has expired, and nothing was changed. Open the page again.")
         return None
 
     @app.route("/login", methods=["GET", "POST"])
     def log_in() -> ResponseReturnValue:
-        if request.method != "POST":
-            return _with_cookie(make_response(render_template("login.html", problem=None)), g.token)
+        onward = redirect(back if _OWN_PAGE.fullmatch(back := request.args.get("next", "/")) else "/", 303)
+        if g.user:
+            return onward
+        if request.method != "POST" or not _has_form_token():
+            problem = "The form had expired. Try again." if request.method == "POST" else None
+            page = make_response(render_template("login.html", problem=problem), 403 if problem else 200)
+            return _with_cookie(page, g.token)
         address, name = request.remote_addr or "", ""
         with suppress(InputError):
             name = users.user_key(request.form.get("name", ""))
@@ -50,7 +72,7 @@ def guard(app: Flask) -> None:
             app.logger.warning("A login from %s failed", address)
             return render_template("login.html", problem="The name or the password is wrong."), 403
         throttle.forgive(address, name)
-        return _with_cookie(redirect(url_for("listings.device_list"), 303), token)
+        return _with_cookie(onward, token)
 
     @app.post("/logout")
     def log_out() -> Response:
@@ -58,12 +80,16 @@ def guard(app: Flask) -> None:
         return redirect(url_for("log_in"), 303)
 
 
-def _comes_from_our_page() -> bool:
-    # Another port of this host shares our cookies and could plant one, but the browser tells it apart.
-    same_origin = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
-    return same_origin and hmac.compare_digest(
-        request.form.get("form_token", "").encode(), g.form_token.encode()
-    )
+def _has_form_token() -> bool:
+    return hmac.compare_digest(request.form.get("form_token", "").encode(), g.form_token.encode())
+
+
+def _unsent_page() -> str:
+    """Where a form that was not taken can be sent again, with nothing to retype."""
+    if page := _FORM_PAGES.get(request.endpoint or ""):
+        draft = {name: request.form[name] for name in _DRAFT if request.form.get(name)}
+        return f"{url_for(page, **request.view_args or {})}?{urlencode(draft | {'unsent': '1'})}"
+    return "/"
 
 
 def _cookie_name() -> str:

@@ -12,6 +12,7 @@ from models.assays.filter.holder import as_bytes
 from models.records.explanation import Explanation
 from models.records.samples import Photo, Spectrum
 
+SMALL, NARROW, WIDE = 320, 420, 900  # of a plot: a thumbnail, on a phone, and on a desktop
 _MAX_TRACES = 5
 _MARGIN = 12
 _BAND_CM1 = 28
@@ -40,9 +41,10 @@ def photo_jpeg(photo: Photo, small: bool) -> bytes:
     return buffer.getvalue()
 
 
-def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], small: bool) -> Plot:
+def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], width: int) -> Plot:
     """The raw acquisitions, spikes and all, since a reviewer must be able to see a bad one."""
-    width, height = (320, 130) if small else (900, 360)
+    small = width == SMALL
+    height = 130 if small else 360
     axis_y = height - (4 if small else 46)
     shift_cm1, counts = spectrum.shift_cm1, spectrum.counts[:_MAX_TRACES].astype(float)
     finite = np.isfinite(counts) & np.isfinite(shift_cm1)
@@ -59,12 +61,14 @@ def plot_spectrum(spectrum: Spectrum, bands_cm1: Sequence[float], small: bool) -
     for row, keep in zip(counts, finite, strict=True):
         ys = np.interp(row[keep], (low, high), (axis_y - 4, 4 if small else 44))
         traces.append(" ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across(shift_cm1[keep]), ys, strict=True)))
-    step = next((step for step in (10, 20, 50, 100, 200, 500) if high_cm1 - low_cm1 < 12 * step), None)
+    step = next(
+        (step for step in (10, 20, 50, 100, 200, 500, 1000) if high_cm1 - low_cm1 < width / 70 * step), None
+    )
     marks = range(math.ceil(low_cm1 / step) * step, int(high_cm1) + 1, step) if step and not small else ()
     edges = [
         (across(band - _BAND_CM1 / 2), across(band + _BAND_CM1 / 2), f"{band:.0f}") for band in bands_cm1
     ]
-    cut = f"; the highest point, {highest:,.6g}, is cut off" if highest > high else ""
+    cut = "; cut off at the top" if highest > high else ""
     return Plot(
         width,
         height,

@@ -1,132 +1,213 @@
-"""One result: its sample, the model's reading, similar cases, and the forms that a reviewer fills in."""
+"""One result: what stands, its sample, the model's reading, and the forms that a reviewer fills in.
+
+Each form carries the version of the test that it was opened on. A form that is out of date, or has a mistake, records
+nothing and comes back as it was filled in.
+"""
 
 from typing import Any
 from uuid import UUID
 
-from flask import Blueprint, abort, g, redirect, render_template, request, url_for
-from sqlalchemy import Connection, Row, select
+from flask import Blueprint, abort, current_app, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection, Row, case, select
 from werkzeug import Response
 
 from models.errors import InputError
-from models.records.event import AMENDMENT
 from models.records.identity import fold
 from models.records.samples import Photo, Spectrum
-from models.records.stored import CurrentRecord
-from training.fleet.db.results import load_results
+from training.fleet.attention import test_lists
+from training.fleet.db.history import Entry, History, load_histories
+from training.fleet.db.results import lock_results
 from training.fleet.db.samples import load_sample
-from training.fleet.db.schema import events, results, reviews, samples
+from training.fleet.db.schema import IS_DOUBTFUL, IS_REFERRAL, results, samples
 from training.fleet.register import checked_name
-from training.fleet.review.reviews import (
-    MAX_DECISION_LENGTH,
-    MAX_NOTE_LENGTH,
-    known_classes,
-    record_decision,
-    record_diagnoses,
-)
+from training.fleet.review import reviews
+from training.fleet.review.classes import is_placeholder, known_classes, lookalike
 from training.fleet.review.similar_cases import similar_cases
 from training.fleet.web import pictures
-from training.fleet.web.common import current_fleet
-from training.fleet.web.listings import QUEUES, listed_results
+from training.fleet.web.claims import Claims
+from training.fleet.web.common import current_fleet, listed_results, visible
 
-routes = Blueprint("results", __name__, url_prefix="/results/<uuid:identity>")
+routes = Blueprint("results", __name__)
+_TEST = "/results/<uuid:identity>"
+_MAX_REVIEWERS = 200  # at work at once
 
 
-@routes.get("")
+@routes.get(_TEST)
 def show(identity: UUID) -> str:
     with current_fleet().database.reading() as connection:
-        result = _find(connection, identity)
-        record = _record(connection, identity)
-        amendments = select(events).where(
-            events.c.record == result.id, events.c.kind == AMENDMENT, events.c.device == result.device
-        )
-        said = connection.execute(
-            select(reviews).where(reviews.c.record == result.id).order_by(reviews.c.number)
-        ).all()
-        corrections = connection.execute(
-            amendments.where(events.c.id.not_in([review.id for review in said])).order_by(events.c.sequence)
-        ).all()
-        waiting = select(results.c.id).where(QUEUES["referred"][1], results.c.number != result.number)
-        return render_template(
-            "result.html",
-            result=result,
-            record=record,
-            tiles=pictures.tile_map(record.explanation),
-            has_sample=bool(
-                connection.scalar(select(samples.c.digest).where(samples.c.digest == result.sample))
-            ),
-            similar=similar_cases(connection, result),
-            reviews=said,
-            corrections=corrections,
-            classes=list(record.probabilities or known_classes(connection, result.assay).values()),
-            next_id=connection.scalar(waiting.order_by(results.c.number).limit(1)),
-            limits={"decision": MAX_DECISION_LENGTH, "note": MAX_NOTE_LENGTH},
-        )
+        return _test_page(connection, *_find(connection, identity))
 
 
-@routes.get("/picture")
+@routes.get("/review/next")
+def next_referral() -> Response:
+    query = (
+        select(results.c.id).where(test_lists()["referred"].condition, visible()).order_by(results.c.number)
+    )
+    with current_fleet().database.reading() as connection:
+        waiting = [
+            name
+            for name in connection.scalars(query.limit(_MAX_REVIEWERS))
+            if name != request.args.get("after")
+        ]
+    free = _claims().take_first(g.user.name, waiting)
+    return redirect(url_for(".show", identity=free) if free else url_for("listings.queue"), 303)
+
+
+@routes.get(f"{_TEST}/picture")
 def picture(identity: UUID) -> Response:
     small = "small" in request.args
     with current_fleet().database.reading() as connection:
-        record = _record(connection, identity)
+        record = _find(connection, identity)[1].record
         sample = load_sample(connection, record.sample)
     if isinstance(sample, Photo):
         return Response(pictures.photo_jpeg(sample, small), content_type="image/jpeg")
     if not isinstance(sample, Spectrum):
         abort(404)
     bands = record.explanation.bands if record.explanation and not small else None
-    plot = pictures.plot_spectrum(sample, [band.shift_cm1 for band in bands or ()], small)
+    width = pictures.SMALL if small else pictures.NARROW if "narrow" in request.args else pictures.WIDE
+    plot = pictures.plot_spectrum(sample, [band.shift_cm1 for band in bands or ()], width)
     return Response(render_template("spectrum.svg", plot=plot), content_type="image/svg+xml")
 
 
-@routes.post("/decision")
-def decide(identity: UUID) -> Response:
-    text = request.form.get("choice") or request.form.get("other", "")
-    if request.form.get("choice") and request.form.get("other", "").strip():
-        raise InputError("choose a decision or write one, not both")
+@routes.post(f"{_TEST}/decision")
+def decide(identity: UUID) -> ResponseReturnValue:
+    choice, other = request.form.get("choice", ""), request.form.get("other", "").strip()
     with current_fleet().database.writing() as connection:
-        result = _find_unchanged(connection, identity)
-        record_decision(connection, result, text, request.form.get("note", ""), g.user)
-    return _back_to(result)
+        result, history = _find(connection, identity, lock=True)
+        if _missed(history) or result.void:
+            return _test_page(connection, result, history), 409
+        try:
+            if choice and other:
+                raise InputError("choose a decision or write one, not both")
+            reviews.record_decision(
+                connection, history, choice or other, request.form.get("note", ""), g.user.name
+            )
+        except InputError as error:
+            return _test_page(connection, result, history, str(error)), 400
+    return _back_to(identity, "decision")
 
 
-@routes.get("/diagnosis")
+@routes.post(f"{_TEST}/told")
+def told(identity: UUID) -> ResponseReturnValue:
+    with current_fleet().database.writing() as connection:
+        result, history = _find(connection, identity, lock=True)
+        if _missed(history):
+            return _test_page(connection, result, history), 409
+        reviews.record_told(connection, history, request.form.get("how", ""), g.user.name)
+    return _back_to(identity, "told")
+
+
+@routes.get(f"{_TEST}/diagnosis")
 def diagnosis_form(identity: UUID) -> str:
     """A page of its own, which shows neither the model's reading nor a reviewer's."""
     with current_fleet().database.reading() as connection:
-        result = _find(connection, identity)
-        classes = known_classes(connection, result.assay).values()
-    return render_template("diagnosis.html", result=result, classes=classes, max_length=MAX_NOTE_LENGTH)
+        return _diagnosis_page(connection, *_find(connection, identity))
 
 
-@routes.post("/diagnosis")
-def diagnose(identity: UUID) -> Response:
-    basis = checked_name("basis", request.form.get("basis", ""), MAX_NOTE_LENGTH)
+@routes.post(f"{_TEST}/diagnosis")
+def diagnose(identity: UUID) -> ResponseReturnValue:
     with current_fleet().database.writing() as connection:
-        result = _find_unchanged(connection, identity)
-        diagnosis = None
-        if "retract" not in request.form:
-            typed = checked_name("diagnosis", request.form.get("diagnosis", ""))
-            diagnosis = known_classes(connection, result.assay).get(fold(typed), typed)
+        result, history = _find(connection, identity, lock=True)
+        is_retraction = "retract" in request.form
+        if _missed(history) or (result.void and not is_retraction):
+            return _diagnosis_page(connection, result, history), 409
+        try:
+            why = request.form.get("reason" if is_retraction else "basis", "")
+            basis = checked_name("reason" if is_retraction else "basis", why, reviews.MAX_NOTE_LENGTH)
+            text = None if is_retraction else _typed_diagnosis(connection, result.assay)
+        except InputError as error:
+            return _diagnosis_page(connection, result, history, str(error), error.code == "new_class"), 400
         # Someone at the device is waiting on a referral, and a diagnosis answers it.
-        answers = bool(diagnosis) and result.outcome == "refer" and result.code != "collected"
-        record_diagnoses(connection, [(result, diagnosis, basis)], g.user, tell_device=answers)
-    return _back_to(result)
+        answers = bool(text and result.is_referral)
+        reviews.record_diagnoses(
+            connection, [reviews.Diagnosis(result.id, text, basis)], g.user.name, tell_device=answers
+        )
+    return _back_to(identity, "diagnosis" if text else "retraction")
 
 
-def _find(connection: Connection, identity: UUID) -> Row[Any]:
-    return connection.execute(listed_results().where(results.c.id == str(identity))).first() or abort(404)
+def _typed_diagnosis(connection: Connection, assay: str) -> str:
+    typed = checked_name("diagnosis", request.form.get("diagnosis", ""), reviews.MAX_DIAGNOSIS_LENGTH)
+    classes = known_classes(connection, assay)
+    if fold(typed) in classes:
+        return classes[fold(typed)]
+    if is_placeholder(typed):
+        raise InputError(f"{typed} is not a diagnosis; come back when there is one")
+    if request.form.get("new_class") != typed:
+        alike = lookalike(typed, classes.values())
+        hint = f" (did you mean {alike}?)" if alike else ""
+        raise InputError(
+            f"{typed} would be a new class to train on{hint}. Correct it, or tick the box", "new_class"
+        )
+    return typed
 
 
-def _find_unchanged(connection: Connection, identity: UUID) -> Row[Any]:
-    result = _find(connection, identity)
-    if request.form.get("subject") != result.subject:
-        abort(409, "The device has corrected this test's subject since the page was opened. Open it again.")
-    return result
+def _test_page(connection: Connection, result: Row[Any], history: History, problem: str | None = None) -> str:
+    record = history.record
+    return render_template(
+        "result.html",
+        result=result,
+        record=record,
+        history=history,
+        missed=_missed(history),
+        problem=problem,
+        others=_claims().open(g.user.name, result.id),
+        tiles=pictures.tile_map(record.explanation),
+        has_sample=bool(connection.scalar(select(samples.c.digest).where(samples.c.digest == record.sample))),
+        similar=similar_cases(connection, result, visible()),
+        classes=list(record.probabilities or known_classes(connection, record.assay).values()),
+        limits=reviews,
+    )
 
 
-def _record(connection: Connection, identity: UUID) -> CurrentRecord:
-    return (next(load_results(connection, results.c.id == str(identity)), None) or abort(404)).record
+def _diagnosis_page(
+    connection: Connection,
+    result: Row[Any],
+    history: History,
+    problem: str | None = None,
+    is_new: bool = False,
+) -> str:
+    return render_template(
+        "diagnosis.html",
+        result=result,
+        history=history,
+        missed=_missed(history),
+        problem=problem,
+        new_class=checked_name("diagnosis", request.form["diagnosis"], reviews.MAX_DIAGNOSIS_LENGTH)
+        if is_new
+        else None,
+        classes=known_classes(connection, result.assay).values(),
+        limits=reviews,
+    )
 
 
-def _back_to(result: Row[Any]) -> Response:
-    return redirect(url_for(".show", identity=result.id), 303)
+def _find(connection: Connection, identity: UUID, *, lock: bool = False) -> tuple[Row[Any], History]:
+    marks = (
+        IS_REFERRAL.label("is_referral"),
+        case((results.c.sheet_row.is_not(None), IS_DOUBTFUL)).label("is_doubtful"),
+    )
+    query = listed_results().add_columns(*marks).where(results.c.id == str(identity))
+    result = connection.execute(query).first() or abort(404, "There is no such test at your sites.")
+    if lock:
+        lock_results(connection, result.device)
+        result = connection.execute(query).one()
+    return result, load_histories(connection, [result.id])[result.id]
+
+
+def _missed(history: History) -> list[Entry]:
+    """What has been said since the form in this request was opened."""
+    if request.method != "POST" and "version" not in request.args:
+        return []
+    try:
+        return history.since(request.values.get("version", ""))
+    except ValueError:
+        return history.entries
+
+
+def _claims() -> Claims:
+    claims: Claims = current_app.config["CLAIMS"]
+    return claims
+
+
+def _back_to(identity: UUID, done: str) -> Response:
+    return redirect(url_for(".show", identity=identity, done=done), 303)

@@ -1,7 +1,7 @@
 """Bringing the database of an earlier release up to date.
 
 To change a table, edit schema.py, raise its VERSION, and add a module here whose name starts with `v` and that number.
-`results` needs no migration, since it is rebuilt.
+`results` and `doubts` need no migration, since they are rebuilt.
 """
 
 import importlib

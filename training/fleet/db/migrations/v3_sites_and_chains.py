@@ -10,7 +10,7 @@ from models.records.identity import code_key, fold
 
 _NUMBER = BigInteger().with_variant(Integer, "sqlite")
 _COLUMNS: dict[str, dict[str, type[TypeEngine]]] = {  # type: ignore[type-arg]
-    "devices": {"site": Text, "cursor": Text, "tip": LargeBinary, "unchecked_through": BigInteger},
+    "devices": {"site": Text, "tip": LargeBinary, "unchecked_through": BigInteger},
     "releases": {"promise": JSON, "overrides": JSON},
     "events": {"site": Text, "forked": Boolean},
     "reviews": {"automatic": Boolean, "sheet_row": Text},
