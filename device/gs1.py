@@ -22,6 +22,7 @@ _FIXED_LENGTHS = {
 }
 _LOT_TEXT = re.compile(r"""[!"%-?A-Z_a-z]{1,20}""")
 _DATE = r"\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
+_JOINED = re.compile(rf".17{_DATE}(21.+)?$")  # a lot, then an expiry and perhaps a serial number
 _Field = tuple[str, str]
 
 
@@ -37,6 +38,12 @@ def read_gs1(text: str, this_year: int) -> tuple[str, date | None] | None:
         fields = _link_fields(text)
     elif text.startswith(_SYMBOLOGIES) or _SEPARATOR in text or _starts_as_gs1(text):
         fields = list(_scanned_fields(text[3:] if text.startswith("]") else text))
+        if (
+            _SEPARATOR not in text
+            and _EXPIRY not in dict(fields)
+            and _JOINED.search(dict(fields).get(_LOT, ""))
+        ):
+            raise _unreadable("the scanner may have left out the separator between its lot and its expiry")
     else:
         return None
     found = dict(fields)
@@ -48,10 +55,7 @@ def read_gs1(text: str, this_year: int) -> tuple[str, date | None] | None:
         raise InputError("this barcode holds no lot; enter the lot that is printed on the pack", "no_lot")
     if not _LOT_TEXT.fullmatch(lot := found[_LOT]):
         raise _unreadable("its lot is not 1 to 20 of the letters that GS1 allows")
-    expiry = min(_last_good_days(found, this_year), default=None)
-    if not expiry and text.endswith(lot) and text[0].isalnum() and re.search(rf".17{_DATE}(21.+)?$", lot):
-        raise _unreadable("the scanner may have left out the separator between its lot and its expiry")
-    return lot, expiry
+    return lot, min(_last_good_days(found, this_year), default=None)
 
 
 def _starts_as_gs1(text: str) -> bool:

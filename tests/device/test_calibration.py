@@ -6,16 +6,21 @@ import pytest
 
 from device.acquire import open_instruments
 from device.config import ControlSettings, load_config
+from device.errors import DeviceError
+from device.quality import measure
 from device.quality.blank import read_blank
-from device.quality.measure import calibrate, run_control
+from device.quality.controls import control_status
 from device.quality.references import BlankFilter, ShiftStandard
 from device.quality.runs import Failure
 from device.quality.standards import BANDS_CM1, match_standard
+from device.requests import Calibrate, RunControl
+from device.store import Store
 from hw.faults import Fault
 from models.demo import demo_samples
+from models.errors import InputError
 from models.io.readers import read_entries
-from models.records.quality import Calibration
 from models.records.samples import Photo, Spectrum
+from tests.device.stored import log_json
 
 STANDARDS = {
     "bwtek_txt/PST10_iR532_Probe_100_3000msx7.txt": "polystyrene",
@@ -61,9 +66,26 @@ def first_sample(path):
     return read_entries(path)[0].load()
 
 
-def stored(report):
-    assert report.passed, report.message
-    return Calibration.from_text(report.to_text())
+class Device:
+    def __init__(self, store, rig):
+        self.store, self.rig = store, rig
+
+    def calibrate(self, assay="spectrum", fault=None, **options):
+        self.rig.emulation.inject(fault or "none")
+        return measure.calibrate(self.store, self.rig, Calibrate(assay, "N1", **options))
+
+    def control(self, assay="spectrum", fault=None):
+        self.rig.emulation.inject(fault or "none")
+        return measure.run_control(self.store, self.rig, RunControl(assay, "N1"))
+
+    def status(self):
+        return control_status(self.store, self.rig.config, "spectrum")
+
+
+@pytest.fixture
+def device(state, rig):
+    with Store(state) as store:
+        yield Device(store, rig)
 
 
 def lit_unevenly(photo, slope=0.35):
@@ -112,55 +134,86 @@ def test_junk_is_no_standard(change, complaint):
         match_standard(replace(ShiftStandard(ControlSettings()).emulated(), **change), "polystyrene")
 
 
-def test_a_drifted_laser_fails_its_control_until_it_is_calibrated(rig):
-    def drifted(action, *arguments, **options):
-        rig.emulation.inject("axis_drift")
-        return action(*arguments, **options)
-
-    assert "8.0 cm⁻¹ off" in drifted(run_control, rig, "spectrum", None).message
-    calibration = stored(drifted(calibrate, rig, "spectrum"))
-    assert drifted(run_control, rig, "spectrum", calibration).passed
+def test_a_drifted_laser_fails_its_control_until_it_is_calibrated(device, rig):
+    assert "8.0 cm⁻¹ off" in device.control(fault="axis_drift").message
+    calibration = device.calibrate(fault="axis_drift")
+    assert device.control(fault="axis_drift").passed
     sample = Spectrum(np.linspace(400, 1800, 300), np.random.default_rng(0).uniform(size=(1, 300)))
-    capture = drifted(rig.capture, "spectrum", calibration=calibration, emulated_sample=sample)
+    rig.emulation.inject("axis_drift")
+    capture = rig.capture("spectrum", calibration=calibration, emulated_sample=sample)
     np.testing.assert_allclose(capture.sample.shift_cm1, sample.shift_cm1, atol=0.1)
 
 
-def test_a_control_notices_lost_light(rig):
-    calibration = stored(calibrate(rig, "spectrum"))
-    rig.emulation.inject("dim")
-    report = run_control(rig, "spectrum", calibration)
-    assert not report.passed
-    assert "1% of that at calibration" in report.message
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_lost_light_fails_a_control_and_only_a_supervisor_makes_it_the_reference(device, calibrated):
+    assert not calibrated or device.calibrate().passed
+    assert not device.control(fault="dim").passed
+    assert "1% of that at calibration" in device.status().run.message
+    far = device.calibrate(fault="dim")
+    assert (far.passed, far.cause) == (False, "far_signal")
+    assert device.control().passed
+    with pytest.raises(InputError, match="needs a supervisor"):
+        device.calibrate(fault="dim", supervisor="n1")
+    assert device.calibrate(fault="dim", supervisor="N2").passed
+    assert device.control(fault="dim").passed
 
 
-def test_the_wrong_real_substance_in_the_holder_is_refused(rig, hold, real_data):
-    hold(first_sample(real_data / "instruments/wasatch_csv/cyclohexane.csv"))
-    assert not (report := calibrate(rig, "spectrum", "paracetamol")).shift_correction
-    assert not report.passed
-    assert not run_control(rig, "spectrum", None).passed
-    assert calibrate(rig, "spectrum", "cyclohexane").passed
+def test_a_moved_axis_or_another_standard_needs_a_supervisor(device, hold):
+    assert device.calibrate().passed
+    assert device.calibrate(substance="cyclohexane").cause == "far_setup"
+    assert device.calibrate(substance="cyclohexane", supervisor="N2").passed
+    assert not device.control(fault="dim").passed  # the signal is still judged, against the earlier one
+    assert device.calibrate(supervisor="N2").passed
+    standard = ShiftStandard(ControlSettings()).emulated()
+    hold(replace(standard, shift_cm1=standard.shift_cm1 + 15))
+    assert "moved 15 cm⁻¹" in device.calibrate().message
 
 
-def test_another_instrument_s_calibration_is_not_applied(rig):
-    calibration = stored(calibrate(rig, "spectrum")).to_json()
-    calibration["instrument"]["serial"] = "QEP00001"
-    calibration = Calibration.from_json(calibration)
+def test_where_controls_are_required_none_runs_before_a_calibration(device, monkeypatch):
+    monkeypatch.setattr(device.rig, "config", replace(device.rig.config, controls=ControlSettings()))
+    with pytest.raises(DeviceError, match="Not calibrated"):
+        device.control()
+
+
+def test_a_control_that_ends_in_a_fault_locks_unless_the_operator_caused_it(device):
+    with pytest.raises(Fault, match="Lid is open"):
+        device.control(fault="lid_open")
+    assert not device.status().locked
     with pytest.raises(Fault) as caught:
-        run_control(rig, "spectrum", calibration)
+        device.control(fault="laser_weak")
+    assert (device.status().code, device.status().run.message) == ("control_failed", str(caught.value))
+
+
+def test_the_wrong_real_substance_in_the_holder_is_refused(device, hold, real_data):
+    assert device.calibrate().passed
+    hold(first_sample(real_data / "instruments/wasatch_csv/cyclohexane.csv"))
+    wrong = device.calibrate(substance="paracetamol", supervisor="N2")
+    assert not (wrong.passed or wrong.shift_correction)
+    assert not device.control().passed
+    assert device.calibrate(substance="cyclohexane", supervisor="N2").passed
+
+
+def test_another_instrument_s_calibration_is_not_applied(device):
+    details = device.calibrate().to_json()
+    details["instrument"]["serial"] = "QEP00001"
+    log_json(device.store, "calibration", details)
+    with pytest.raises(Fault) as caught:
+        device.control()
     assert caught.value.code == "calibration_mismatch"
+    assert device.calibrate().cause == "far_setup"
 
 
-def test_the_flat_field_evens_out_the_lamp(rig, hold):
+def test_the_flat_field_evens_out_the_lamp(device, rig, hold):
     uneven = lit_unevenly(BlankFilter(ControlSettings()).emulated())
     hold(uneven)
-    assert "Calibrate" in run_control(rig, "filter", None).message
-    calibration = stored(calibrate(rig, "filter"))
-    assert run_control(rig, "filter", calibration).passed
+    assert "Calibrate" in device.control("filter").message
+    calibration = device.calibrate("filter")
+    assert device.control("filter").passed
     row = rig.capture("filter", calibration=calibration, emulated_sample=uneven).sample.pixels[320, 80:560]
     assert np.ptp(uneven.pixels[320, 80:560]) > 45
     assert np.ptp(row) <= 2
     hold(Photo((uneven.pixels * 0.65).astype(np.uint8)))
-    assert "of that at calibration. Check the lamp" in run_control(rig, "filter", calibration).message
+    assert "of that at calibration. Check the lamp" in device.control("filter").message
 
 
 def test_only_a_well_lit_blank_filter_calibrates_the_camera():

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from device.clock import EARLIEST, LastKnown, reckon
 from device.store import Store
+from device.store.time_jumps import confirm_time, follow_time, pending_time
 from models.records.details import ClockReset
 from tests.device.stored import log_json
 
@@ -47,6 +48,28 @@ def test_a_fleets_time_outlives_a_boot_at_1970(state, monkeypatch):
     with Store(state) as store:
         event = log_json(store, "started", {})
     assert (event.time[:10], event.clock_trusted) == ("2031-02-03", False)
+
+
+def test_a_fleets_time_is_followed_in_small_steps_and_confirmed_in_large_ones(state, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: JUNE_2030)
+    monkeypatch.setattr("device.clock._is_vouched_for", lambda: False)
+    with Store(state) as store:
+
+        def offer(days):
+            follow_time(store, datetime.fromtimestamp(JUNE_2030 + days * DAY, UTC))
+            return round((store.clock.now().utc.timestamp() - JUNE_2030) / DAY), bool(pending_time(store))
+
+        assert offer(3) == (3, False)
+        assert offer(365) == (3, True)
+        assert offer(4) == (4, False)  # the host's clock was put right
+        assert offer(365) == (4, True)
+        confirm_time(store, "N1", accept=False)
+        assert offer(366) == (4, False)
+        assert offer(60) == (4, True)
+        confirm_time(store, "N1", accept=True)
+        assert offer(0) == (60, False)
+        monkeypatch.setattr("device.clock._is_vouched_for", lambda: True)
+        assert offer(700) == (0, False)
 
 
 def test_a_time_wrongly_in_the_future_can_be_reset_on_the_record(state, breathprint):

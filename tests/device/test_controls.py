@@ -7,10 +7,12 @@ import pytest
 
 from device import clock
 from device.acquire.emulation import LASER_LOG
-from device.config import Config, ControlSettings
+from device.config import CodeSettings, Config, ControlSettings
 from device.quality import controls, runs
 from device.quality.calibration import current_calibration
-from device.quality.controls import control_status, override
+from device.quality.controls import control_status
+from device.quality.locks import override
+from device.requests import OverrideLock
 from device.store import Store
 from hw.emulators.beam import read_history
 from hw.faults import Fault
@@ -36,19 +38,22 @@ class World:
     def reboot(self, *, system_s, trusted):
         self.system_s, self.uptime_s, self.boots, self.trusted = system_s, 100.0, self.boots + 1, trusted
 
-    def log(self, kind, passed=True, config=REAL, **details):
+    def log(self, kind, passed=True, config=REAL, assay="spectrum", **details):
         log_json(
             self.store,
             kind,
-            runs.circumstances(config, "spectrum") | {"passed": passed, "title": "", "message": ""} | details,
+            runs.start_run(config, assay, "") | {"passed": passed} | details,
         )
+
+    def override(self, config=REAL, reason="the standard is lost", supervisor="N2", operator="N1"):
+        return override(self.store, config, OverrideLock("spectrum", operator, reason, supervisor), None)
 
     def code(self, assay="spectrum"):
         return control_status(self.store, REAL, assay).code
 
 
 @pytest.fixture
-def world(state, monkeypatch):
+def new_device(state, monkeypatch):
     with Store(state) as store:
         world = World(store)
         monkeypatch.setattr(time, "time", lambda: world.system_s)
@@ -57,6 +62,22 @@ def world(state, monkeypatch):
         for module in (runs, controls):
             monkeypatch.setattr(module, "boot_id", lambda: f"boot {world.boots}")
         yield world
+
+
+@pytest.fixture
+def world(new_device):
+    for assay in ("filter", "spectrum"):
+        new_device.log("calibration", assay=assay)
+    return new_device
+
+
+def test_nothing_is_tested_before_a_calibration_and_no_override_helps(new_device):
+    new_device.log("calibration", passed=False)
+    new_device.log("control")
+    new_device.log("override", reason="as release 0.2.0 allowed")
+    assert new_device.code() == "not_calibrated"
+    with pytest.raises(InputError, match="never calibrated"):
+        new_device.override()
 
 
 @pytest.mark.parametrize("trusted", [True, False])
@@ -122,24 +143,34 @@ def test_an_override_ends_with_time_a_reboot_or_another_failure(world):
     ]
     world.log("control", passed=False)
     for end in endings:
-        world.store.append(override(REAL, "spectrum", "the standard is lost"))
+        world.override()
         assert world.code() is None
         end()
         assert world.code() == "control_failed"
 
 
-def test_an_override_needs_a_reason_and_may_be_forbidden():
-    with pytest.raises(InputError, match="needs a reason"):
-        override(REAL, "filter", "  ")
-    with pytest.raises(InputError, match="allows no overrides"):
-        override(replace(REAL, controls=ControlSettings(override_hours=0)), "filter", "urgent")
+def test_an_override_needs_a_reason_a_lock_and_a_supervisor(world):
+    listed = replace(REAL, codes=CodeSettings(supervisors=("Chief 1",)))
+    for options, complaint in [
+        ({"reason": "  "}, "needs a reason"),
+        ({"config": replace(REAL, controls=ControlSettings(override_hours=0))}, "allows no overrides"),
+        ({"supervisor": None}, "needs a supervisor"),
+        ({"supervisor": "n1"}, "second person"),
+        ({"config": listed}, "codes.supervisors"),
+    ]:
+        with pytest.raises(InputError, match=complaint):
+            world.override(**options)
+        assert world.code() == "control_due"
+    assert world.override(listed, operator="Chief 1", supervisor="chief1").supervisor == "chief1"
+    with pytest.raises(InputError, match="nothing to override"):
+        world.override()
 
 
-def test_nothing_emulated_counts_on_real_hardware(world):
+def test_nothing_emulated_counts_on_real_hardware(new_device):
     for kind in ("calibration", "control", "override"):
-        world.log(kind, config=Config(emulate=True))
-    assert world.code() == "control_due"
-    assert current_calibration(world.store, REAL, "spectrum") is None
+        new_device.log(kind, config=Config(emulate=True))
+    assert new_device.code() == "not_calibrated"
+    assert current_calibration(new_device.store, REAL, "spectrum") is None
 
 
 def test_records_of_a_newer_format_are_not_relied_on(world):
@@ -163,16 +194,17 @@ def test_the_commands_work_without_the_daemon_and_through_it(breathprint, state,
 
     assert run("calibrate", "spectrum", "--operator", "T1")[0]["simulated"]
     assert run("qc", "spectrum", "--operator", "T1")[0]["passed"]
-    assert locks() == {"filter": "control_due", "spectrum": None}
+    assert locks() == {"filter": "not_calibrated", "spectrum": None}
 
     daemon = start_daemon(config=settings)
-    assert daemon.test("filter")["code"] == "control_due"
+    assert daemon.test("filter")["code"] == "not_calibrated"
     assert daemon.test("spectrum")["capture"]["shift_correction"]
     daemon.ask("inject", fault="axis_drift")
     assert not run("qc", "spectrum", "--operator", "T2")[0]["passed"]
     assert daemon.test("spectrum")["code"] == locks()["spectrum"] == "control_failed"
-    run("qc", "spectrum", "--override", "standard lost", status=2)
-    run("qc", "spectrum", "--override", "standard lost", "--operator", "T2")
+    assert "cm⁻¹ off" in breathprint("status", "--state", state.path).stdout
+    run("qc", "spectrum", "--override", "standard lost", "--operator", "T2", status=2)
+    run("qc", "spectrum", "--override", "standard lost", "--operator", "T2", "--supervisor", "T3")
     assert daemon.test("spectrum")["outcome"] != "fault"
     assert [(each["operator"], each["reason"]) for each in daemon.events("override")] == [
         ("T2", "standard lost")
