@@ -219,7 +219,7 @@ def test_a_dropped_terminal_leaves_the_laser_off(state, tmp_path):
     log = state.path / LASER_LOG
     options = ["--state", state.path, "--config", tmp_path / "site.toml", "--emulate", "--operator", "T1"]
     with subprocess.Popen([BREATHPRINT, "qc", "spectrum", *options], stderr=subprocess.PIPE) as command:
-        wait_for(lambda: log.exists() and ("@cob1", True) in read_history(log), "the laser to light")
+        wait_for(lambda: log.exists() and any(lit for _, lit in read_history(log)), "the laser to light")
         command.send_signal(signal.SIGHUP)
         assert b"cancelled" in command.stderr.read()
     assert read_history(log)[-1] == ("l?", False)
