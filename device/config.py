@@ -70,6 +70,7 @@ class SyncSettings:
 @dataclass(frozen=True)
 class Config:
     emulate: bool = False  # from the command line only
+    path: Path | None = field(default=None, compare=False)  # of the file that it was read from
     min_free_mb: Annotated[int, Between(0, 1 << 40)] = 200
     flow_l_min: Annotated[float, Between(1, 200)] = 30.0
     inhale_s: Annotated[float, Between(0, 60)] = 3.0
@@ -131,7 +132,7 @@ def load_config(path: Path | None = None, *, emulate: bool = False) -> Config:
         _check_site(config)
     except InputError as error:
         raise InputError(f"{path}: {error}", error.code) from error
-    return config
+    return replace(config, path=path.absolute() if path else None)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -174,7 +175,9 @@ def _fill(defaults: T, table: Any, prefix: str) -> T:
 
 def _settings_of(record: Any) -> dict[str, Any]:
     return {
-        key: kind for key, kind in get_type_hints(record, include_extras=True).items() if key != "emulate"
+        key: kind
+        for key, kind in get_type_hints(record, include_extras=True).items()
+        if key not in ("emulate", "path")
     }
 
 

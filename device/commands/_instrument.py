@@ -63,7 +63,7 @@ def run_job(
 
     config = load_config(config_path, emulate=emulate)
     checked = checked_job(job, config)
-    no_models = ActiveModels(state, (), emulated=emulate, given={}, defaults={})
+    no_models = ActiveModels(state, config, given={}, defaults={})  # never refreshed, so it loads none
     # No stop hook follows this process, so a dropped terminal must end the exposure and not just kill it.
     cancel = threading.Event()
     for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

@@ -1,10 +1,8 @@
 """`breathprint lots`"""
 
-from pathlib import Path
-
 import click
 
-from device.commands._options import config_option, state_option
+from device.commands._options import state_option
 from device.state_folder import StateFolder
 from models.assays.table import ASSAYS
 from models.io.console import json_option, print_json, printable
@@ -12,16 +10,15 @@ from models.io.console import json_option, print_json, printable
 
 @click.command()
 @state_option
-@config_option
 @json_option
-def command(state: StateFolder, config_path: Path | None, as_json: bool) -> None:
+def command(state: StateFolder, as_json: bool) -> None:
     """List the lots that the device has seen, with their expiry. The one last used comes first."""
-    from device.config import load_config
     from device.store import Store
+    from device.store.daemon_config import daemon_config
     from device.store.lots import local_today, recent_lots
 
     with Store(state, create=False) as store:
-        today = local_today(store, load_config(config_path))
+        today = local_today(store, daemon_config(store))
         for assay in ASSAYS:
             for code, expiry in recent_lots(store, assay, limit=None):
                 expired = bool(expiry and expiry < today)

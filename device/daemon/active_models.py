@@ -1,14 +1,15 @@
 """Which model each assay runs."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from device.config import Config
 from device.state_folder import StateFolder
 from device.updates.activation import SIMULATED_ON_REAL, self_test, slots
-from device.updates.self_test import load_checked, load_named
+from device.updates.self_test import check_settings, load_checked, load_named
 from models.analysis.model import Model
 from models.errors import BundleError
 from models.records.details import ModelFailed
@@ -23,17 +24,20 @@ class ActiveModels:
     def __init__(
         self,
         state: StateFolder,
-        assays: Sequence[Assay],
+        config: Config,
         *,
-        emulated: bool,
         given: Mapping[Assay, Model],
         defaults: Mapping[Assay, Path],
     ) -> None:
         """`given` models win over installed ones; `defaults` serve where none is installed. Neither is copied."""
-        self._state, self._emulated, self._given, self._defaults = state, emulated, given, defaults
+        self._state, self._config, self._given, self._defaults = state, config, given, defaults
         self._stamps: dict[Assay, object] = {}
-        self.in_use: dict[Assay, Model | None] = {assay: given.get(assay) for assay in assays}
-        self.problems: dict[Assay, list[str]] = {assay: [] for assay in assays}
+        self.in_use: dict[Assay, Model | None] = {assay: given.get(assay) for assay in config.assays}
+        self.problems: dict[Assay, list[str]] = {assay: [] for assay in config.assays}
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self._stamps or self._given)
 
     def ids(self) -> dict[Assay, str | None]:
         return {assay: model.bundle.id if model else None for assay, model in self.in_use.items()}
@@ -66,12 +70,13 @@ class ActiveModels:
 
     def _load_installed(self, path: Path, assay: Assay) -> Model:
         found = self_test(path)
-        if found.simulated and not self._emulated:
+        if found.simulated and not self._config.emulate:
             raise BundleError(SIMULATED_ON_REAL, "simulated")
         # Checking again here also pays for the late imports before the first subject does.
         model = load_checked(path)
         if (model.bundle.id, model.bundle.assay) != (found.model, assay):
             raise BundleError(f"it is not the {assay} model that was checked", "wrong_kind")
+        check_settings(model.bundle, self._config)
         return model
 
 

@@ -56,7 +56,7 @@ def open_daemon(state: StateFolder, config: Config, emulation: EmulatorSetup) ->
             defaults = {} if emulation.collect else {assay: demo_bundle(assay) for assay in config.assays}
             for assay, entries in _read_samples(emulation).items():
                 rig.emulation.replay(assay, entries)
-        models = ActiveModels(state, config.assays, emulated=config.emulate, given=given, defaults=defaults)
+        models = ActiveModels(state, config, given=given, defaults=defaults)
         daemon = Daemon(JobRunner(state, config, rig, models), presenter, supervisor)
         server.ask = EmulatorApi(rig, daemon.ask).ask
         stack.enter_context(serving(server))

@@ -83,4 +83,4 @@ class JobRunner:
 
     def _model_id(self, store: Store, assay: Assay) -> str | None:
         """With no daemon running, no model is loaded, and the trail says which one is in use."""
-        return self.models.ids()[assay] if assay in self.models.in_use else model_in_use(store, assay)
+        return self.models.ids().get(assay) if self.models.is_loaded else model_in_use(store, assay)

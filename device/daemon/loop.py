@@ -109,7 +109,10 @@ class Daemon:
         jobs.rig.listen(self._on_button, lambda text: self._post(Scanned(text)))
         self._store.append(
             DaemonStarted(
-                version=version("breathprint"), emulated=jobs.config.emulate, models=jobs.models.ids()
+                version=version("breathprint"),
+                emulated=jobs.config.emulate,
+                models=jobs.models.ids(),
+                config=str(jobs.config.path) if jobs.config.path else None,
             )
         )
         jobs.rig.check_parts()

@@ -59,7 +59,7 @@ def activate(
             for leftover in state.models.glob(".*.part"):
                 leftover.unlink()
             write_atomically(staged, data, PRIVATE_FILE)
-            found = self_test(staged)
+            found = self_test(staged, state)
             if assay not in (None, found.assay):
                 raise BundleError(f"it is a model for the {found.assay} assay, not {assay}", "wrong_kind")
             if found.simulated and store.newest(DaemonStarted, emulated=False):
@@ -87,9 +87,13 @@ def tell_daemon(state: StateFolder) -> None:
         request(state, ReloadModels(), timeout_s=SELF_TEST_TIMEOUT_S)
 
 
-def self_test(bundle: Path) -> CheckedModel:
-    """Runs the known-answer check where a crash or a hang can do no harm. Raises BundleError."""
+def self_test(bundle: Path, device: StateFolder | None = None) -> CheckedModel:
+    """Runs the known-answer check where a crash or a hang can do no harm. Raises BundleError.
+
+    With a `device`, it also checks that its settings allow the model's.
+    """
     command = [sys.executable, "-P", "-m", "device.updates.self_test", str(bundle)]
+    command += [str(device.path)] if device else []
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SELF_TEST_TIMEOUT_S

@@ -13,6 +13,7 @@ class DaemonStarted(Message, frozen=True, kw_only=True):
     version: str
     emulated: bool
     models: dict[Assay, str | None]
+    config: str | None = None  # the path of its settings
 
 
 class DaemonStopped(Message, frozen=True, kw_only=True):

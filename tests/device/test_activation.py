@@ -4,10 +4,12 @@ from itertools import count
 
 import pytest
 
+from device.config import Config, load_config
 from device.daemon.active_models import ActiveModels
 from device.store import Store
 from device.updates.activation import activate, slots
 from models.analysis.bundle import decode_bundle, encode_bundle, read_bundle
+from models.analysis.manifest import CaptureSettings
 from models.demo import demo_bundle
 from models.errors import BundleError
 from models.records import archive
@@ -130,7 +132,7 @@ def test_a_simulated_model_never_runs_on_a_real_sensor(state):
     real = variant("real", simulated=False)
     for previous, expected in ((None, None), (real, decode_bundle(real).id)):
         put(state, variant("simulated"), previous)
-        active = ActiveModels(state, ["spectrum"], emulated=False, given={}, defaults={})
+        active = ActiveModels(state, Config(), given={}, defaults={})
         (failure,) = active.refresh()
         model = active.in_use["spectrum"]
         assert (failure.code, model and model.bundle.id) == ("simulated", expected)
@@ -138,6 +140,21 @@ def test_a_simulated_model_never_runs_on_a_real_sensor(state):
         store.append(DaemonStarted(version="0.2.0", emulated=False, models={}))
     with pytest.raises(BundleError, match="never runs on a real sensor"):
         activate(state, variant("another"), source="test")
+
+
+def test_a_model_whose_settings_the_device_does_not_allow_is_refused(state, tmp_path):
+    good, too_bright = variant("good"), variant("bright", capture=CaptureSettings(laser_mw=90))
+    (site := tmp_path / "site.toml").write_text("[laser]\nmax_power_mw = 50")
+    put(state, good)
+    with Store(state) as store:
+        store.append(DaemonStarted(version="1", emulated=True, models={}, config=str(site)))
+    with pytest.raises(BundleError, match=r"needs 90 mW, and laser\.max_power_mw allows 50"):
+        activate(state, too_bright, source="test")
+    put(state, too_bright, good)  # as if the limit had been lowered since
+    active = ActiveModels(state, load_config(site, emulate=True), given={}, defaults={})
+    assert [(failure.code, failure.using) for failure in active.refresh()] == [
+        ("model_settings", decode_bundle(good).id)
+    ]
 
 
 def test_an_enrolled_device_takes_no_unsigned_model(state, breathprint):

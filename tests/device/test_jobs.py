@@ -36,7 +36,7 @@ def rig(tmp_path_factory):
 class Device:
     def __init__(self, state, rig, monkeypatch):
         self.state, self.rig, self._monkeypatch = state, rig, monkeypatch
-        self.models = ActiveModels(state, ["spectrum"], emulated=True, given={}, defaults={})
+        self.models = ActiveModels(state, rig.config, given={}, defaults={})
 
     def configure(self, **settings):
         self._monkeypatch.setattr(self.rig, "config", replace(self.rig.config, **settings))
