@@ -29,6 +29,8 @@ def _from_1(manifest: Json, arrays: _Arrays) -> None:
 
 
 def _from_2(manifest: Json, arrays: _Arrays) -> None:
+    if "components" in arrays:  # there was no drift alarm
+        arrays["outside"] = arrays["components"][:, :0]
     if "mean_lead" in arrays:
         arrays["doubt_scale"], arrays["doubt_power"] = np.log(19) / (2 * arrays["mean_lead"]), np.array(1.0)
     if manifest["assay"] == "filter":

@@ -24,7 +24,7 @@ class Features:
 
 class Screened(NamedTuple):
     rejection: Rejection | None
-    distance: float  # from the training data, as a share of the most that is allowed
+    distance: float  # from the training data, by a measure of the assay's own, for the drift alarm
 
 
 class Recipe(Protocol):

@@ -32,11 +32,25 @@ def distances(arrays: Arrays, rows: Floats) -> Floats:
     centred = rows - arrays["mean"]
     scores = centred.dot(arrays["components"])
     residual = centred - scores.dot(arrays["components"].T)
-    width = -(-rows.shape[1] // _BROAD_PARTS)
-    broad = np.add.reduceat(residual, np.arange(0, rows.shape[1], width), axis=1)
+    broad = broad_parts(residual)
     scores /= arrays["spreads"]
-    squares = [np.vecdot(residual, residual), np.vecdot(scores, scores), np.vecdot(broad, broad) / width]
+    squares = [np.vecdot(residual, residual), np.vecdot(scores, scores), np.vecdot(broad, broad)]
     return np.asarray(np.sqrt(squares)).T
+
+
+def broad_parts(rows: Floats) -> Floats:
+    """Sums of neighbouring bins, scaled so that white noise keeps its size."""
+    width = -(-rows.shape[1] // _BROAD_PARTS)
+    return np.asarray(np.add.reduceat(rows, np.arange(0, rows.shape[1], width), axis=1) / width**0.5)
+
+
+def novelty(arrays: Arrays, rows: Floats) -> Floats:
+    """The size of the broad features that lie outside all of the model's components, for the drift alarm.
+
+    A varied cohort needs wide limits on `distances`, within which a faint ripple or band can hide. Here it cannot.
+    """
+    outside = (rows - arrays["mean"]).dot(arrays["outside"])
+    return np.asarray(np.sqrt(np.vecdot(outside, outside)))
 
 
 def screen(arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
@@ -44,18 +58,17 @@ def screen(arrays: Arrays, features: Sequence[Features]) -> list[Screened]:
     quality = np.concatenate([item.measures["quality"] for item in features])
     signal, signal_to_noise, level_share, error_cm1 = quality.T
     lengths = distances(arrays, rows)
-    distance = (lengths / arrays["max_distances"]).max(axis=1)
     # Each acquisition's measures as multiples of their limits, in the order of _FAULTS.
     excess = np.array(
         [
             arrays["min_signal"] / signal,
             arrays["min_signal_to_noise"] / signal_to_noise,
             level_share / arrays["max_level_share"],
-            distance,
+            (lengths / arrays["max_distances"]).max(axis=1),
             error_cm1 / arrays["max_axis_error_cm1"],
         ]
     ).T
-    worst, far = excess.max(axis=1).tolist(), distance.tolist()
+    worst, far = excess.max(axis=1).tolist(), novelty(arrays, rows).tolist()
     answers: list[Screened] = []
     stop = 0
     for item in features:

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.assays.recipe import Arrays
 from models.assays.spectrum.alignment import MAX_ERROR_CM1
-from models.assays.spectrum.familiarity import distances
+from models.assays.spectrum.familiarity import broad_parts, distances, novelty
 from models.records.samples import Bools, Floats, Ints
 from training.fit.spectrum.rows import Rows
 
@@ -13,7 +13,7 @@ _LOWEST_GAIN = 1 / 25  # another detector may count lower; dim light shows in th
 
 
 def summarise(rows: Rows, folds: Ints, scores: Floats) -> tuple[Arrays, Floats]:
-    """The arrays, and each test's held-out distance as a share of its limit. `scores` are of the measured rows."""
+    """The arrays, and each test's held-out novelty. `scores` are of the measured rows."""
     measured = rows.values[rows.measured]
     kinds = (rows.labels * (rows.sites.max() + 1) + rows.sites)[rows.measured]
 
@@ -24,6 +24,7 @@ def summarise(rows: Rows, folds: Ints, scores: Floats) -> tuple[Arrays, Floats]:
             "mean": mean,
             "components": axes[:, :count],
             "spreads": np.sqrt(np.maximum(variances[:count], 1e-9)),
+            "outside": broad_parts(np.eye(len(axes))) - axes @ broad_parts(axes.T),
         }
 
     def extreme(values: Floats) -> Floats:
@@ -32,9 +33,10 @@ def summarise(rows: Rows, folds: Ints, scores: Floats) -> tuple[Arrays, Floats]:
         return np.asarray(np.max([np.quantile(values, 0.99, axis=0), *by_kind], axis=0))
 
     # New subjects lie further out than those the components were fitted to, so limits come from held-out ones.
-    held_out = np.empty((len(folds), 3))
+    held_out, novelties = np.empty((len(folds), 3)), np.empty((len(folds), 1))
     for fold in range(folds.max() + 1):
-        held_out[folds == fold] = distances(span(folds != fold), rows.values[folds == fold])
+        seen, unseen = span(folds != fold), rows.values[folds == fold]
+        held_out[folds == fold], novelties[folds == fold, 0] = distances(seen, unseen), novelty(seen, unseen)
     signal, signal_to_noise, level_share, error_cm1 = rows.quality.T
     arrays = span(np.ones(len(folds), bool))
     arrays["sketch"] = _sketch(measured - arrays["mean"], scores)
@@ -53,7 +55,7 @@ def summarise(rows: Rows, folds: Ints, scores: Floats) -> tuple[Arrays, Floats]:
     stored = {name: np.asarray(values, np.float32) for name, values in arrays.items()} | {
         "min_signal": np.asarray(-extreme(-signal) * _LOWEST_GAIN)  # in the user's units, which may be any
     }
-    return stored, rows.by_test((held_out / arrays["max_distances"]).max(axis=1, keepdims=True))[:, 0]
+    return stored, rows.by_test(novelties)[:, 0]
 
 
 def _sketch(centred: Floats, scores: Floats) -> Floats:
