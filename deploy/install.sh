@@ -5,7 +5,7 @@ set -euo pipefail
 umask 022
 here=$(cd "$(dirname "$0")" && pwd)
 python=${PYTHON:-/usr/bin/python3}
-system_packages=(polkitd python3-numpy python3-pil python3-pip python3-venv)
+system_packages=(libusb-0.1-4 libusb-1.0-0 polkitd python3-numpy python3-pil python3-pip python3-venv tzdata)
 pi_packages=(python3-lgpio python3-picamera2 python3-rpi-lgpio python3-spidev) # plain Debian lacks these
 usage="Usage: sudo $0 [--wheels DIR] [--root DIR]
   --wheels DIR  install from these wheels, with no network (default: ./wheels, if it is beside this script)
@@ -143,7 +143,7 @@ switch_release() {
 
 start_service() {
   udevadm control --reload
-  udevadm trigger --subsystem-match tty --subsystem-match dma_heap
+  udevadm trigger --subsystem-match tty --subsystem-match usb --subsystem-match dma_heap
   systemctl start breathprint-update.path breathprint || fail "it is installed but did not start; see: journalctl -u breathprint"
 }
 

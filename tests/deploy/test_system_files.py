@@ -64,13 +64,16 @@ def test_polkit_lets_the_service_power_off_and_nothing_else():
 
 def test_the_pins_cover_the_dependencies_exactly():
     """The installer resolves nothing, so a dependency that is not pinned would be missing on a device."""
-    lines = (DEPLOY / "requirements.txt").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    base, drivers = (DEPLOY / "requirements.txt").read_text().split("# The makers' drivers")
+    pins, driver_pins = (dict(re.findall(r"^(\S+)==(\S+)", part, re.MULTILINE)) for part in (base, drivers))
     from_apt = {"numpy": "2.2.4", "pillow": "11.1.0"}
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     direct = [Requirement(line) for line in project["dependencies"]]
     for each in direct:
         assert (pins | from_apt)[canonicalize_name(each.name)] in each.specifier
+    for extra in ("wasatch", "ocean", "sensirion"):
+        for each in map(Requirement, project["optional-dependencies"][extra]):
+            assert driver_pins[canonicalize_name(each.name)] in each.specifier
     needed, pending = set(), list(direct)
     while pending:
         each = pending.pop()
