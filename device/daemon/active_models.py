@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from device.config import Config
 from device.state_folder import StateFolder
 from device.updates.activation import SIMULATED_ON_REAL, self_test, slots
-from device.updates.self_test import check_settings, load_checked, load_named
+from device.updates.self_test import load_checked, load_named
+from device.updates.settings_check import check_settings
 from models.analysis.model import Model
 from models.errors import BundleError
 from models.records.details import ModelFailed
