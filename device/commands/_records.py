@@ -20,6 +20,8 @@ def record_line(record: "CurrentRecord") -> str:
     marks = " [simulated]" if record.simulated else ""
     if record.decision:
         marks += f" [reviewer: {record.decision}]"
+    if record.in_doubt:
+        marks += " [in doubt: drift]"
     if record.amendments:
         marks += " [VOID]" if record.void else " [amended]"
     start = f"{record.id[:8]}  {when} {record.subject:<12} {record.assay:<8} {record.outcome:<7}"

@@ -33,7 +33,8 @@ def command(assay: Assay, out: Path, state: StateFolder, everything: bool, as_js
         export.pruned
     )
     if not export.table:
-        raise InputError(f"{state.path} holds no {assay} sample to export.{pruned}".removesuffix("."))
+        hint = "" if everything else " --all also takes invalid and withdrawn tests."
+        raise InputError(f"{state.path} holds no {assay} sample to export.{pruned}{hint}".removesuffix("."))
     if as_json:
         counts = {
             "samples": len(export.samples),

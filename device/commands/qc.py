@@ -17,6 +17,7 @@ from device.state_folder import StateFolder
 from models.assays.table import ASSAYS
 from models.io.console import json_option, print_json, printable
 from models.records.assay import Assay
+from models.records.details import DriftAlarm
 from models.records.quality import ControlStatus
 
 
@@ -56,28 +57,35 @@ def command(
         return
     if operator or reason is not None:
         raise click.UsageError("name the assay: filter or spectrum")
-    controls, simulated = _controls(state, config_path, emulate)
+    controls, alarms, simulated = _locks(state, config_path, emulate)
     for name, control in controls.items():
+        drift = alarms[name].message if name in alarms else None
         if as_json:
-            print_json({"assay": name, **control.to_json(), "simulated": simulated})
-        else:
-            lock = "; testing is locked" if control.locked else ""
-            click.echo(f"{name}: {control.summary}{lock}{' (simulated)' if simulated else ''}")
-            if control.run:
-                click.echo(printable(f"  {control.run.message}"))
+            print_json({"assay": name, **control.to_json(), "drift": drift, "simulated": simulated})
+            continue
+        lock = "; testing is locked" if control.locked else ""
+        click.echo(f"{name}: {control.summary}{lock}{' (simulated)' if simulated else ''}")
+        for why in filter(None, (control.run and control.run.message, drift)):
+            click.echo(printable(f"  {why}"))
 
 
-def _controls(
+def _locks(
     state: StateFolder, config_path: Path | None, emulate: bool
-) -> tuple[dict[Assay, ControlStatus], bool]:
+) -> tuple[dict[Assay, ControlStatus], dict[Assay, DriftAlarm], bool]:
     status = daemon_status(state, emulate)
     if status and status.controls:
-        return status.controls, status.emulated
+        return status.controls, status.drift, status.emulated
 
     from device.config import load_config
     from device.quality.controls import control_status
+    from device.quality.drift import drift_alarm
     from device.store import Store
+    from device.store.model_in_use import model_in_use
 
     config = load_config(config_path, emulate=emulate)
     with Store(state, create=False) as store:
-        return {assay: control_status(store, config, assay) for assay in config.assays}, emulate
+        controls = {assay: control_status(store, config, assay) for assay in config.assays}
+        alarms = {
+            assay: drift_alarm(store, config, assay, model_in_use(store, assay)) for assay in config.assays
+        }
+    return controls, {assay: alarm for assay, alarm in alarms.items() if alarm}, emulate

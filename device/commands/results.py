@@ -4,6 +4,7 @@ import json
 import sys
 from collections import deque
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import click
@@ -22,6 +23,7 @@ _COLUMNS = (
     *("assay", "outcome", "label", "probabilities", "certainty", "code", "message", "model", "simulated"),
     *("decision", "void", "finding", "chance_of_disease", "volume_l", "in_doubt"),
 )
+_values = attrgetter(*_COLUMNS)
 
 
 @click.command()
@@ -44,15 +46,12 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
             chosen = reversed(records.recent_records(store, last))
         else:
             chosen = records.all_records(store, brief=True)
-        in_doubt = records.in_doubt(store)
         if as_csv:
-            write_records(sys.stdout, _COLUMNS, (_cells(record, record.id in in_doubt) for record in chosen))
+            write_records(sys.stdout, _COLUMNS, map(_cells, chosen))
             return
         lines: Iterable[str]
         if not as_json:
-            lines = (
-                record_line(record) + " [in doubt: drift]" * (record.id in in_doubt) for record in chosen
-            )
+            lines = map(record_line, chosen)
         elif subject is not None or last:
             lines = (json.dumps(record.to_json()) for record in chosen)
         else:
@@ -60,7 +59,7 @@ def command(state: StateFolder, subject: str | None, last: int | None, as_json: 
         sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
-def _cells(record: "CurrentRecord", in_doubt: bool) -> dict[str, object]:
-    cells = {name: getattr(record, name, None) for name in _COLUMNS}
+def _cells(record: "CurrentRecord") -> dict[str, object]:
+    cells = dict(zip(_COLUMNS, _values(record), strict=True))
     was_withdrawn = record.amendments and any("void" in item.changes.given() for item in record.amendments)
-    return cells | {"void": record.void if was_withdrawn else None, "in_doubt": in_doubt or None}
+    return cells | {"void": record.void if was_withdrawn else None, "in_doubt": record.in_doubt or None}

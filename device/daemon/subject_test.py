@@ -59,8 +59,6 @@ class SubjectTest:
         finally:
             if self.rig.emulation:
                 self.rig.emulation.end_test()
-        if self.model and self.model.bundle.drift and config.controls.drift_alarm:
-            record = watch_for_drift(store, self.model.bundle.drift, record)
         return apply_amendments(store.append(replace(record, expiry=lot.expiry)))
 
     def _measure(
@@ -80,12 +78,15 @@ class SubjectTest:
         sample = capture.sample
         level = 0 if isinstance(sample, Photo) and sample.pixels.nbytes > MAX_DEFLATED_BYTES else 1
         digest = keep_sample(self.store.state, encode_sample(sample, level))
-        return replace(
+        record = replace(
             self._entered(self._analyze(sample)),
             flow_l_min=getattr(sample, "flow_l_min", None),
             sample=digest,
             capture=replace(capture.details, calibration=event.id if event else None),
         )
+        if self.model and (charts := self.model.bundle.drift) and self.rig.config.controls.drift_alarm:
+            return watch_for_drift(self.store, charts, record, lambda: collect(sample).outcome != "invalid")
+        return record
 
     def _between_spots(self, next_spot: NextSpot | None) -> NextSpot:
         if next_spot or self.rig.simulated:  # an emulator replays each spot with no help

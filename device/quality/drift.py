@@ -1,5 +1,6 @@
 """The drift alarm on a device. Its sums are stored in each record that it counts, so no restart can lose them."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -44,14 +45,19 @@ def standing_alarm(
     return None
 
 
-def watch_for_drift(store: Store, charts: "Charts", record: StoredRecord) -> StoredRecord:
-    """The record as it is to be stored: counted, or with its result withheld. Logs the alarm if this test fires it."""
+def watch_for_drift(
+    store: Store, charts: "Charts", record: StoredRecord, is_sound: Callable[[], bool]
+) -> StoredRecord:
+    """The record as it is to be stored: counted, or with its result withheld. Logs the alarm if this test fires it.
+
+    `is_sound` says whether the sample passes the checks that need no model.
+    """
     from models.analysis.drift import DriftState
 
     if record.outcome == "fault" or not record.model:
         return record
     if standing_alarm(store, record.assay, record.simulated, record.model, record.lot):
-        return _withheld(record)
+        return _withheld(record, is_sound)
     alarm = store.newest(DriftAlarm, model=record.model, simulated=record.simulated)
     since = max(_last_reset(store, record.assay, record.simulated), alarm.event.sequence if alarm else 0)
     if _is_retake(store, record, since):
@@ -61,7 +67,7 @@ def watch_for_drift(store: Store, charts: "Charts", record: StoredRecord) -> Sto
     if not state.in_doubt:
         return replace(record, drift=DriftSums(sums=state.sums, runs=state.runs))
     store.append(_alarm(store, record, record.model, _counted(store, record, since, state.in_doubt - 1)))
-    return _withheld(record)
+    return _withheld(record, is_sound)
 
 
 def _last_reset(store: Store, assay: Assay, simulated: bool) -> int:
@@ -114,9 +120,9 @@ def _alarm(store: Store, record: StoredRecord, model: str, evidence: list[Curren
     )
 
 
-def _withheld(record: StoredRecord) -> StoredRecord:
-    """An invalid sample stays invalid, so that it is neither reviewed nor exported as a sound one."""
-    if record.outcome == "invalid":
+def _withheld(record: StoredRecord, is_sound: Callable[[], bool]) -> StoredRecord:
+    """A sample that only the model finds strange is kept as valid, since a better model will be trained on it."""
+    if record.outcome == "invalid" and not is_sound():
         return record
     answer = dict.fromkeys(("finding", "label", "chance_of_disease", "prevalence"))
     return replace(record, outcome="refer", code="drift", message=describe("drift"), **answer)

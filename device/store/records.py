@@ -10,7 +10,7 @@ from device.identifiers import checked_code
 from device.store.store import Store
 from models.errors import InputError
 from models.io.console import printable
-from models.records.details import DriftAlarm
+from models.records.details import KINDS, DriftAlarm
 from models.records.event import AMENDMENT, RECORD, Event
 from models.records.identity import code_key
 from models.records.stored import (
@@ -60,13 +60,15 @@ def as_record(store: Store, event: Event) -> CurrentRecord:
         "INDEXED BY by_amended WHERE kind = 'amendment' AND json_extract(details, '$.record') = ? "
         "ORDER BY sequence"
     )
-    return apply_amendments(event, map(AppliedAmendment.from_event, store.select(clause, event.id)))
+    record = apply_amendments(event, map(AppliedAmendment.from_event, store.select(clause, event.id)))
+    is_named = any(store.select("WHERE kind = 'drift_alarm' AND instr(details, ?)", event.id))
+    return replace(record, in_doubt=True) if is_named else record
 
 
 def all_records(store: Store, *, brief: bool = False) -> Iterator[CurrentRecord]:
     """Oldest first. A `brief` one lacks its explanation and capture, which take most of the time to read."""
-    for event, amended in _scan(store, ("explanation", "capture") if brief else ()):
-        yield as_record(store, event) if amended else apply_amendments(event)
+    for event, changed in _scan(store, ("explanation", "capture") if brief else ()):
+        yield as_record(store, event) if changed else apply_amendments(event)
 
 
 def all_records_as_json(store: Store) -> Iterator[str]:
@@ -76,8 +78,8 @@ def all_records_as_json(store: Store) -> Iterator[str]:
         for field in msgspec.structs.fields(CurrentRecord)
         if not field.required and field.default is not msgspec.UNSET
     }
-    for event, amended in _scan(store):
-        if amended or "\\ud" in event.text:  # msgspec refuses half a surrogate pair
+    for event, changed in _scan(store):
+        if changed or "\\ud" in event.text:  # msgspec refuses half a surrogate pair
             yield json.dumps(as_record(store, event).to_json())
         else:
             fields = _split_fields(event.text)
@@ -101,17 +103,11 @@ def subject_records(store: Store, subject: str) -> Iterator[CurrentRecord]:
             yield record
 
 
-def in_doubt(store: Store) -> set[str]:
-    """The ids of the results that a drift alarm has put in doubt, whether or not it was cleared since."""
-    return {
-        record
-        for event in store.events("drift_alarm")
-        for record in DriftAlarm.from_text(event.text).in_doubt
-    }
-
-
 def _scan(store: Store, without: Sequence[str] = ()) -> Iterator[tuple[Event, bool]]:
-    amended = {Amendment.from_text(event.text).record for event in store.events(AMENDMENT)}
+    """Each record's event, and whether a later event has amended it or put it in doubt."""
+    changed = {Amendment.from_text(event.text).record for event in store.events(AMENDMENT)}
+    for event in store.events(KINDS[DriftAlarm]):
+        changed.update(DriftAlarm.from_text(event.text).in_doubt)
     for event in store.events(RECORD, without):
-        yield event, event.id in amended
+        yield event, event.id in changed
     store.check_end()

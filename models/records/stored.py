@@ -121,6 +121,7 @@ class CurrentRecord(StoredRecord, frozen=True, kw_only=True):
     decision: str | None = None
     void: bool = False
     amendments: tuple[AppliedAmendment, ...] = ()
+    in_doubt: bool | UnsetType = UNSET  # a drift alarm has since put this result in doubt
 
     def amendment_ids(self) -> tuple[str, ...]:
         """What its next amendment follows."""

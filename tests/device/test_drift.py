@@ -29,10 +29,10 @@ class Device:
     def __init__(self, state):
         self.state, self._numbers = state, count()
 
-    def test(self, subject=None, unusual=("distant",), **changes):
+    def test(self, subject=None, unusual=("distant",), sound=False, **changes):
         details = record_details(subject or f"S{next(self._numbers)}", unusual=unusual, finding="positive")
         with Store(self.state) as store:
-            record = watch_for_drift(store, CHARTS, StoredRecord.from_json(details | changes))
+            record = watch_for_drift(store, CHARTS, StoredRecord.from_json(details | changes), lambda: sound)
             return apply_amendments(store.append(record))
 
     def fire(self, **changes):
@@ -55,7 +55,7 @@ def test_the_alarm_withholds_results_and_names_those_in_doubt(device, breathprin
     assert not device.alarm()
     for record in (device.test(), device.test(unusual=())):
         assert (record.outcome, record.code, record.finding, record.label) == ("refer", "drift", None, None)
-    assert device.test(**INVALID).outcome == "invalid"
+    assert [device.test(sound=sound, **INVALID).code for sound in (False, True)] == ["weak", "drift"]
     assert device.alarm().in_doubt == [record.id for record in doubtful]
     rows = csv.DictReader(io.StringIO(breathprint("results", "--state", device.state.path, "--csv").stdout))
     assert [(row["id"], row["finding"]) for row in rows if row["in_doubt"]] == [

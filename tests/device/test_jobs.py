@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
 
 from device.acquire import open_instruments
@@ -20,8 +21,9 @@ from device.state_folder import StateFolder
 from device.store import Store
 from device.store.lots import Lot, recent_lots
 from device.store.verify import rebuild_store, verify_store
-from models.demo import demo_bundle
+from models.demo import demo_bundle, demo_samples
 from models.errors import InputError
+from models.io.cohort_writer import write_sample
 from models.io.readers import read_entries
 from tests.device.running import json_lines
 from tests.device.stored import add_records
@@ -58,6 +60,9 @@ class Device:
 
 @pytest.fixture
 def device(state, rig, monkeypatch):
+    rig.emulation.replay(
+        "spectrum", [entry for path in demo_samples("spectrum") for entry in read_entries(path)]
+    )
     return Device(state, rig, monkeypatch)
 
 
@@ -165,6 +170,20 @@ def test_a_device_that_runs_low_prunes_the_oldest_acknowledged_samples(device, m
     device.acknowledge(*records)
     new = device.test()
     assert (new.code, device.samples()) == ("collected", {record.sample for record in (*records[2:], new)})
+
+
+def test_samples_from_another_instrument_raise_the_alarm_and_can_then_be_exported(device, tmp_path):
+    usual = read_entries(demo_samples("spectrum")[0])[0].load()
+    band = 0.1 * usual.counts.max() * np.exp(-(((usual.shift_cm1 - 1100) / 15) ** 2))
+    device.rig.emulation.replay(
+        "spectrum", read_entries(write_sample(tmp_path / "odd", replace(usual, counts=usual.counts + band)))
+    )
+    device.models = ActiveModels(
+        device.state, device.rig.config, given={}, defaults={"spectrum": demo_bundle("spectrum")}
+    )
+    stopped = next(record for number in range(30) if (record := device.test(f"S{number}")).code == "drift")
+    with Store(device.state) as store:
+        assert stopped.sample in export_cohort(store, "spectrum", tmp_path / "local").samples
 
 
 def test_joined_exports_keep_their_tests_apart_and_say_how_they_were_captured(rig, tmp_path, monkeypatch):
