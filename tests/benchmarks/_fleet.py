@@ -15,10 +15,16 @@ from tests.device.stored import record_details
 from tests.fleet.browser import chromium, log_in
 from tests.fleet.programme import COLLECTED, FAULT, INVALID, REFERRED, spectra
 
-KINDS = [{}] * 12 + [REFERRED] * 4 + [COLLECTED] * 2 + [INVALID, FAULT]
+KINDS = (
+    [{"finding": "positive"}] * 3
+    + [{"finding": "negative", "label": None}] * 9
+    + [REFERRED] * 4
+    + [COLLECTED] * 2
+    + [INVALID, FAULT]
+)
 
 
-def add_results(device, count, site):
+def add_results(device, count, site, model="0123456789abcdef"):
     """Each has a spectrum of its own. One transaction and no syncs, since this is not what is timed."""
     rng, ids = random.Random(site), []
     with Store(device.state) as store, store.transaction():
@@ -32,6 +38,7 @@ def add_results(device, count, site):
             path.write_bytes(data)
             entered = {
                 "sample": digest,
+                "model": model,
                 "operator": f"OP{site}-{number % 3}",
                 "lot": f"L{rng.randrange(400)}",
             }
@@ -53,7 +60,8 @@ def add_results(device, count, site):
 
 def confirm(programme, subjects):
     sheet = programme.folder / "diagnoses.csv"
-    sheet.write_text("subject,diagnosis\n" + "".join(f"{subject},early\n" for subject in sorted(subjects)))
+    rows = [f"{subject},{'healthy' if at % 4 else 'early'}\n" for at, subject in enumerate(sorted(subjects))]
+    sheet.write_text("subject,diagnosis\n" + "".join(rows))
     programme.do("diagnoses", sheet)
 
 
@@ -61,10 +69,13 @@ def time_pages(programme, url, last_page):
     """Seconds from navigation to the load event in Chromium, pictures included: the median of three."""
     record = next(item for item in programme.results() if item["code"] == "uncertain")
     pages = {
-        "devices": "/",
+        "attention": "/",
+        "devices": "/devices",
         "a device's tests": f"/trail?name={record['device']}",
         "a device's events": f"/trail?name={record['device']}&show=events",
-        **{f"rates by {by}": f"/rates?by={by}" for by in ("device", "lot", "operator")},
+        **{f"rates by {by}": f"/rates?by={by}" for by in ("site", "device", "lot", "operator")},
+        **{f"performance by {by}": f"/performance?by={by}" for by in ("model", "site", "lot")},
+        "positive findings": "/review?show=positive",
         "releases": "/releases",
         "review queue": "/review",
         "review queue, far page": f"/review?page={last_page}",

@@ -18,6 +18,7 @@ import psutil
 from sqlalchemy import func, select
 
 from device.sync.membership import enrol
+from models.analysis.bundle import read_bundle
 from tests.benchmarks._fleet import add_results, confirm, time_pages
 from tests.benchmarks.timing import report
 from tests.device.running import BREATHPRINT
@@ -39,11 +40,12 @@ def main():
             options = ["--database", stack.enter_context(postgresql(find_programs()))[0]]
         programme = Programme(folder, *options)
         devices, made = [Device(folder / f"device{site}") for site in range(DEVICES)], []
+        model = read_bundle(programme.bundle("one")).id
         with open_fleet(programme.path) as fleet:
             signer = Signer(fleet, PASSPHRASE)
             for site, device in enumerate(devices):
                 enrol(device.state, signer.enrol(f"site-{site}"), leave=False)
-                made += add_results(device, RESULTS, site)
+                made += add_results(device, RESULTS, site, model)
         url, server = stack.enter_context(served(programme.path))
 
         start = time.perf_counter()
@@ -73,7 +75,7 @@ def main():
         confirm(programme, {result["subject"] for result in results[::10]})
         programme.publish("one")
         for name, seconds in time_pages(programme, url, 390).items():
-            report(f"page: {name}", seconds, at_most=1)
+            report(f"page: {name}", seconds, at_most=0.5)
 
 
 _HAS_SAMPLE = schema.results.c.sample == schema.samples.c.digest

@@ -20,6 +20,7 @@ class Share(NamedTuple):
     low: float  # the 95% interval
     high: float
     subjects: int
+    referred: float  # the share of them that got no answer, which flatters `value`
     promised: float | None
 
     @property
@@ -90,8 +91,9 @@ def with_figures(
         func.avg(case((wrong, 0.0), else_=1.0)).filter(of).label(name)
         for name, (of, wrong) in measures.items()
     )
+    referred = func.avg(case((results.c.outcome == "refer", 1.0), else_=0.0))
     people = (
-        select(*group, *means)
+        select(*group, *means, referred.label("referred"))
         .where(_JUDGED, visible, results.c.diagnosis.is_not(None), key.in_({row.key for row in rows}))
         .group_by(*group, results.c.person)
         .subquery()
@@ -99,6 +101,10 @@ def with_figures(
     outer = people.c["model", "key", "simulated"]
     sums = [func.avg(people.c[name]).label(f"{name}_mean") for name in measures]
     sums += [func.count(people.c[name]).label(f"{name}_subjects") for name in measures]
+    sums += [
+        func.avg(people.c.referred).filter(people.c[name].is_not(None)).label(f"{name}_referred")
+        for name in measures
+    ]
     found = {
         tuple(row[:3]): row._mapping for row in connection.execute(select(*outer, *sums).group_by(*outer))
     }
@@ -109,6 +115,13 @@ def with_figures(
             return None
         value = float(totals[f"{name}_mean"])
         low, high = (float(wilson_bound(value, subjects, quantile)) for quantile in (0.025, 0.975))
-        return Share(value, max(low, 0), min(high, 1), subjects, getattr(promises.get(row.model), name, None))
+        return Share(
+            value,
+            max(low, 0),
+            min(high, 1),
+            subjects,
+            float(totals[f"{name}_referred"]),
+            getattr(promises.get(row.model), name, None),
+        )
 
     return [Figures(row, *(share(row, name) for name in measures)) for row in rows]

@@ -232,7 +232,9 @@ reviews = Table(
     Column("time", Text, nullable=False),
     Column("awaited_by", ForeignKey(devices.c.number), index=True),  # until the device has the decision
     Column("automatic", Boolean),  # a decision that only tells the device of a diagnosis, or takes that back
-    Column("sheet_row", Text),  # the same for the diagnoses that one row of a sheet gave to several codes
+    Column(
+        "sheet_row", Text
+    ),  # the same for the diagnoses that one row of a sheet gave to several codes or devices
 )
 
 # One row of a sheet gave this diagnosis to tests that are now taken to be of different people.

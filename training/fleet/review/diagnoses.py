@@ -63,8 +63,8 @@ def import_diagnoses(connection: Connection, lines: Sequence[Line], options: Imp
                 diagnosis = checked_name("diagnosis", spelt, MAX_DIAGNOSIS_LENGTH)
                 basis = checked_name("basis", line.basis or options.source, MAX_NOTE_LENGTH)
                 found = tests.match(line)
-                linked = len({(test.site, test.subject_key) for test in found}) > 1
-                sheet_row = uuid.uuid4().hex if linked else None
+                shared = len({(test.device, test.subject_key) for test in found}) > 1
+                sheet_row = uuid.uuid4().hex if shared else None
                 for test in found:
                     if not (known := classes_of(test.assay).get(fold(diagnosis))):
                         new_classes[test.assay][diagnosis] += 1
