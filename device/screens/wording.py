@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from device.languages import _, later
 from device.scans import Code, CodeKind
+from device.screens.lettering import can_draw
 from device.screens.names import NAMES, assay_name, code_words, flow, local_time, lot_lines, name_of
 from device.screens.outcomes import notice_view, outcome_view, report_view, status_view
 from device.screens.view import Gauge, Keys, View
@@ -18,6 +19,7 @@ from models.records.stored import CurrentRecord
 
 PRODUCT = "Breathprint"
 _SPELT_SHOWN = 14  # letters
+_HEADLINE_LETTERS = 12  # a longer code might not fit whole in a headline
 # step: (title, prompt)
 _MENUS = {
     Step.SERVICE: (later("Controls and service"), ""),
@@ -178,6 +180,8 @@ def _confirmation(form: Form, facts: Facts) -> View:
     match form:
         case Form(Task.TEST) if form.lot:
             title, keys = _("{assay} test", assay=assay), keys._replace(next=_("Change"))
+            if len(form.subject) <= _HEADLINE_LETTERS and can_draw(form.subject):
+                return View(title, keys, subject, lot_lines(form.lot), note=note)
             lines = (subject, *lot_lines(form.lot))
         case Form(Task.CONTROL | Task.CALIBRATION) if form.assay:
             keys = keys._replace(select=_("Start"))
@@ -229,8 +233,8 @@ def _sampling(state: State, facts: Facts) -> View:
         case Step.INHALE | Step.EXHALE:
             headline = _("Breathe in") if state.step is Step.INHALE else _("Breathe out")
             left = _("{seconds} s at {flow}", seconds=facts.breath_s - state.cursor, flow=set_flow)
-            note = _("The aerosol, steadily.") if state.step is Step.INHALE else _("Through the filter.")
-            return View("", stop, headline, (left,), note=note, progress=state.cursor / facts.breath_s)
+            what = _("The aerosol, steadily.") if state.step is Step.INHALE else _("Through the filter.")
+            return View("", stop, headline, (what,), note=left, progress=state.cursor / facts.breath_s)
         case Step.BLOW:
             (done, now), (low, high) = state.progress, facts.flow_band_l_min
             headline = (

@@ -96,7 +96,7 @@ def test_a_language_takes_one_file_and_what_it_lacks_or_gets_wrong_stays_english
     language.use_language(load_config(tmp_path / "config.toml").language)
     view = gallery.views()["confirm"]
     language.use_language("en")
-    assert (view.keys, view.lines[1]) == (("Back", "Badili", "Confirm"), "Lot C2291")
+    assert (view.keys, view.lines[0]) == (("Back", "Badili", "Confirm"), "Lot C2291")
 
 
 def test_times_are_local():
