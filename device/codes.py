@@ -48,3 +48,8 @@ POOR_BREATHS = {
 }
 ALL_CODES = codes.SAMPLE_CODES | POOR_BREATHS | FAULTS | DEVICE
 describe = partial(codes.describe, table=ALL_CODES)
+
+
+def says_more(code: str, message: str) -> bool:
+    """Whether a message holds more than the code's own words, which the display has in its language."""
+    return code not in ALL_CODES or message != describe(code)

@@ -25,7 +25,7 @@ from models.records.stored import CurrentRecord
 
 TIMEOUT_S = 300
 OPERATOR, LOT = "DEMO", "DEMO-LOT"
-LOT_BARCODE = f"(17)991231(10){LOT}"
+LOT_BARCODE = f"(17)691231(10){LOT}"
 LOOK, NEXT, SELECT = GetScreen(), Press(button="next"), Press(button="select")
 
 
@@ -67,7 +67,7 @@ class _Operator:
         deadline, step = time.monotonic() + TIMEOUT_S, ""
         screen = self.do(LOOK)
         while screen.step != "OUTCOME":
-            if screen.step == "NOTICE" or time.monotonic() > deadline:
+            if screen.step in ("NOTICE", "EXPIRED") or time.monotonic() > deadline:
                 raise DeviceError(f"the demo stopped at: {' '.join(screen.text)}", "internal_error")
             is_new, step = screen.step != step, screen.step
             if is_new:

@@ -11,7 +11,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from device.acquire.breath import Breath
-from device.codes import ALL_CODES, describe
+from device.codes import describe, says_more
 from device.daemon.checks import checked_job
 from device.daemon.event_loop import EventLoop
 from device.daemon.facts import with_stored_status
@@ -302,7 +302,9 @@ class Daemon:
     def _show_result(self, result: JobResult | Breath | Refusal) -> None:
         if isinstance(result, Refusal):
             self._session.handle(
-                Finished(Notice(result.code, detail="" if result.code in ALL_CODES else str(result)))
+                Finished(
+                    Notice(result.code, detail=str(result) if says_more(result.code, str(result)) else "")
+                )
             )
         else:
             self._session.handle(Finished(result))

@@ -137,7 +137,7 @@ class Page:
     def _note(self, top: int) -> None:
         face = font(self._measures.small)
         note = shorten(drawable(self._view.note), face, self._room)
-        self._write(note, self._left, top, self._measures.row, face, WHITE if self._mono else PALE)
+        self._write(note, self._left, top, self._measures.row, face, PALE)
 
     def _rows(self, text: str, room: float) -> list[str]:
         return [row for line in text.split("\n") for row in wrap(drawable(line), self._face, room)]
@@ -190,25 +190,25 @@ class Page:
     def _paragraphs(self) -> None:
         """The headline stays on every page, so that no page is read without it."""
         view, row = self._view, self._measures.row
-        paragraphs = [self._rows(line, self._room) for line in view.lines]
+        paragraphs = [self._rows(line, self._room) for line in (*view.lines, *view.details)]
         top = self._headline([len(rows) for rows in paragraphs]) if view.headline else self._top
         figure = self._measures.figure if view.tiles or view.trace else 0
         if figure and self._bottom - top - figure >= 3 * row:
             self._bottom -= figure + 4
             (self._tiles if view.tiles else self._trace)(self._bottom + 2, figure)
         fit = max(1, (self._bottom - top) // row)
-        pages: list[list[str]] = [[]]
-        for rows in paragraphs:
+        pages: list[list[tuple[str, str]]] = [[]]
+        for number, rows in enumerate(paragraphs):
             if pages[-1] and len(pages[-1]) + len(rows) > fit >= len(rows):
                 pages.append([])  # keep a paragraph whole where it can be
             for text in rows:
                 if len(pages[-1]) == fit:
                     pages.append([])
-                pages[-1].append(text)
+                pages[-1].append((text, WHITE if number < len(view.lines) else PALE))
         self.pages = len(pages)
         page = pages[view.cursor % self.pages]
-        for at, text in enumerate(page):
-            self._write(text, self._left, top + at * row, row, self._face, WHITE)
+        for at, (text, ink) in enumerate(page):
+            self._write(text, self._left, top + at * row, row, self._face, ink)
         if view.note and self._mono and len(page) < fit:
             self._note(top + (fit - 1) * row)
 

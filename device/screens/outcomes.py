@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
+from device.codes import says_more
 from device.languages import _, later
 from device.quality.messages import MESSAGES, SUMMARIES
 from device.replies import StickExport
@@ -37,22 +38,25 @@ def outcome_view(record: CurrentRecord, state: State, facts: Facts) -> View:
     elif record.decision:
         headline, lines = _("Reviewed"), [record.decision, _("The device gave: {outcome}", outcome=headline)]
     when = local_time(datetime.fromisoformat(record.time), facts, trusted=record.clock_trusted)
-    lines += [
+    details = [
         _("Subject {code}", code=record.subject),
-        f"{assay_name(record.assay)}, {when}",
+        _("{assay} test", assay=assay_name(record.assay)),
+        when,
         *lot_lines(Lot(record.lot, record.expiry)),
         _("Operator {code}", code=record.operator),
         *_explanation(record.explanation),
     ]
     if record.code:
-        lines.append(_("Code: {code}", code=record.code))
+        details.append(_("Code: {code}", code=record.code))
+    if record.code and record.outcome == "fault" and says_more(record.code, record.message):
+        details.append(record.message)
     back = _("Retake") if record.outcome == "invalid" else _("Retry")
     if not state.before or state.before.step is Step.HISTORY:
         back = _("Back") if state.before else ""
     keys = Keys(back, "", _("Correct") if can_correct(state) else _("Done"))
     title = _("Corrected") if state.form.record and not record.void else outcome_word(record)
     tone = "plain" if record.void or record.code in HARMLESS else record.outcome
-    return View(title, keys, headline, tuple(lines), code=record.subject, tone=tone)
+    return View(title, keys, headline, tuple(lines), tuple(details), code=record.subject, tone=tone)
 
 
 def report_view(result: JobResult, state: State) -> View:
@@ -97,15 +101,20 @@ def notice_view(notice: Notice, facts: Facts) -> View:
         return View(_("Sync"), Keys(select=_("OK")), _("Sync finished"), (_("A stick can now be removed."),))
     headline, next_step = code_words(notice.code)
     lines = [next_step, notice.detail]
-    if notice.assay and facts.assays and REMEDIES.get(notice.code) is Task.CONTROL:
+    if notice.assay and notice.assay in facts.assays and REMEDIES.get(notice.code) is Task.CONTROL:
         control = facts.assays[notice.assay].control
         lines[:0] = _finding(control.run) if control.run else ()
         lines.append("" if control.run else _message(SUMMARIES[control.cause], control.figures))
-    lines.append(_("Code: {code}", code=notice.code))
+    details = (_("Code: {code}", code=notice.code),)
     keys = Keys(_("Back"), "", _(_REMEDY_KEYS[REMEDIES[notice.code]]) if notice.code in REMEDIES else _("OK"))
     tone = "plain" if notice.code in HARMLESS else "fault"
     return View(
-        assay_name(notice.assay) or _("Attention"), keys, headline, tuple(filter(None, lines)), tone=tone
+        assay_name(notice.assay) or _("Attention"),
+        keys,
+        headline,
+        tuple(filter(None, lines)),
+        details,
+        tone=tone,
     )
 
 

@@ -29,6 +29,7 @@ class View:
     keys: Keys = NO_KEYS
     headline: str = ""
     lines: tuple[str, ...] = ()  # paragraphs; what does not fit goes on further pages
+    details: tuple[str, ...] = ()  # more paragraphs, paler
     items: tuple[str, ...] = ()  # a menu; a line break in an entry starts a new row
     note: str = ""  # the last row, if there is room
     code: str = ""  # beside the title, as a reminder; it is shortened if it must be
@@ -48,4 +49,6 @@ class View:
         if items:
             items[self.cursor % len(items)] = f"> {items[self.cursor % len(items)]}"
         title = self.warning or f"{self.title} {self.code}".strip()
-        return [line for line in (title, self.headline, *self.lines, *items, self.note) if line]
+        return [
+            line for line in (title, self.headline, *self.lines, *self.details, *items, self.note) if line
+        ]

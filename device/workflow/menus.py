@@ -121,7 +121,8 @@ def _subjects(state: State, facts: Facts) -> Iterator[Entry]:
 
 
 def _lots(state: State, facts: Facts) -> Iterator[Entry]:
-    for lot in facts.assays[state.form.assay].lots if state.form.assay and facts.assays else ():
+    assay = facts.assays.get(state.form.assay) if state.form.assay else None
+    for lot in assay.lots if assay else ():
         if not facts.is_expired(lot):
             yield _filled(lot, state, replace(state.form, lot=lot, has_new_expiry=False), facts)
     yield _step(state, Step.SPELL)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from device.codes import ALL_CODES
+from device.codes import ALL_CODES, describe
 from device.languages import languages, use_language
 from device.quality.messages import MESSAGES
 from device.scans import Code, CodeKind
@@ -116,7 +116,7 @@ def states():
         yield f"run {cause}", State(Step.REPORT, Form(Task.CALIBRATION), asking, shown=quality_run(cause))
     for code in ALL_CODES:
         outcome = "invalid" if code in INVALID else "refer" if code in REFER else "fault"
-        shown = record(outcome=outcome, code=code, label=None, explanation=None)
+        shown = record(outcome=outcome, code=code, label=None, explanation=None, message=describe(code))
         if code not in INVALID | REFER | FAULTS:
             shown = Notice(code, "spectrum" if code.startswith("control") else None)
         yield f"code {code}", State(Step.OUTCOME, before=None if outcome == "refer" else asking, shown=shown)

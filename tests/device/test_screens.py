@@ -64,9 +64,18 @@ def test_every_screen_fits_with_no_word_cut_and_its_next_step_first(views, displ
         others = [
             Written(replace(view, cursor=at), *display) for at in range(1, len(view.items[:9]) or first.pages)
         ]
-        whole = [view.warning or view.title, view.headline, *first.keys, *view.lines, *view.items[:9]]
+        whole = [
+            view.warning or view.title,
+            view.headline,
+            *first.keys,
+            *view.lines,
+            *view.details,
+            *view.items[:9],
+        ]
         assert can_draw("".join(whole).replace("\n", "")), name
         cut = set(" ".join(whole).split()).difference(first.words, *(page.words for page in others))
+        if view.code != LONG_CODE:  # which is shortened in the title, and whole below it
+            cut |= {word for word in first.words if "…" in word[1:]}
         if name.startswith("code") or name in ("positive", "negative"):
             cut |= set(view.lines[0].split()) - first.words
         if cut or (first.pages > 1 and ONE_PAGE.match(name)):
@@ -100,7 +109,7 @@ def test_a_language_takes_one_file_and_what_it_lacks_or_gets_wrong_stays_english
 
 
 def test_times_are_local():
-    assert "Spectrum, 2030-06-15 04:30 -05" in outcome(record(), zone=ZoneInfo("America/Lima")).lines
+    assert "2030-06-15 04:30 -05" in outcome(record(), zone=ZoneInfo("America/Lima")).details
 
 
 def test_a_result_leads_with_its_finding_and_gives_a_chance_only_for_a_prevalence():
