@@ -23,7 +23,8 @@ def main():
     shifts = np.linspace(400, 1800, POINTS)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _cohorts(folder, shifts, rng)
+        _cohorts(folder, shifts, rng, "short", "{:.6g}")
+        _cohorts(folder, shifts, rng, "full-precision", "{!r}")
         np.savetxt(folder / "one.txt", np.column_stack([shifts, rng.uniform(0, 6e4, POINTS)]), "%.3f", "\t")
         report(
             "inspect, one spectrum", time_process("breathprint-lab", "inspect", folder / "one.txt").seconds
@@ -32,8 +33,8 @@ def main():
         _photo(folder / "photo.jpg", rng)
 
 
-def _cohorts(folder, shifts, rng):
-    values = [",".join(f"{value:.6g}" for value in row) for row in rng.uniform(0, 6e4, (100, POINTS - 1))]
+def _cohorts(folder, shifts, rng, form, number):
+    values = [",".join(map(number.format, row)) for row in rng.uniform(0, 6e4, (100, POINTS - 1)).tolist()]
     costs = []
     for count in (2000, 20_000):
         path = folder / f"{count}.csv"
@@ -45,16 +46,21 @@ def _cohorts(folder, shifts, rng):
         ours = time_process("python", "-c", READ_COHORT, path)
         pandas = time_process("python", "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", path)
         compare(
-            f"Reading and checking {count:,} spectra, beside pandas.read_csv", ours.seconds, pandas.seconds
+            f"Reading and checking {count:,} {form} spectra, beside pandas.read_csv",
+            ours.seconds,
+            pandas.seconds,
         )
-        compare(f"Reading and checking {count:,} spectra, memory", ours.peak_mb, pandas.peak_mb, unit="MB")
+        compare(
+            f"Reading and checking {count:,} {form} spectra, memory", ours.peak_mb, pandas.peak_mb, unit="MB"
+        )
         report(
-            f"inspect, {count:,} spectra", time_process("breathprint-lab", "inspect", path, repeats=1).seconds
+            f"inspect, {count:,} {form} spectra",
+            time_process("breathprint-lab", "inspect", path, repeats=1).seconds,
         )
         costs.append(ours)
     small, large = costs
-    report("Ten times the spectra, time", large.seconds / small.seconds, at_most=12, unit="x")
-    report("Ten times the spectra, memory", large.peak_mb / small.peak_mb, at_most=12, unit="x")
+    report(f"Ten times the {form} spectra, time", large.seconds / small.seconds, at_most=12, unit="x")
+    report(f"Ten times the {form} spectra, memory", large.peak_mb / small.peak_mb, at_most=12, unit="x")
 
 
 def _photo(path, rng):

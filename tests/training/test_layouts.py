@@ -125,6 +125,21 @@ def test_labels_by_subject_replace_the_tables_own(tmp_path):
         assert cause in refusal(table, labels=save(tmp_path, as_text(sheet), "sheet.csv"))
 
 
+@pytest.mark.parametrize("choice", [("patient", "dx"), ("2", "1")], ids=["names", "numbers"])
+def test_the_sheet_may_name_its_columns_otherwise_than_the_samples(tmp_path, choice):
+    sheet = save(tmp_path, as_text([["dx", "patient"], *(row[1::-1] for row in BODY)]), "sheet.csv")
+    options = {"labels": sheet, "subject_column": choice[0], "label_column": choice[1]}
+    assert_clean(read(tree(tmp_path, "{subject}/a.txt"), layout="{subject}/*", **options))
+    assert_clean(read(save(tmp_path, as_text([row[0], *row[2:]] for row in cohort_rows())), **options))
+
+
+def test_a_sheet_without_labels_only_adds_metadata(tmp_path):
+    sheet = save(tmp_path, "subject,age\n007,50\n", "sheet.csv")
+    cohort = read(save(tmp_path, as_text(cohort_rows())), labels=sheet)
+    assert_clean(cohort)
+    assert cohort.metadata == {"age": ["50", *[""] * 5]}
+
+
 def test_labels_never_attach_by_guesswork(tmp_path):
     folder = tree(tmp_path, "{subject}/a.txt")
     by_name = save(tmp_path, "file,label\na.txt,healthy\n", "names.csv")

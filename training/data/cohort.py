@@ -63,6 +63,10 @@ def check_cohort(
     problems = [problem for pair in zip(entries, surveys, strict=True) for problem in _row_problems(*pair)]
     if for_training:
         problems += _class_problems(entries, classes, labels, groups)
+        if len(problems) >= len(classes) > 1 and len(set(groups)) == len(classes) and path.is_dir():
+            problems.append(
+                "if each folder is a subject, say where the class is, as in --layout '{label}_*/*'"
+            )
     problems += _mixture_problems(entries, surveys)
     if problems:
         raise InputError(_list_problems(path, problems), "bad_cohort")
@@ -98,7 +102,10 @@ def _require_columns(
             raise InputError(f"{path}: {doubt}", "ambiguous")
         entries[0].load()  # a fault of the file's own says more
         lack, fix = (
-            ("no folder for each class", "Say where the class is, as in --layout '{label}_{subject}.txt'")
+            (
+                f"no folder for each class{has}",
+                "Say where the class is, as in --layout '{label}_{subject}.txt'",
+            )
             if is_folder
             else (f"no `label` column{has}", "Name the column with --label-column")
         )

@@ -74,10 +74,10 @@ def _read_samples(table: Table, path: Path, options: ReadOptions) -> Rows | list
 
 
 @contextmanager
-def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
+def open_table(path: Path, options: ReadOptions, sheet: str | None = None) -> Iterator[Table]:
     """A table that an option names. Any InputError within will name the file."""
     with _open(path) as stream, naming(path):
-        yield read_table(stream, None, _key_columns(options))
+        yield read_table(stream, sheet, _key_columns(options))
 
 
 def _key_columns(options: ReadOptions) -> frozenset[str]:

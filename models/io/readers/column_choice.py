@@ -128,7 +128,9 @@ def _unnamed_axes(values: Floats, columns: list[int], options: ReadOptions) -> l
         if is_index(values[:, first]):
             return [rest[0]]
         if not options.y_column:
-            raise InputError("two columns could be the axis; name them in a header row", "ambiguous")
+            raise InputError(
+                "two columns could be the axis; name them in a header row" + SEPARATE_AXIS, "ambiguous"
+            )
     return ordered if ordered == columns[::2] and len(columns) % 2 == 0 else [first]
 
 

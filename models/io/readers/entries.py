@@ -8,8 +8,6 @@ from functools import partial
 from os.path import exists, isdir, isfile
 from pathlib import Path
 
-import numpy as np
-
 from models.errors import InputError, naming
 from models.io.readers.acquisitions import join_tests
 from models.io.readers.any_format import Contents, open_table, read_contents
@@ -44,7 +42,7 @@ class Finder:
         else:
             found = self._in_file(path, contents or read_contents(path, self._options))
         if self._options.labels:
-            found = self._with_labels(found, self._options.labels)
+            found = list(self._with_labels(found, self._options.labels, path))
         # What could not be read is counted with the rest, so that it does not pass for a mixture of assays.
         found = join_tests(
             [replace(one, assay=self._assay or one.assay) if _has_failed(one) else one for one in found]
@@ -56,20 +54,16 @@ class Finder:
     def _note(self, notes: Iterable[str]) -> None:
         self.notes.update(dict.fromkeys(notes))
 
-    def _with_labels(self, entries: list[Entry], sheet: Path) -> list[Entry]:
+    def _with_labels(self, entries: list[Entry], labels: Path, cohort: Path) -> Iterator[Entry]:
         from models.io.readers.label_sheet import match_rows
 
-        with open_table(sheet, self._options) as table:
+        sheet = None if cohort.suffix.lower() == ".xlsx" else self._options.sheet
+        with open_table(labels, self._options, sheet) as table:
             rows, notes = match_rows(table, entries, self._options)
         self._note(notes)
-        return [
-            replace(
-                one,
-                load=partial(_load_listed, "", one.source, one.load, row),
-                columns={**one.columns, "label": "", **row},
-            )
-            for one, row in zip(entries, rows, strict=True)
-        ]
+        for entry, row in zip(entries, rows, strict=True):
+            load = partial(_load_listed, "", entry.source, entry.load, row)
+            yield replace(entry, load=load, columns={**entry.columns, **row})
 
     def _in_file(self, path: Path, contents: Contents, is_listed: bool = False) -> list[Entry]:
         self.files |= {path, *self._options.files_beside(path.parent)}
@@ -77,26 +71,11 @@ class Finder:
         if isinstance(contents, partial):
             found = [Entry(name, Photo.assay, contents, origin=name)]
         elif isinstance(contents, list):
-            spectra = [spectrum for traces in contents for spectrum in self._spectra(path, traces)]
-            names = [label for traces in contents for label in traces.names or [""] * len(traces.y)]
-            (key,) = self._options.rename(["column"]) if len(set(names)) > 1 else [""]
-            found = [
-                held_entry(
-                    f"{name} spectrum {at + 1}" if spectra[1:] else name,
-                    one,
-                    {key: names[at]} if key else {},
-                    name,
-                )
-                for at, one in enumerate(spectra)
-            ]
-            if len({len(traces.x) for traces in contents}) == 1:
-                found = self._without_summaries(found, np.concatenate([traces.y for traces in contents]))
+            found = self._in_columns(path, contents)
         elif contents.traces:
-            found = list(_in_rows(name, contents, self._spectra(path, contents.traces)))
-            found = self._without_summaries(found, contents.traces.y)
+            found = self._in_rows(name, contents, self._spectra(path, contents.traces), contents.traces.y)
         elif contents.tiles is not None:
-            found = list(_in_rows(name, contents, [TileDimensions(row) for row in contents.tiles]))
-            found = self._without_summaries(found, contents.tiles)
+            found = self._in_rows(name, contents, list(map(TileDimensions, contents.tiles)), contents.tiles)
         elif is_listed:
             raise InputError(f"{path}: it is a list of files, not a sample", "wrong_kind")
         else:
@@ -104,11 +83,32 @@ class Finder:
         self._assay = found[0].assay
         return found
 
+    def _in_columns(self, path: Path, contents: list[Traces]) -> list[Entry]:
+        spectra = [spectrum for traces in contents for spectrum in self._spectra(path, traces)]
+        names = [name for traces in contents for name in traces.names or [""] * len(traces.y)]
+        (key,) = self._options.rename(["column"], numbered=False) if len(set(names)) > 1 else [""]
+        found = []
+        for number, (spectrum, name) in enumerate(zip(spectra, names, strict=True), 1):
+            source = f"{path} spectrum {number}" if len(spectra) > 1 else str(path)
+            found.append(held_entry(source, spectrum, {key: name} if key else {}, str(path)))
+        return found if contents[1:] else self._without_summaries(found, contents[0].y)
+
+    def _in_rows(self, name: str, rows: Rows, samples: Sequence[Sample], values: Floats) -> list[Entry]:
+        found = []
+        for at, (number, columns, sample) in enumerate(zip(rows.numbers, rows.columns, samples, strict=True)):
+            row = f"{name} row {number}"
+            try:
+                if at in rows.faults:
+                    raise InputError(rows.faults[at], "damaged")
+                found.append(held_entry(row, with_columns(sample, columns), columns, row))
+            except InputError as error:
+                found.append(_failed(row, sample.assay, InputError(f"{row}: {error}", error.code), columns))
+        return self._without_summaries(found, values)
+
     def _without_summaries(self, entries: list[Entry], values: Floats) -> list[Entry]:
         found = find_summaries(values, [entry.columns.get("label", "") for entry in entries])
         self._note(
-            f"{entries[at].source} was left out: it is a sum, mean or other summary of the rest."
-            for at in sorted(found)
+            f"{entries[at].source} was left out: it sums up other spectra or rows." for at in sorted(found)
         )
         return [entry for at, entry in enumerate(entries) if at not in found]
 
@@ -144,22 +144,9 @@ class Finder:
             yield _failed(name, assay, InputError(f"{prefix}{error}", error.code), columns)
             return
         for entry in inside:
-            own = {
-                key: value for key, value in entry.columns.items() if key != "test"
-            }  # its tests are joined
+            own = {key: cell for key, cell in entry.columns.items() if key != "test"}  # those are joined
             load = partial(_load_listed, prefix, file, entry.load, columns)
             yield Entry(entry.source if inside[1:] else name, entry.assay, load, {**own, **columns}, name)
-
-
-def _in_rows(name: str, rows: Rows, samples: Sequence[Sample]) -> Iterator[Entry]:
-    for at, (number, columns, sample) in enumerate(zip(rows.numbers, rows.columns, samples, strict=True)):
-        row = f"{name} row {number}"
-        try:
-            if at in rows.faults:
-                raise InputError(rows.faults[at], "damaged")
-            yield held_entry(row, with_columns(sample, columns), columns, row)
-        except InputError as error:
-            yield _failed(row, sample.assay, InputError(f"{row}: {error}", error.code), columns)
 
 
 def _load_listed(

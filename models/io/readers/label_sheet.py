@@ -19,7 +19,7 @@ def match_rows(
     table: Table, entries: Sequence[Entry], options: ReadOptions
 ) -> tuple[list[Columns], list[str]]:
     """(the sheet's row for each entry, which is empty if it has none; notes)."""
-    headers = (Header(row, options.rename(column_names(row)), []) for row in table.head)
+    headers = (Header(row, options.rename(column_names(row), numbered=True), []) for row in table.head)
     header = next((header for header in headers if KEY_COLUMNS.intersection(header.names)), None)
     if header is None:
         raise InputError("it has no `label` column; name that column with --label-column", "no_label")

@@ -35,15 +35,20 @@ class ReadOptions:
     rows_are_subjects: bool = False
     subjects_by_class: bool = False
 
-    def rename(self, names: list[str]) -> list[str]:
-        """With the chosen columns as `subject` and `label`. A column that had such a name loses it."""
+    def rename(self, names: list[str], *, numbered: bool | None = None) -> list[str]:
+        """With the chosen columns as `subject` and `label`. A column that had such a name loses it.
+
+        A column's number means the sheet of labels if there is one, and otherwise the table of samples.
+        """
+        numbered = not self.labels if numbered is None else numbered
         for role, choice in (("subject", self.subject_column), ("label", self.label_column)):
             if choice:
-                keys = map(str, range(1, len(names) + 1)) if choice.isdecimal() else map(fold, names)
-                names = [
-                    role if key == fold(choice) else "" if name == role else name
-                    for key, name in zip(keys, names, strict=True)
-                ]
+                is_number = choice.isdecimal()
+                keys = [str(at) * numbered if is_number else fold(name) for at, name in enumerate(names, 1)]
+                # The sheet and the samples are matched by subject, and only one of them may call it otherwise.
+                if fold(choice) in keys or not (self.labels and role == "subject"):
+                    pairs = zip(keys, names, strict=True)
+                    names = [role if key == fold(choice) else name * (name != role) for key, name in pairs]
         return names
 
     def files_beside(self, folder: Path) -> set[Path]:
@@ -69,7 +74,7 @@ _FILE_OPTIONS = [
         "--x-unit", type=click.Choice([SHIFT, NM, PIXEL]), help="The axis's unit, whatever the file says."
     ),
     click.option(
-        "--laser-nm", type=click.FloatRange(*LASER_RANGE_NM), help="Laser wavelength, for an axis in nm."
+        "--laser-nm", type=click.FloatRange(*LASER_RANGE_NM), help="For an axis in nm: the laser line."
     ),
     click.option(
         "--pixel-to-shift", callback=_coefficients, metavar="C0,C1,...", help="Polynomial from pixel to cm-1."
@@ -85,15 +90,9 @@ _FILE_OPTIONS = [
 _COHORT_OPTIONS = [
     click.option("--subject-column", metavar="NAME|NUMBER", help="The column that says whose sample it is."),
     click.option("--label-column", metavar="NAME|NUMBER", help="The column that gives the class."),
-    click.option(
-        "--layout", metavar="PATTERN", help="A folder's paths, such as '{label}/{day}/{subject}/*.txt'."
-    ),
-    click.option(
-        "--labels", metavar="SHEET", type=Path, help="A table of labels, by `file` or by `subject`."
-    ),
-    click.option(
-        "--rows-are-subjects", is_flag=True, help="Each row, or file in a folder, is another subject."
-    ),
+    click.option("--layout", metavar="PATTERN", help="Such as '{label}/{day}/{subject}/*.txt'."),
+    click.option("--labels", metavar="SHEET", type=Path, help="A table of labels, by file or subject."),
+    click.option("--rows-are-subjects", is_flag=True, help="Each row or file is another subject."),
     click.option("--subjects-by-class", is_flag=True, help="One code in two classes means two subjects."),
 ]
 
