@@ -87,25 +87,19 @@ class Instruments:
             except Fault as fault:
                 log.warning("%s", fault)
 
-    def listen(self, on_button: Callable[[str], None], on_scan: Callable[[str], None]) -> list[Fault]:
-        """Calls back on other threads. Returns the faults of inputs that do not work yet; `check_parts` retries."""
+    def listen(self, on_button: Callable[[str], None], on_scan: Callable[[str], None]) -> None:
+        """Calls back on other threads. The buttons work from the first `check_parts` that can claim their pins."""
         self._hardware.listen_to_scanner(on_scan)
-        inputs = [
-            Part(
-                "buttons", None, probe=partial(listen_to_buttons, self.pins, self.config.buttons, on_button)
-            ),
+        claim_buttons = partial(listen_to_buttons, self.pins, self.config.buttons, on_button)
+        self._parts[:0] = [
+            Part("buttons", None, probe=claim_buttons),
             Part("scanner", None, self._hardware.require_scanner),
         ]
-        self._parts += inputs
-        self.part_faults = tuple(filter(None, map(Part.check, inputs)))
-        return [each.fault for each in self.part_faults]
 
     def check_parts(self) -> tuple[PartFault, ...]:
         """For between captures. It also turns off a laser that lit by itself, as a new Cobolt does at power-up."""
         self.part_faults = tuple(filter(None, map(Part.check, self._parts)))
         return self.part_faults
-
-    keep_dark = check_parts
 
     def measure_breath(
         self, band: Band, seconds: float, on_flow: OnFlow, cancel: threading.Event | None = None
