@@ -175,7 +175,7 @@ def _audience(group: str | None) -> str:
 def _release_line(release: "ReleaseSummary") -> str:
     marks = [
         *(["simulated"] if release.simulated else []),
-        *(f"--allow-{item.partition(':')[0]}" for item in release.overrides),
+        *(f"--allow-{item.partition(':')[0].replace('_', '-')}" for item in release.overrides),
     ]
     start = f"  {release.release:>3}  {release.published[:10]}  {release.assay:<8} {release.model}"
     return f"{start}  {release.state}, for {_audience(release.group)}" + "".join(

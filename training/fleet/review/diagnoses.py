@@ -13,7 +13,7 @@ from models.assays.table import ASSAYS
 from models.errors import InputError, naming
 from models.records.identity import code_key, fold, respell
 from training.fleet.db.results import lock_results
-from training.fleet.db.schema import IS_DOUBTFUL, devices, results
+from training.fleet.db.schema import IS_DOUBTFUL, UNREADABLE, devices, results
 from training.fleet.register import checked_name
 from training.fleet.review.classes import is_placeholder, known_classes, lookalike
 from training.fleet.review.diagnosis_sheet import Line
@@ -113,7 +113,8 @@ class _Tests:
         columns = results.c["id", "subject", "subject_key", "site", "person", "assay", "device", "diagnosis"]
         query: Select[Any] = select(*columns, IS_DOUBTFUL.label("doubtful"), devices.c.name_key).join(devices)
         self.by_id: dict[str, Row[Any]] = {
-            row.id: row for row in connection.execute(query.where(results.c.outcome != "fault"))
+            row.id: row
+            for row in connection.execute(query.where(results.c.outcome.not_in(["fault", UNREADABLE])))
         }
         self._by_subject, self._by_person = defaultdict(list), defaultdict(list)
         for row in self.by_id.values():

@@ -151,7 +151,7 @@ def _test_page(connection: Connection, result: Row[Any], history: History, probl
         history=history,
         missed=_missed(history),
         problem=problem,
-        others=_claims().open(g.user.name, result.id),
+        others=[] if record.decision or result.diagnosis else _claims().open(g.user.name, result.id),
         tiles=pictures.tile_map(record.explanation),
         has_sample=bool(connection.scalar(select(samples.c.digest).where(samples.c.digest == record.sample))),
         similar=similar_cases(connection, result, visible()),
