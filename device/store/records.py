@@ -24,6 +24,7 @@ from models.records.stored import (
 
 _CODES = ("subject", "operator", "lot")
 _split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_record = msgspec.json.Decoder(CurrentRecord).decode
 
 
 def amend(
@@ -66,9 +67,12 @@ def as_record(store: Store, event: Event) -> CurrentRecord:
 
 
 def all_records(store: Store, *, brief: bool = False) -> Iterator[CurrentRecord]:
-    """Oldest first. A `brief` one lacks its explanation and capture, which take most of the time to read."""
-    for event, changed in _scan(store, ("explanation", "capture") if brief else ()):
-        yield as_record(store, event) if changed else apply_amendments(event)
+    """Oldest first. A `brief` one is for a listing: it may lack the details that take most of the time to read."""
+    for event, changed in _scan(store, ("explanation", "capture", "drift") if brief else ()):
+        if changed:
+            yield as_record(store, event)
+        else:
+            yield _read_briefly(event) if brief else apply_amendments(event)
 
 
 def all_records_as_json(store: Store) -> Iterator[str]:
@@ -79,7 +83,7 @@ def all_records_as_json(store: Store) -> Iterator[str]:
         if not field.required and field.default is not msgspec.UNSET
     }
     for event, changed in _scan(store):
-        if changed or "\\ud" in event.text:  # msgspec refuses half a surrogate pair
+        if changed:
             yield json.dumps(as_record(store, event).to_json())
         else:
             fields = _split_fields(event.text)
@@ -103,11 +107,17 @@ def subject_records(store: Store, subject: str) -> Iterator[CurrentRecord]:
             yield record
 
 
+def _read_briefly(event: Event) -> CurrentRecord:
+    """In one step, which drops the fields that this release does not know."""
+    record = _decode_record(msgspec.json.encode(event.stamp())[:-1] + b"," + event.text[1:].encode())
+    return replace(record, label=None) if f'"{FINDING_ONLY}":true' in event.text else record
+
+
 def _scan(store: Store, without: Sequence[str] = ()) -> Iterator[tuple[Event, bool]]:
-    """Each record's event, and whether a later event has amended it or put it in doubt."""
+    """Each record's event, and whether it needs `as_record`, as when a later event has changed it."""
     changed = {Amendment.from_text(event.text).record for event in store.events(AMENDMENT)}
     for event in store.events(KINDS[DriftAlarm]):
         changed.update(DriftAlarm.from_text(event.text).in_doubt)
     for event in store.events(RECORD, without):
-        yield event, event.id in changed
+        yield event, event.id in changed or "\\ud" in event.text  # msgspec refuses half a surrogate pair
     store.check_end()

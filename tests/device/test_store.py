@@ -183,6 +183,7 @@ def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint
     rows = list(csv.DictReader(io.StringIO(breathprint("results", "--state", state.path, "--csv").stdout)))
     assert [row["id"] for row in rows] == [record["id"] for record in expected]
     assert [json.loads(row["probabilities"]) for row in rows] == [item["probabilities"] for item in expected]
+    assert (rows[-2]["finding"], rows[-2]["label"]) == ("negative", "")
     assert rows[-3]["subject"] == '\'=1+1,"é"'
     lines = breathprint("results", "--state", state.path).stdout
     assert lines.count("[simulated]") == 43
