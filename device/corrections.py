@@ -17,6 +17,7 @@ def correct_record(store: Store, config: Config, job: AmendRecord) -> CurrentRec
     """An expiry is also remembered for the lot's later tests. Raises InputError."""
     if not job.reason.strip():
         raise InputError("a correction needs a reason")
+    operator = require_code(config, CodeKind.BADGE, job.operator).text
     record = find_record(store, complete_id(store, job.record))
     changes = Changes(
         subject=UNSET if job.subject is None else require_code(config, CodeKind.SUBJECT, job.subject).text,
@@ -26,9 +27,9 @@ def correct_record(store: Store, config: Config, job: AmendRecord) -> CurrentRec
     )
     if job.lot is not None or job.expiry is not None:
         entered = require_lot(config, record.lot if job.lot is None else job.lot, job.expiry)
-        lot = keep_lot(store, config, record.assay, entered, job.operator, job.supervisor)
+        lot = keep_lot(store, config, record.assay, entered, operator, job.supervisor)
         changes = replace(changes, lot=UNSET if job.lot is None else lot.code, expiry=lot.expiry)
     if not changes.given():
         raise InputError("a correction must change something")
-    amend(store, record.id, changes, by=job.operator, reason=job.reason)
+    amend(store, record.id, changes, by=operator, reason=job.reason)
     return find_record(store, record.id)

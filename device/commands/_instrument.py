@@ -1,20 +1,23 @@
 """What the commands that use the instruments share. They go through the daemon if one is running."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from device.commands._options import config_option, state_option
-from device.control import NotRunning, request_job, request_status
 from device.errors import DeviceError
-from device.replies import Status
-from device.requests import Calibrate, OverrideLock, Request, RunControl
 from device.state_folder import StateFolder
 from models.errors import InputError
 from models.io.console import print_json, printable
-from models.records.quality import QualityRun
+
+if TYPE_CHECKING:
+    from device.replies import Status
+    from device.requests import Calibrate, OverrideLock, Request, RunControl
+    from models.records.quality import QualityRun
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,6 +34,8 @@ def device_options(command: F) -> F:
 
 def daemon_status(state: StateFolder, emulate: bool) -> Status | None:
     """None if no daemon is running."""
+    from device.control import NotRunning, request_status
+
     try:
         status = request_status(state)
     except NotRunning:
@@ -45,6 +50,9 @@ def daemon_status(state: StateFolder, emulate: bool) -> Status | None:
 def run_job(
     state: StateFolder, config_path: Path | None, emulate: bool, job: Calibrate | RunControl | OverrideLock
 ) -> QualityRun:
+    from device.control import request_job
+    from models.records.quality import QualityRun
+
     if not job.operator:
         raise click.UsageError("give --operator, for the audit trail")
     if daemon_status(state, emulate):

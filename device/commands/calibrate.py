@@ -1,23 +1,25 @@
 """`breathprint calibrate`"""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from device.commands._instrument import device_options, optional_operator, print_run, run_job
 from device.commands._options import supervisor_option
-from device.config import load_config
-from device.requests import Calibrate
 from device.state_folder import StateFolder
 from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.io.console import json_option
 from models.io.readers.options import ReadOptions, file_options
 from models.records.assay import Assay, Standard
-from models.records.quality import Calibration, QualityRun
+
+if TYPE_CHECKING:
+    from models.records.quality import Calibration, QualityRun
 
 
 @click.command()
@@ -59,6 +61,7 @@ def command(
     if assay == "filter" and (substance or recording):
         raise click.UsageError("--substance and --file are for the spectrum assay")
     from device.quality.messages import FAR_CAUSES
+    from device.requests import Calibrate
 
     run: QualityRun
     if recording:
@@ -80,9 +83,11 @@ def command(
 def _check_recording(
     path: Path, reading: ReadOptions, substance: Standard | None, config_path: Path | None
 ) -> Calibration:
+    from device.config import load_config
     from device.quality.references import ShiftStandard
     from device.quality.runs import Failure
     from models.io.readers import read_entries
+    from models.records.quality import Calibration
     from models.records.samples import Spectrum
 
     limits = load_config(config_path).controls

@@ -1,6 +1,9 @@
 """`breathprint qc`"""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,13 +15,14 @@ from device.commands._instrument import (
     run_job,
 )
 from device.commands._options import supervisor_option
-from device.requests import OverrideLock, RunControl
 from device.state_folder import StateFolder
 from models.assays.table import ASSAYS
 from models.io.console import json_option, print_json, printable
 from models.records.assay import Assay
-from models.records.details import DriftAlarm
-from models.records.quality import ControlStatus
+
+if TYPE_CHECKING:
+    from models.records.details import DriftAlarm
+    from models.records.quality import ControlStatus
 
 
 @click.command()
@@ -47,6 +51,8 @@ def command(
 
     The control is the shift standard, or a blank filter. Put it in the holder and close the lid first.
     """
+    from device.requests import OverrideLock, RunControl
+
     if assay:
         job = (
             RunControl(assay, operator)

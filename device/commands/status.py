@@ -1,14 +1,18 @@
 """`breathprint status`"""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from device.commands._options import state_option
-from device.control import request_status
-from device.replies import Status
 from device.state_folder import StateFolder
 from models.io.console import json_option, print_json, printable
+
+if TYPE_CHECKING:
+    from device.replies import Status
 
 
 @click.command()
@@ -16,6 +20,8 @@ from models.io.console import json_option, print_json, printable
 @json_option
 def command(state: StateFolder, as_json: bool) -> None:
     """Say whether the device is ready, and with which models. Exits with 0 once it is."""
+    from device.control import request_status
+
     status = request_status(state)
     if as_json:
         print_json(status.to_json())

@@ -6,12 +6,9 @@ import click
 
 from device.commands._options import operator_option, state_option, supervisor_option
 from device.commands._records import record_line
-from device.control import request_job
-from device.requests import RunTest
 from device.state_folder import StateFolder
 from models.assays.table import ASSAYS
 from models.io.console import json_option, print_json, printable
-from models.records.codes import FINDINGS
 
 
 @click.command()
@@ -28,6 +25,10 @@ from models.records.codes import FINDINGS
 @json_option
 def command(state: StateFolder, as_json: bool, **fields: Any) -> None:
     """Test the sample in the holder, and store the outcome."""
+    from device.control import request_job
+    from device.requests import RunTest
+    from models.records.codes import FINDINGS
+
     record = request_job(state, RunTest(**fields))
     if as_json:
         print_json(record.to_json())

@@ -5,8 +5,6 @@ import getpass
 import click
 
 from device.commands._options import state_option
-from device.control import NotRunning, request
-from device.requests import RebuildStore
 from device.state_folder import StateFolder
 from models.io.console import json_option, print_json, printable
 
@@ -19,6 +17,8 @@ from models.io.console import json_option, print_json, printable
 @json_option
 def command(state: StateFolder, rebuild: bool, as_json: bool) -> None:
     """Check the database, the audit trail and the raw samples. Exits with 1 if any is damaged."""
+    from device.control import NotRunning, request
+    from device.requests import RebuildStore
     from device.store.verify import rebuild_store, verify_store
 
     rebuilt = None
