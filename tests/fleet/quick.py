@@ -13,7 +13,7 @@ from device.updates import activation, fleet_models
 from device.updates.self_test import load_checked
 
 
-def self_test_here(path):
+def self_test_here(path, device=None):
     bundle = load_checked(path).bundle
     return activation.CheckedModel(model=bundle.id, assay=bundle.assay, simulated=bundle.simulated)
 

@@ -103,7 +103,7 @@ def test_the_files_key_cannot_set_the_clock_of_a_device_that_has_joined(programm
     monkeypatch.setattr("device.clock._is_vouched_for", lambda: False)
     programme.gather(device)
     device.sync(programme.stick)
-    forged = Channel.at_device(from_the_file(device)).seal(TO_DEVICE, {"time": time.time() + 30 * 86400})
+    forged = Channel.at_device(from_the_file(device)).seal(TO_DEVICE, {"time": time.time() + 5 * 86400})
     programme.on_stick("letters/*")[0].write_bytes(forged)
     device.sync(programme.stick)
     with Store(device.state) as store:

@@ -241,14 +241,17 @@ def test_a_wrong_clock_blocks_no_update(programme, device, set_clocks, route, da
     assert not now.trusted and now.utc > datetime.now(UTC) - timedelta(hours=1)
 
 
-def test_the_fleets_time_is_remembered_at_1970_unless_it_is_absurd(programme, tmp_path, set_clocks):
+def test_the_fleets_time_is_taken_at_1970_once_confirmed_unless_it_is_absurd(programme, tmp_path, set_clocks):
     set_clocks(device=-time.time() / DAY_S)
     device = programme.enrol()
     set_clocks(host=30_000)
     bring(programme, device, status=1)
     assert device_time(device).utc < datetime.now(UTC) - timedelta(days=30)
+    device.do("clock", "--accept", "--operator", "OP", status=2)
     set_clocks(host=0)
-    bring(programme, device)
+    assert bring(programme, device)["pending_time"]
+    assert device_time(device).utc < datetime.now(UTC) - timedelta(days=30)
+    device.do("clock", "--accept", "--operator", "OP")
     assert abs(device_time(device).utc - datetime.now(UTC)) < timedelta(hours=1)
 
 
