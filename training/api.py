@@ -80,12 +80,16 @@ class TrainingRun(EvaluationRun):
 def read_cohort(path: str | Path, **options: Any) -> Cohort:
     """Takes the commands' reading options, such as `subject_column="patient"`. Raises InputError."""
     options |= {name: Path(options[name]) for name in ("axis", "labels") if options.get(name)}
+    options |= {name: str(value) for name, value in options.items() if name.endswith("_column") and value}
     return cohorts.read_cohort(Path(path), ReadOptions(**options), for_training=False)
 
 
 def train(cohort: Cohort | Iterable[Cohort], **settings: Any) -> TrainingRun:
     """Takes the command's settings, such as `negative=["healthy"]`. Each of several cohorts counts as a site."""
-    whole = cohort if isinstance(cohort, Cohort) else merge_cohorts(list(cohort))
+    given = [cohort] if isinstance(cohort, Cohort) else list(cohort) if isinstance(cohort, Iterable) else []
+    if not given or not all(isinstance(item, Cohort) for item in given):
+        raise InputError("train takes a cohort, or a list of them, from read_cohort or make_cohort")
+    whole = merge_cohorts(given)
     # Sums in another order would round otherwise, and the model's id must not depend on the machine's cores.
     with threadpool_limits(1):
         trained, assessment, verdict = with_verdict(fitting.train(whole, checked_settings(settings)))
@@ -102,6 +106,10 @@ def evaluate(
 ) -> EvaluationRun:
     """Judges a saved model, leaving out its training subjects. A failure is noted in a file beside the bundle."""
     checked_settings({"acquisitions": acquisitions, "prevalence": prevalence})
+    if not isinstance(bundle, str | Path) or not isinstance(cohort, Cohort):
+        raise InputError(
+            "evaluate takes the path of a saved bundle, and a cohort from read_cohort or make_cohort"
+        )
     path = Path(bundle)
     model, other = load_model(path), None
     if acquisitions:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from models.api import load_model, make_spectra
+from models.api import Photo, load_model, make_spectra
 from models.io.cohort_writer import write_cohort
 from tests.models.readers.made import X, Y
 from training.api import InputError, evaluate, make_cohort, read_cohort, train
@@ -75,6 +75,7 @@ def test_matlabs_cells_and_whole_floats_become_plain_names():
     ("changes", "cause"),
     [
         ({"data": Y.T}, "transpose"),
+        ({"data": [Photo(Y)] * 6}, "uint8 or uint16"),
         ({"shift_cm1": None}, "give the axis"),
         ({"subjects": "subject"}, "rows_are_subjects=True"),
         ({"labels": LABELS[1:]}, "one value for each of the 6 rows"),
@@ -91,3 +92,9 @@ def test_bad_data_is_refused_with_its_cause(changes, cause):
 def test_bad_settings_are_refused_by_name(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         train(make_cohort(Y, shift_cm1=X, labels=LABELS, subjects=SUBJECTS), **settings)
+
+
+def test_a_path_is_not_taken_for_a_cohort():
+    for call in (lambda: train("study"), lambda: evaluate("a.bundle", "study")):
+        with pytest.raises(InputError, match="read_cohort or make_cohort"):
+            call()

@@ -15,7 +15,7 @@ from models.io.readers.entries import held_entry
 from models.io.readers.options import ReadOptions
 from models.io.readers.sample_columns import with_columns
 from models.io.readers.traces import is_index
-from models.records.samples import Sample
+from models.records.samples import Photo, Sample
 from training.data.cohort import Cohort, check_cohort
 from training.data.subjects import assign_subjects
 
@@ -82,6 +82,9 @@ def _split_frame(frame: Any, shift_cm1: ArrayLike | None) -> tuple[ArrayLike, Ar
 
 def _samples(data: Any, shift_cm1: ArrayLike | None) -> Sequence[Sample]:
     if isinstance(data, list | tuple) and data and all(isinstance(item, Sample) for item in data):
+        for pixels in (item.pixels for item in data if isinstance(item, Photo)):
+            if pixels.ndim != 2 or pixels.dtype not in (np.uint8, np.uint16):
+                raise InputError("a photo's pixels must be a (height, width) array of uint8 or uint16")
         return data
     if shift_cm1 is None:
         raise InputError("give the axis of the spectra, as shift_cm1=")
