@@ -44,8 +44,8 @@ class SubjectTest:
     def run(self, progress: Progress, cancel: threading.Event, next_spot: NextSpot | None) -> CurrentRecord:
         """Raises InputError for a lot that has expired. A lock or an instrument's fault is stored as a record."""
         store, config, job = self.store, self.rig.config, self.job
-        if store.state.free_mb() < config.min_free_mb:
-            prune(store, None, until_free_mb=config.min_free_mb + PRUNE_HEADROOM_MB)
+        if (lacking_mb := config.min_free_mb - store.state.free_mb()) > 0:
+            prune(store, None, wanted_mb=lacking_mb + PRUNE_HEADROOM_MB)
         lot = Lot(job.lot, read_expiry(job.expiry) if job.expiry else None)
         lot = keep_lot(store, config, job.assay, lot, job.operator, job.supervisor)
         if lot.expiry and lot.expiry < local_today(store, config):

@@ -1,9 +1,10 @@
 """Freeing space by deleting raw samples of which a copy is known to be elsewhere. No record is ever deleted."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from device.store.samples import MAX_SENT_BYTES, delete_sample, sample_bytes
+from device.store.samples import MAX_SENT_BYTES, delete_samples, sample_bytes
 from device.store.store import Store
 from models.records.details import Exported, Pruned
 
@@ -26,16 +27,17 @@ def prunable(store: Store, *, exported: bool) -> Iterator[tuple[str, int]]:
             yield digest, size
 
 
-def prune(store: Store, operator: str | None, *, until_free_mb: int | None = None) -> Pruned:
-    """With no operator it is automatic, and relies on the fleet's copies alone."""
-    samples = freed_bytes = 0
+def prune(store: Store, operator: str | None, *, wanted_mb: float = math.inf) -> Pruned:
+    """Stops once `wanted_mb` is freed. With no operator it is automatic, and relies on the fleet's copies alone."""
+    digests, freed_mb = [], 0.0
     for digest, size in prunable(store, exported=operator is not None):
-        if until_free_mb is not None and store.state.free_mb() >= until_free_mb:
+        if freed_mb >= wanted_mb:
             break
-        delete_sample(store.state, digest)
-        samples, freed_bytes = samples + 1, freed_bytes + size
-    pruned = Pruned(operator=operator, samples=samples, freed_mb=round(freed_bytes / 2**20, 1))
-    if samples:
+        digests.append(digest)
+        freed_mb += size / 2**20
+    delete_samples(store.state, digests)
+    pruned = Pruned(operator=operator, samples=len(digests), freed_mb=round(freed_mb, 1))
+    if digests:
         store.append(pruned)
     return pruned
 

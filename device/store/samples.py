@@ -1,6 +1,7 @@
 """Raw samples, one file each, so that the database stays small enough to check at every start."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from device.errors import DeviceError
@@ -49,12 +50,15 @@ def sample_bytes(state: StateFolder, digest: str) -> int:
         return 0
 
 
-def delete_sample(state: StateFolder, digest: str) -> None:
-    """First leaves an empty file, which tells a pruned sample from a lost one and fits even on a full disk."""
-    path = _path(state, digest)
-    path.with_suffix(_PRUNED).touch(PRIVATE_FILE)
-    sync_folder(path.parent)
-    path.unlink(missing_ok=True)
+def delete_samples(state: StateFolder, digests: Iterable[str]) -> None:
+    """First leaves an empty file for each, which tells a pruned sample from a lost one and fits on a full disk."""
+    paths = [_path(state, digest) for digest in digests]
+    for path in paths:
+        path.with_suffix(_PRUNED).touch(PRIVATE_FILE)
+    for folder in {path.parent for path in paths}:
+        sync_folder(folder)
+    for path in paths:
+        path.unlink(missing_ok=True)
 
 
 def _path(state: StateFolder, digest: str) -> Path:

@@ -166,6 +166,7 @@ def test_an_export_is_a_copy_while_it_exists_and_the_device_is_in_no_fleet(devic
 def test_a_device_that_runs_low_prunes_the_oldest_acknowledged_samples(device, monkeypatch):
     records = [device.test(f"S{number}") for number in range(4)]
     monkeypatch.setattr(StateFolder, "free_mb", lambda _: 430 - 60 * len(device.samples()))
+    monkeypatch.setattr("device.store.prune.sample_bytes", lambda *_: 60 << 20)
     assert device.test().code == "disk_low"
     device.acknowledge(*records)
     new = device.test()

@@ -27,7 +27,7 @@ from tests.fleet.programme import PASSPHRASE, Device, Programme, run
 from training.fleet.folder import open_fleet
 from training.fleet.releases import repository
 from training.fleet.releases.signing import Signer
-from training.fleet.sync import intake
+from training.fleet.sync import replies
 
 REAL_SELF_TEST = activation.self_test
 DAY_S = 86400
@@ -52,7 +52,7 @@ def set_clocks(monkeypatch):
                 now=lambda zone: datetime.now(zone) + timedelta(host), fromisoformat=datetime.fromisoformat
             )
             monkeypatch.setattr(repository, "datetime", moved)
-            monkeypatch.setattr(intake, "time", SimpleNamespace(time=lambda: time.time() + host * DAY_S))
+            monkeypatch.setattr(replies, "time", SimpleNamespace(time=lambda: time.time() + host * DAY_S))
         if device is not None:
             moved = SimpleNamespace(time=lambda: time.time() + device * DAY_S, monotonic=time.monotonic)
             monkeypatch.setattr(clock, "time", moved)
