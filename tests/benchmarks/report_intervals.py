@@ -7,6 +7,7 @@ difference between the two that should hold 0 in 95% of splits.
 
 import math
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from training.data.folds import subject_folds
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.overlap import Overlap
+from training.evaluate.verdict import judge
 from training.evaluate.warnings import find_warnings
 from training.fit.train import train
 
@@ -23,6 +25,7 @@ STUDY = True
 SPLITS = 30
 SHUFFLES = 30
 NOISE_TRIALS = 300
+ADVICE_SEEDS = 3
 TARGET = 0.9
 
 
@@ -42,7 +45,7 @@ def agrees(stated, found):
 
 
 def splits(cohort):
-    pairs = {"accuracy": [], "label_accuracy": []}
+    pairs, unfit = {"accuracy": [], "screening.auc": []}, np.zeros(2, int)
     for seed in range(SPLITS):
         held = subject_folds(cohort.labels, cohort.groups, 1000 + seed, 3) == 0
         seen, unseen = subset(cohort, ~held), subset(cohort, held)
@@ -50,8 +53,12 @@ def splits(cohort):
         stated = Assessment.of_training(seen, trained)
         found = Assessment.of_new_cohort(Cases.analyzed(unseen, trained.model), Overlap.none(int(held.sum())))
         for name, both in pairs.items():
-            if all(pair := (getattr(stated, name), getattr(found, name))):
+            if all(pair := (attrgetter(name)(stated), attrgetter(name)(found))):
                 both.append(pair)
+        unfit += [
+            "missed_target" in {item.code for item in judge(each).objections} for each in (stated, found)
+        ]
+    print(f"Called unfit for a missed target: {unfit[0]} by train and {unfit[1]} by evaluate, of {SPLITS}")
     for name, both in pairs.items():
         if not both:
             print(f"{name}: no split has it on both sides")
@@ -98,6 +105,25 @@ def shuffles(cohort):
     print(f"{NOISE_TRIALS} draws of four random metadata columns raise: {alarms}")
 
 
+def advice():
+    """What the verdict advises, beside what following it gives with other folds."""
+    serum, saliva = public_cohort("serum_covid"), public_cohort("saliva_neuro")
+    for seed in range(ADVICE_SEEDS):
+        other = Assessment.of_training(serum, train(serum, TrainOptions(seed=seed))).better_negative
+        negative = tuple(serum.classes[label] for label in other.negative)
+        found = train(serum, TrainOptions(seed=100 + seed, negative=negative)).model.bundle.evaluation
+        print(f"serum_covid, negative {negative}: {other.coverage:.1%} advised, {found.coverage:.1%} found")
+        most = Assessment.of_training(saliva, train(saliva, TrainOptions(seed=seed))).pooling_gains[-1]
+        found = train(
+            saliva, TrainOptions(seed=100 + seed, acquisitions=most.acquisitions)
+        ).model.bundle.evaluation
+        print(
+            f"saliva_neuro, {most.acquisitions} acquisitions: accuracy {most.accuracy.value:.1%} advised, "
+            f"{found.accuracy:.1%} found",
+            flush=True,
+        )
+
+
 def main():
     cohort = public_cohort("saliva_neuro")
     cohort = subset(
@@ -105,3 +131,4 @@ def main():
     )  # all 70 subjects, in a quarter of the time
     splits(cohort)
     shuffles(cohort)
+    advice()

@@ -1,9 +1,12 @@
 """Two models on the same tests, with paired intervals."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from models.analysis.decision import disease_log_odds
+from models.records.identity import fold
 from models.records.samples import Bools
 from training.evaluate.cases import Cases
 from training.evaluate.roc import auc, auc_difference
@@ -23,7 +26,7 @@ class Difference:
 class Against:
     model: str  # the second one
     changed: int  # samples that the two answer differently
-    same_question: bool  # both give findings, and have the same classes on each side
+    same_question: bool  # their findings can be compared
     figures: dict[str, Difference]
 
 
@@ -49,22 +52,46 @@ def compare_models(first: Cases, second: Cases) -> Against:
     add_share("wrong", "Samples with a wrong result", (first.wrong, second.wrong), everyone, False)
     add_share("invalid", "Invalid samples", (~first.valid, ~second.valid), everyone, False)
     add_share("accuracy", "Likeliest class right", (first.right, second.right), valid, True)
-    sick, well = first.sick, first.well
-    same_sides = np.array_equal(sick, second.sick) and np.array_equal(well, second.well)
-    if first.screening and second.screening and same_sides:
-        positive, negative = (first.positive, second.positive), (first.negative, second.negative)
-        add_share("flagged", "With disease, called positive", positive, sick, True)
-        add_share("missed", "With disease, called negative", negative, sick, False)
-        add_share("cleared", "Without disease, called negative", negative, well, True)
-        add_share("false_alarms", "Without disease, called positive", positive, well, False)
-        among = valid & first.known
-        one = first.screening.log_odds(first.log_probabilities[among])
-        other = second.screening.log_odds(second.log_probabilities[among])
-        truth = sick[among], first.groups[among]
-        if (gap := auc_difference(one, other, *truth)) and (area := auc(one, *truth)):
-            add("auc", "Area under the ROC curve", (area.value, area.value - gap.value), gap, True)
-    changed = sum(
-        (a.outcome, a.finding, a.label) != (b.outcome, b.finding, b.label)
-        for a, b in zip(first.records, second.records, strict=True)
-    )
-    return Against(second.bundle.id, changed, "missed" in figures or "cleared" in figures, figures)
+    changed = (first.valid != second.valid) | (first.answered != second.answered)
+    if not (negative := _shared_question(first, second)):
+        changed |= [
+            (a.finding, a.label) != (b.finding, b.label)
+            for a, b in zip(first.records, second.records, strict=True)
+        ]
+        return Against(second.bundle.id, int(changed.sum()), False, figures)
+    one, other = (_Screened.of(cases, negative) for cases in (first, second))
+    well = first.known & np.isin(first.labels, one.negative_classes)
+    sick = first.known & ~well
+    flagged, cleared = (one.positive, other.positive), (one.negative, other.negative)
+    add_share("flagged", "With disease, called positive", flagged, sick, True)
+    add_share("missed", "With disease, called negative", cleared, sick, False)
+    add_share("cleared", "Without disease, called negative", cleared, well, True)
+    add_share("false_alarms", "Without disease, called positive", flagged, well, False)
+    among = valid & first.known
+    scores = disease_log_odds(first.log_probabilities[among], one.negative_classes)
+    others = disease_log_odds(second.log_probabilities[among], other.negative_classes)
+    truth = sick[among], first.groups[among]
+    if (gap := auc_difference(scores, others, *truth)) and (area := auc(scores, *truth)):
+        add("auc", "Area under the ROC curve", (area.value, area.value - gap.value), gap, True)
+    return Against(second.bundle.id, int((changed | (one.positive != other.positive)).sum()), True, figures)
+
+
+class _Screened(NamedTuple):
+    """A model that gives labels only is taken to give the finding that its label implies."""
+
+    negative_classes: list[int]
+    positive: Bools
+    negative: Bools
+
+    @classmethod
+    def of(cls, cases: Cases, names: set[str]) -> "_Screened":
+        classes = [label for label, name in enumerate(cases.bundle.classes) if fold(name) in names]
+        negative = cases.negative | np.isin(cases.results, classes)
+        return cls(classes, cases.answered & ~negative, negative)
+
+
+def _shared_question(*both: Cases) -> set[str] | None:
+    """The negative classes, if the two models have the same classes and do not disagree on their sides."""
+    classes = {frozenset(map(fold, cases.bundle.classes)) for cases in both}
+    negatives = {frozenset(map(fold, cases.bundle.negative)) for cases in both if cases.screening}
+    return set(*negatives) if len(classes) == len(negatives) == 1 else None

@@ -39,5 +39,6 @@ def keep_outcome(bundle_path: Path, assessment: Assessment, verdict: Verdict) ->
         today = datetime.now(UTC).date().isoformat()
         name = printable(cohort.path.resolve().name)
         failure = Failure(bundle.id, samples, name, today, printable(verdict.objections[0].message))
-    note_evaluation(bundle_path, bundle.id, samples, failure)
+    if verdict.fit is not None:  # a cohort that cannot tell clears no earlier failure
+        note_evaluation(bundle_path, bundle.id, samples, failure)
     return failure is not None

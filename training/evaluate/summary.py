@@ -8,12 +8,13 @@ from training.evaluate.against import Against, Difference
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
 from training.evaluate.conditions import screened_for
-from training.evaluate.screening import Answers, ScreeningFigures
+from training.evaluate.screening import Answer, Answers, ScreeningFigures
 from training.evaluate.subgroups import Subgroup
 from training.evaluate.wording import counted, exact_percent, listed, people, percent, points, with_interval
 
 MAX_SITES_LISTED = 6
 WORTH_POOLING = 0.03  # in accuracy
+_FOLLOWED_UP: dict[Answer, str] = {"positive": "flagged", "referred": "referred"}
 
 
 def summarize(assessment: Assessment, prevalence: float | None) -> list[str]:
@@ -145,15 +146,14 @@ def _at_prevalence(cases: Cases, screening: ScreeningFigures | None, prevalence:
             yield f"Where {exact_percent(prevalence)} of those tested are {condition.name}, {' and '.join(parts)}."
     if screening and cases.possible_findings and (counts := screening.per_thousand(prevalence)):
         sick, well = counts
-        missed = f", and {people(sick['negative'])} with the disease would be missed" * (
-            "negative" in cases.possible_findings
-        )
-        yield (
-            f"Of 1,000 such people, {people(sick['positive'] + well['positive'])} would be flagged "
-            f"({people(sick['positive'])} with the disease){'' if missed else ' and'}{',' * bool(missed)} "
-            f"{people(sick['referred'] + well['referred'])} would be referred ({people(sick['referred'])} with the "
-            f"disease){missed}."
-        )
+        fates = [
+            f"{people(sick[answer] + well[answer])} would be {verb} ({people(sick[answer])} with the disease)"
+            for answer, verb in _FOLLOWED_UP.items()
+            if screening.sick.shares[answer]
+        ]
+        if screening.sick.shares["negative"]:
+            fates.append(f"{people(sick['negative'])} with the disease would be missed")
+        yield f"Of 1,000 such people, {listed(fates)}."
 
 
 def _against(against: Against) -> Iterator[str]:
@@ -163,7 +163,7 @@ def _against(against: Against) -> Iterator[str]:
     )
     yield from (f"{item.meaning}: {_difference(item, against.model)}" for item in against.figures.values())
     if not against.same_question:
-        yield "The two do not give findings on the same question, so their findings are not compared."
+        yield "Their findings are not compared, since the two do not have the same positive and negative classes."
 
 
 def _difference(item: Difference, other: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from models.analysis.manifest import Evaluation
 from tests.training.evaluate.made import assess
+from training.evaluate.against import compare_models
 from training.evaluate.conditions import screened_for
 from training.evaluate.verdict import judge
 from training.evaluate.verdict_json import verdict_json
@@ -114,7 +115,7 @@ def test_findings_are_counted_with_their_referrals():
     )
     assert (
         "Of 1,000 such people, 105 would be flagged (60 with the disease), 261 would be referred "
-        "(36 with the disease), and 4.0 with the disease would be missed."
+        "(36 with the disease) and 4.0 with the disease would be missed."
     ) in verdict.summary
     ratios = verdict_json(assessment, verdict)["findings"]["likelihood_ratios"]
     assert {answer: ratio["value"] for answer, ratio in ratios.items()} == pytest.approx(
@@ -160,3 +161,10 @@ def test_a_column_that_gives_one_class_away_is_confounding():
     found = warnings(assess(labels, labels, metadata={"site": labels == 2}))
     assert "“site” alone predicts who is worse" in found["confounding"]
     assert "imbalance" not in found
+
+
+def test_a_model_of_labels_is_compared_by_the_findings_that_they_imply():
+    screening, older = assess(LABELS, LABELS, findings=BOTH), assess(LABELS, wrong_at(range(1, 40, 2)))
+    found = compare_models(screening.cases, older.cases)
+    assert (found.changed, found.figures["missed"].first, found.figures["missed"].second) == (20, 0, 0.2)
+    assert found.figures["auc"].difference.value == pytest.approx(0.1)
