@@ -21,10 +21,14 @@ from device.state_folder import StateFolder
 from device.store import Store
 from device.store.lots import Lot, recent_lots
 from device.store.verify import rebuild_store, verify_store
+from models.analysis.bundle import read_bundle
+from models.analysis.manifest import CaptureSettings
+from models.analysis.model import Model
 from models.demo import demo_bundle, demo_samples
 from models.errors import InputError
 from models.io.cohort_writer import write_sample
 from models.io.readers import read_entries
+from models.records.samples import Entry
 from tests.device.running import json_lines
 from tests.device.stored import add_records
 
@@ -43,9 +47,9 @@ class Device:
     def configure(self, **settings):
         self._monkeypatch.setattr(self.rig, "config", replace(self.rig.config, **settings))
 
-    def run(self, job):
+    def run(self, job, next_spot=None):
         runner = JobRunner(self.state, self.rig.config, self.rig, self.models)
-        return runner.run(checked_job(job, self.rig.config), lambda _: None, threading.Event())
+        return runner.run(checked_job(job, self.rig.config), lambda _: None, threading.Event(), next_spot)
 
     def test(self, subject="S1", lot="L1", expiry=None, operator="N001", **fields):
         return self.run(RunTest("spectrum", operator, subject, lot, expiry, **fields))
@@ -185,6 +189,20 @@ def test_samples_from_another_instrument_raise_the_alarm_and_can_then_be_exporte
     stopped = next(record for number in range(30) if (record := device.test(f"S{number}")).code == "drift")
     with Store(device.state) as store:
         assert stopped.sample in export_cohort(store, "spectrum", tmp_path / "local").samples
+
+
+def test_a_model_s_own_settings_and_separate_spots_are_used(device):
+    capture = CaptureSettings(acquisitions=3, separate_spots=True, integration_ms=12)
+    model = Model(replace(read_bundle(demo_bundle("spectrum")), capture=capture))
+    device.models = ActiveModels(device.state, device.rig.config, given={"spectrum": model}, defaults={})
+    sample = read_entries(demo_samples("spectrum")[0])[0].load()
+    three = Entry(
+        "three spots", "spectrum", lambda: replace(sample, counts=np.tile(sample.counts[0], (3, 1)))
+    )
+    device.rig.emulation.replay("spectrum", [three])
+    moves = []
+    taken = device.run(RunTest("spectrum", "N001", "S1", "L1"), lambda *spot: moves.append(spot)).capture
+    assert (moves, taken.separate_spots, taken.integration_ms) == ([(2, 3), (3, 3)], True, 12)
 
 
 def test_joined_exports_keep_their_tests_apart_and_say_how_they_were_captured(rig, tmp_path, monkeypatch):

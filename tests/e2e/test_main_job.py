@@ -38,20 +38,24 @@ def replay(breathprint, folder, bundle, assay, files):
     return records
 
 
-def test_real_spectra_of_ten_unseen_subjects(real_data, tmp_path, breathprint, lab):
-    header, *rows = (real_data / "cohorts/saliva_neuro.csv").read_text().splitlines(keepends=True)
-    unseen = sorted({row.partition(",")[0] for row in rows})[::7]
-    assert len(unseen) == 10
-    for name, wanted in (("training.csv", False), ("unseen.csv", True)):
-        (tmp_path / name).write_text(
-            header + "".join(r for r in rows if (r.partition(",")[0] in unseen) == wanted)
-        )
-    bundle = tmp_path / "saliva.bundle"
-    lab("train", tmp_path / "training.csv", "--out", bundle, "--target-accuracy", 0.8)
+def test_real_spectra_of_unseen_subjects_give_both_findings(real_data, tmp_path, breathprint, lab):
+    header, *rows = (real_data / "cohorts/serum_covid.csv").read_text().splitlines(keepends=True)
+    unseen = sorted({row.partition(",")[0] for row in rows})[::10]
+    held_out = [row for row in rows if row.partition(",")[0] in unseen]
+    (tmp_path / "unseen.csv").write_text(header + "".join(held_out))
+    (tmp_path / "training.csv").write_text(header + "".join(row for row in rows if row not in held_out))
+    bundle = tmp_path / "serum.bundle"
+    lab("train", tmp_path / "training.csv", "--out", bundle)
 
     records = replay(breathprint, tmp_path, bundle, "spectrum", [tmp_path / "unseen.csv"])
-    assert len(records) == sum(row.partition(",")[0] in unseen for row in rows)
-    assert len({record["label"] for record in records} - {None}) >= 2
+    truths = ["negative" if row.split(",")[1] == "Healthy" else "positive" for row in held_out]
+    given = [
+        (record["finding"], truth) for record, truth in zip(records, truths, strict=True) if record["finding"]
+    ]
+    assert {finding for finding, truth in given if finding == truth} == {"positive", "negative"}
+    assert sum(finding != truth for finding, truth in given) <= 0.15 * len(
+        records
+    )  # the promise is 5%, on average
 
 
 def test_simulated_photos(tmp_path, breathprint, lab):
@@ -98,7 +102,8 @@ def test_one_device_collects_exports_and_then_screens_with_the_model_trained_on_
             writer.writerows(row | {"label": diagnoses[row["subject"]]} for row in rows)
         assert "not empty" in breathprint("export", "spectrum", cohort.parent, *where, status=2).stderr
 
-        trained = json_lines(lab("train", cohort, "--out", tmp_path / "own.bundle", "--json"))[-1]
+        target = ("--target-accuracy", 0.8)  # ten subjects a class are too few to promise 95%
+        trained = json_lines(lab("train", cohort, "--out", tmp_path / "own.bundle", *target, "--json"))[-1]
         (installed,) = json_lines(breathprint("model", "install", tmp_path / "own.bundle", "--json", *where))
         assert installed == {"model": trained["model"], "assay": "spectrum", "simulated": True}
         assert daemon.ask("status")["models"]["spectrum"] == trained["model"]
