@@ -129,17 +129,20 @@ def export(
     fleet: "Fleet", form: str, out: Path | None, since: datetime | None, until: datetime | None
 ) -> None:
     """Print every result, with its corrections, decision and diagnosis."""
+    from training.fleet.db.results import load_results
     from training.fleet.exports.fhir import write_transaction
-    from training.fleet.exports.results import all_results, write_csv, write_json
+    from training.fleet.exports.results import in_period, write_csv, write_json
     from training.fleet.sites import person_names
 
     def write(stream: TextIO) -> None:
         with fleet.database.reading() as connection:
-            found = all_results(connection, since and since.date(), until and until.date())
+            chosen = in_period(since and since.date(), until and until.date())
             writers = {
-                "csv": lambda: write_csv(stream, found),
-                "json": lambda: write_json(stream, found),
-                "fhir": lambda: write_transaction(stream, found, fleet.id, person_names(connection)),
+                "csv": lambda: write_csv(stream, connection, chosen),
+                "json": lambda: write_json(stream, connection, chosen),
+                "fhir": lambda: write_transaction(
+                    stream, load_results(connection, chosen), fleet.id, person_names(connection)
+                ),
             }
             writers[form]()
 

@@ -98,6 +98,8 @@ class History:
     @cached_property
     def entries(self) -> list[Entry]:
         """Oldest first. A reviewer's decision takes its place among the amendments once the device has it."""
+        if not (self.heard or self._reviews):
+            return []
         said = {row.id: self._review_entry(row) for row in self._reviews}
         logged = [
             entry

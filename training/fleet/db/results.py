@@ -16,6 +16,7 @@ from training.fleet.db.database import in_batches, insert_new, now_text
 from training.fleet.db.history import History, Kind, load_histories
 from training.fleet.db.schema import IS_DOUBTFUL, devices, doubts, events, results, same_subjects
 
+DIAGNOSIS_IN_DOUBT = func.coalesce(IS_DOUBTFUL, False, type_=Boolean).label("diagnosis_in_doubt")
 _COPIED = [column.name for column in results.c if column.name in CurrentRecord.__struct_fields__]
 
 
@@ -39,9 +40,8 @@ class Result(NamedTuple):
 
 def load_results(connection: Connection, chosen: ColumnElement[bool]) -> Iterator[Result]:
     """In the order of arrival. `chosen` is a condition on the table."""
-    doubtful = func.coalesce(IS_DOUBTFUL, False, type_=Boolean)
     query = (
-        select(results.c.id, devices.c.name, *results.c[Result._fields[2:-1]], doubtful)
+        select(results.c.id, devices.c.name, *results.c[Result._fields[2:-1]], DIAGNOSIS_IN_DOUBT)
         .join(devices)
         .where(chosen)
     )

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, func, select
 
 from models.protocol.messages import Correction, Corrections, Decision, SyncReply, SyncRequest
 from models.protocol.packets import TO_DEVICE, Address, Channel
@@ -19,6 +19,7 @@ from training.fleet.sync.chain import has_forked, open_gaps
 
 MAX_RECEIPTS = 200_000
 MAX_DECISIONS = 500
+_RECENT_RECEIPTS = 200  # for a copy of the card that has logged nothing yet, and so shows no fork
 
 
 def sealed_reply(fleet: Fleet, device: Row[Any], keys: dict[int, bytes]) -> bytes:
@@ -51,9 +52,9 @@ def write_reply(fleet: Fleet, number: int, request: SyncRequest | None = None) -
 
 
 def _stored_since(connection: Connection, device: int, sequence: int | None) -> Sequence[str]:
-    if sequence is None:
-        return []
-    since = (events.c.device == device) & (events.c.sequence >= sequence)
+    own = events.c.device == device
+    recent = (connection.scalar(select(func.max(events.c.sequence)).where(own)) or 0) - _RECENT_RECEIPTS
+    since = own & (events.c.sequence >= (recent if sequence is None else min(sequence, recent)))
     query = select(events.c.id).where(since).order_by(events.c.sequence).limit(MAX_RECEIPTS)
     return connection.scalars(query).all()
 
