@@ -26,6 +26,7 @@ from device.updates.notices import read_notices
 from device.workflow.facts import AssayFacts, Facts, Notice
 from models.assays.table import ASSAYS
 from models.records.assay import Assay
+from models.records.identity import code_key
 
 HISTORY_LENGTH = 50
 OPERATORS_LISTED = 10
@@ -52,6 +53,7 @@ def gather_facts(old: Facts, store: Store, jobs: JobRunner) -> Facts:
     assays = {assay: _assay_facts(store, jobs, assay) for assay in jobs.config.assays}
     models = (model for assay, model in jobs.models.in_use.items() if model and ASSAYS[assay].needs_flow)
     trained = next((model.bundle.capture.flow_l_min for model in models), None)
+    supervisors = set(map(code_key, jobs.config.codes.supervisors))  # a menu must not give their codes away
     flow = jobs.config.flow_l_min
     if trained and not trained[0] <= flow <= trained[1]:  # the model would refuse the site's own flow
         flow = round(sum(trained) / 2)
@@ -60,7 +62,9 @@ def gather_facts(old: Facts, store: Store, jobs: JobRunner) -> Facts:
         now=store.clock.now(),
         set_flow_l_min=flow,
         flow_band_l_min=target_band(flow, trained),
-        operators=tuple(recent_operators(store, OPERATORS_LISTED)),
+        operators=tuple(
+            code for code in recent_operators(store, OPERATORS_LISTED) if code_key(code) not in supervisors
+        ),
         assays=assays,
         history=tuple(recent_records(store, HISTORY_LENGTH)),
         alerts=tuple(dict.fromkeys(_alerts(store, jobs, assays))),

@@ -100,12 +100,12 @@ def notice_view(notice: Notice, facts: Facts) -> View:
             return View(_("Sync"), Keys(select=_("OK")), lines=(_("Syncing: leave the stick in."),))
         return View(_("Sync"), Keys(select=_("OK")), _("Sync finished"), (_("A stick can now be removed."),))
     headline, next_step = code_words(notice.code)
-    lines = [next_step, notice.detail]
+    lines = [next_step]
     if notice.assay and notice.assay in facts.assays and REMEDIES.get(notice.code) is Task.CONTROL:
         control = facts.assays[notice.assay].control
         lines[:0] = _finding(control.run) if control.run else ()
         lines.append("" if control.run else _message(SUMMARIES[control.cause], control.figures))
-    details = (_("Code: {code}", code=notice.code),)
+    details = tuple(filter(None, (notice.detail, _("Code: {code}", code=notice.code))))
     keys = Keys(_("Back"), "", _(_REMEDY_KEYS[REMEDIES[notice.code]]) if notice.code in REMEDIES else _("OK"))
     tone = "plain" if notice.code in HARMLESS else "fault"
     return View(

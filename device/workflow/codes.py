@@ -67,9 +67,8 @@ def take(state: State, code: Code, kind: CodeKind, facts: Facts) -> State:
 
 
 def sign_in(state: State, operator: str, facts: Facts) -> State:
-    following = (
-        State() if state.step is Step.HOME else ask_next(state, replace(state.form, operator=operator), facts)
-    )
+    signed_in = replace(facts, operator=operator)
+    following = State() if state.step is Step.HOME else ask_next(state, state.form, signed_in)
     return following.ask_for(SignIn(operator))
 
 

@@ -57,6 +57,9 @@ def ask_next(state: State, form: Form, facts: Facts) -> State:
     """The first thing that the form lacks, or what stands in its way, or else its confirmation."""
     if not facts.assays:
         return State().show(Step.NOTICE, Notice("store_failed"))
+    form = replace(
+        form, operator=facts.operator or form.operator
+    )  # Back may lead to before a change of operator
     if not form.operator:
         return state.go(Step.OPERATOR, form)
     if form.task is Task.SIGN_IN:

@@ -210,7 +210,7 @@ def _finish(state: State, result: JobResult | Breath | Notice) -> State:
                 Step.LOAD, replace(form, flow_l_min=result.flow_l_min, volume_l=result.volume_l), before
             )
         case Notice():
-            return State(Step.NOTICE, form, before, shown=result)
+            return State(Step.NOTICE, form, before, shown=result._replace(assay=form.assay))
         case CurrentRecord():
             if form.record or result.outcome in ("result", "refer"):
                 before = None

@@ -15,6 +15,7 @@ from device.workflow.codes import likely_kinds, sign_in, take
 from device.workflow.facts import Facts, Notice
 from device.workflow.forms import ask_next, assays_for, new_form
 from device.workflow.state import Form, Order, SignIn, State, Step, Task
+from models.records.identity import code_key
 from models.records.stored import CurrentRecord
 
 YEARS_AHEAD = 10
@@ -116,7 +117,8 @@ def _assays(state: State, facts: Facts) -> Iterator[Entry]:
 def _subjects(state: State, facts: Facts) -> Iterator[Entry]:
     yield _filled(Choice.NEW_SUBJECT, state, replace(state.form, subject=facts.new_subject), facts)
     yield _step(state, Step.SPELL)
-    for code in dict.fromkeys(record.subject for record in facts.history if not record.void):
+    tested = {code_key(record.subject): record.subject for record in facts.history if not record.void}
+    for code in tested.values():
         yield _filled(code, state, replace(state.form, subject=code), facts)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from device.identifiers import MAX_LENGTH
 from device.workflow.codes import offer
 from device.workflow.facts import Facts
-from device.workflow.state import State
+from device.workflow.state import State, Step
 
 LETTERS = f"{string.digits}-./{string.ascii_uppercase}"
 BUTTONS = ("back", "next", "select")
@@ -29,4 +29,8 @@ def spell(state: State, button: str, facts: Facts) -> State:
         return replace(state, text=state.text[:-1]) if state.text else state.before
     if button == "next":
         return replace(state, letters=LETTERS)
-    return offer(state.before, state.text, facts) if state.text else state
+    following = offer(state.before, state.text, facts) if state.text else state
+    is_refused = following.step is Step.NOTICE and following.before is state.before
+    return (
+        replace(following, before=state) if is_refused else following
+    )  # so that one letter can be put right

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -14,9 +15,12 @@ from device.daemon.systemd import power_off
 from device.errors import DeviceError
 from device.store import Store
 from device.store.samples import read_sample
+from models.analysis.bundle import encode_bundle, read_bundle
 from models.analysis.model import load_model
 from models.demo import demo_bundle, demo_samples
 from models.errors import InputError
+from models.io.cohort_writer import write_sample
+from models.io.readers import read_entries
 from models.records.raw_sample import decode_sample
 from tests.device.fault_injection import running_first
 from tests.device.running import BREATHPRINT, DEADLINE_S, SPECTRUM_ONLY, in_background, json_lines, wait_for
@@ -203,6 +207,36 @@ def test_a_measured_breath_is_repeated_if_poor_and_a_missing_sensor_shows_on_the
     daemon.ask("inject", fault="no_flow_sensor")
     wait_for(lambda: "> ! Filter: No flow sensor" in daemon.screen()["text"], "the alert")
     assert not daemon.ask("status")["ready"]
+
+
+def test_a_model_from_a_stick_has_the_chip_moved_with_the_laser_off(start_daemon, tmp_path):
+    (stick := tmp_path / "media/sda1").mkdir(parents=True)
+    demo = read_bundle(demo_bundle("spectrum"))
+    spots = replace(demo, capture=replace(demo.capture, separate_spots=True))
+    (stick / "spots.bundle").write_bytes(encode_bundle(spots))
+    (one,) = (entry.load() for entry in read_entries(demo_samples("spectrum")[0]))
+    three = write_sample(tmp_path / "three", replace(one, counts=one.counts[[0, 0, 0]]))
+    daemon = start_daemon(
+        "--sample", three, config=f'{SPECTRUM_ONLY}[sync]\nstick_folders = ["{stick.parent}"]'
+    )
+    daemon.sign_in()
+    daemon.pick("Controls", "Install a model")
+    daemon.scan("BOSS")
+    assert "Model installed" in daemon.measure()["text"]
+    daemon.go_home()
+    daemon.enter_test("spectrum")
+    daemon.press("select", "select")
+    assert daemon.reach("MOVE_CHIP", "OUTCOME")["text"][0].startswith("Spot 2 of")
+    assert not daemon.laser()[-1][1]
+    daemon.press("back")
+    assert daemon.reach("OUTCOME")["text"][0] == "Cancelled S1"
+    daemon.press("back")
+    assert daemon.measure()["text"][0] == "Result S1"
+    assert daemon.records()[-1]["capture"]["separate_spots"]
+    daemon.go_home()
+    daemon.pick("Controls", "Export to a stick")
+    daemon.scan("BOSS")
+    assert daemon.measure()["text"][1:3] == ["Exported", "Samples: 1"]
 
 
 def test_the_display_speaks_french_and_stops_for_an_update_only_once_the_result_was_read(start_daemon):

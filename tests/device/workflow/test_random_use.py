@@ -74,7 +74,7 @@ def check_test(desk, job, confirmed):
         expiry,
         f"Operator {job.operator}",
     ]
-    assert job.assay not in desk.locks
+    assert job.assay not in desk.locks and job.operator == desk.operator
     assert all(
         not day or day >= desk.now.date()
         for day in (job.expiry and date.fromisoformat(job.expiry), desk.lots[job.assay, job.lot].expiry)

@@ -61,6 +61,12 @@ def test_every_letter_can_be_spelt(desk):
     assert f"Subject {LETTERS}" in desk.spell(LETTERS)["text"]
 
 
+def test_a_spelt_code_that_is_refused_can_be_put_right(desk):
+    desk.pick("Controls", "Export")
+    desk.spell("BOSSY")
+    assert desk.press("select", "back", "select")["step"] == "CONFIRM"
+
+
 def test_a_good_pack_is_taken_on_the_screen_that_refuses_an_expired_one(desk):
     assert desk.enter_test("spectrum", pack=OLD)["step"] == "EXPIRED"
     assert "Lot F9" in desk.scan(GOOD)["text"]
