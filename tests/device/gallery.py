@@ -36,7 +36,7 @@ GUIDE = {
     "buttons": ["operator", "spell", "spell 39", "spell 13", "spell 5", "year"],
     "controls": [
         "home locked",
-        "code control_due",
+        "control due",
         "confirm CONTROL",
         "run far_signal",
         "supervisor",
@@ -127,6 +127,7 @@ def views():
     desk.history = [record(subject=code) for code in ("P-142", LONG_CODE, "BRP-2027-0054-VISIT1")]
     found = {name: view_of(state, desk.facts) for name, state in states()}
     desk.locks = {"filter": "not_calibrated", "spectrum": "control_due"}
+    found["control due"] = view_of(State(Step.NOTICE, shown=Notice("control_due", "spectrum")), desk.facts)
     found["home locked"] = view_of(State(), replace(desk.facts, enrolled=True))
     found["assay locked"] = view_of(State(Step.ASSAY), desk.facts)
     found["home syncing"] = view_of(State(), replace(desk.facts, syncing=True, operator=""))

@@ -34,9 +34,11 @@ function show(screen) {
   frame = screen.frame;
   byId("display").src = `data:image/png;base64,${screen.png}`;
   byId("display").alt = screen.text.join("\n");
-  // A chosen sample or fault lasts for one capture.
+  // A chosen sample or fault lasts for one capture, but a missing part stays missing.
   if (screen.step !== step && ["OUTCOME", "REPORT"].includes(screen.step)) {
-    document.querySelectorAll("select").forEach((select) => (select.selectedIndex = 0));
+    for (const select of document.querySelectorAll("select")) {
+      if (!select.value.startsWith("no_")) select.selectedIndex = 0;
+    }
   }
   step = screen.step;
 }

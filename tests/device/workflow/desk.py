@@ -32,7 +32,9 @@ class Desk(Hands):
 
     @property
     def facts(self):
-        control = ControlStatus(code=None, summary="", locked=False, cause="not_required")
+        control = ControlStatus(
+            code=None, summary="", locked=False, cause="lapsed" if self.locks else "not_required"
+        )
         assays = {
             assay: AssayFacts(
                 model="0123456789abcdef",
