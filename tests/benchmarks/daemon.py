@@ -63,7 +63,8 @@ def measure(folder, state, name, idle):
                 f"{name}: {assay} capture to stored and shown", finish_s(daemon, folder, assay), at_most=0.25
             )
         # Through History and its newest record, then through the first menus of a test, and back.
-        tour = "select next select select next next back back back select select select select back back back back"
+        daemon.go_home()
+        tour = "next select select next next back back back select select select back back back"
         presses = [timed(daemon.press, button) for button in tour.split() * 10]
         report(f"{name}: button to screen, median", statistics.median(presses), at_most=0.05)
         report(f"{name}: button to screen, slowest of {len(presses)}", max(presses), at_most=0.05)

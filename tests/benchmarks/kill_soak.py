@@ -64,10 +64,8 @@ def soak(folder, kills, seed):
     assert len(stored) == len(records)
     assert all(stored[subject] == record for subject, record in returned.items())
     for subject, (title, headline) in shown.items():
-        assert title.lower().startswith(stored[subject]["outcome"]) and stored[subject]["label"] in (
-            None,
-            headline,
-        )
+        assert title.lower().startswith(stored[subject]["outcome"])
+        assert stored[subject]["finding"] in (None, headline.lower())
     assert verify_store(daemon.state) == []
     first_commands = {
         then for (command, _), then in pairwise(laser) if command == "connect" and then[0] != "connect"
