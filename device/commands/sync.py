@@ -52,8 +52,8 @@ def command(state: StateFolder, place: str | None, everything: bool, as_json: bo
 
 
 def _lines(summary: "Summary") -> Iterator[str]:
-    waiting = f", of which {summary.carried} are on the stick" if summary.carried and summary.unsent else ""
-    yield f"Results acknowledged: {summary.sent}. Unsent: {summary.unsent}{waiting}."
+    carried = f" On the stick: {summary.carried}." if summary.carried else ""
+    yield f"Results acknowledged: {summary.sent}. Unsent: {summary.unsent}.{carried}"
     if summary.decisions:
         yield f"Reviewers' decisions received: {summary.decisions}."
     if summary.pending_time:
