@@ -239,6 +239,20 @@ def test_a_model_from_a_stick_has_the_chip_moved_with_the_laser_off(start_daemon
     assert daemon.measure()["text"][1:3] == ["Exported", "Samples: 1"]
 
 
+def test_a_refused_file_is_explained_at_start_and_a_shift_ends_by_itself(start_daemon, tmp_path):
+    (tmp_path / "config_refused").write_text("there is no setting 'langauge'")
+    notices = f"import pathlib, device.updates.notices as n; n.FOLDER = pathlib.Path('{tmp_path}')"
+    daemon = start_daemon(
+        config=f"shift_hours = 0.0005\n{SPECTRUM_ONLY}", env=running_first(tmp_path, notices)
+    )
+    assert {"Settings refused", "there is no setting 'langauge'"} <= set(daemon.screen()["text"])
+    status = daemon.ask("status")
+    assert status["ready"] and "langauge" in status["problems"][0]
+    assert "! Settings refused" in daemon.press("select")["text"]
+    daemon.sign_in()
+    wait_for(lambda: "Sign in" in daemon.screen()["text"], "the end of the shift")
+
+
 def test_the_display_speaks_french_and_stops_for_an_update_only_once_the_result_was_read(start_daemon):
     daemon = start_daemon(config='language = "fr"\ntime_zone = "Africa/Nairobi"\n' + SPECTRUM_ONLY)
     assert "For research use only" in daemon.test("spectrum")["message"]
