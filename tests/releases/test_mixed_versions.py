@@ -9,6 +9,7 @@ import pytest
 
 from device.state_folder import StateFolder
 from device.store import Store
+from models.demo import demo_bundle
 from models.records.stored import StoredRecord
 from tests.releases.released import Today
 from tests.releases.stored import PRINTED
@@ -74,3 +75,17 @@ def test_todays_device_with_a_released_host(stored, released, route):
     with closing(sqlite3.connect("fleet/fleet.db")) as database:
         kept = database.execute("SELECT kind FROM events WHERE details LIKE '%humidity%'").fetchall()
     assert kept == [("record",), ("weather",)]
+
+
+def test_a_released_device_is_named_when_it_cannot_take_a_model_or_is_left_without_one(stored):
+    (new,) = today.json(f"breathprint-lab fleet publish fleet {demo_bundle('spectrum')} --allow-simulated")
+    assert new["waiting"] == ["Clinique du Sud", "North clinic"]
+    today.run("breathprint sync --state south stick")  # South has been upgraded
+    today.run("breathprint-lab fleet stick fleet stick")
+    (status,) = today.json("breathprint-lab fleet status fleet")
+    running = next(item["model"] for item in status["releases"] if item["group"] == "pilot")
+    assert today.json(f"breathprint-lab fleet withdraw fleet {running}")[0]["without_model"] == [
+        "North clinic"
+    ]
+    (last,) = today.json(f"breathprint-lab fleet withdraw fleet {new['model']}")
+    assert last["without_model"] == ["Clinique du Sud", "North clinic", "Spare"]
