@@ -1,0 +1,165 @@
+"""One device's life, from a fresh card. Each test goes on from the one before."""
+
+import json
+
+import pytest
+
+from hw.settings import ButtonSettings
+from tests.fleet.programme import Programme
+from tests.system.analyzer import HOME, STATE
+from tests.system.images import Stick, changed_kit
+from tests.system.machine import wait_for
+
+_BAD_STEP = '\nMIGRATIONS.append(("DROP TABLE unsent", "DROP TABLE absent"))\n'
+_OTHER_FEATURES = """
+_extract = SpectrumRecipe.extract
+SpectrumRecipe.extract = lambda *given: [Features(item.rows * 1.001, item.measures) for item in _extract(*given)]
+"""
+FAULTS = {
+    "does not start": {"device/daemon/assembly.py": "\nraise RuntimeError('a fault at the start')\n"},
+    "cannot take over the stored results": {"device/store/migrations.py": _BAD_STEP},
+    "known-answer": {"models/assays/spectrum/recipe.py": _OTHER_FEATURES},
+}
+
+
+def test_the_kit_is_small_and_the_image_holds_no_identity(kit, analyzer):
+    assert sum(path.stat().st_size for path in kit.rglob("*")) <= 40e6
+    assert analyzer.card.read("/etc/machine-id").strip() in ("", "uninitialized")
+    assert analyzer.card.read("/etc/breathprint/config.toml") == (kit / "config.toml").read_text()
+    assert "$" not in analyzer.card.read("/etc/shadow")
+    for path in ("/var/lib/systemd/random-seed", f"{STATE}/store.db", f"{HOME}/updater.json"):
+        assert not analyzer.card.read(path)
+
+
+def test_two_dropped_files_make_an_enrolled_device(analyzer):
+    analyzer.drop_files()
+    status = analyzer.start()
+    assert (status["ready"], status["enrolled"], status["emulated"]) == (True, True, False), status
+    assert "enrolment" not in analyzer.shell("ls -a /boot/firmware")
+    assert analyzer.shell("cat /sys/kernel/config/gpio-sim/board/bank6/chip_name") == "gpiochip6"
+    process = analyzer.shell("cat /proc/$(systemctl show -P MainPID breathprint)/status")
+    assert "NoNewPrivs:\t1" in process and "Seccomp:\t2" in process and "Uid:\t0" not in process
+
+
+def test_a_model_arrives_on_a_fat_stick(analyzer):
+    model = analyzer.publish_model("first")
+    analyzer.carry_stick()
+    assert analyzer.status()["models"] == {"spectrum": model}
+
+
+def test_buttons_and_scanner_take_a_test_to_the_store(analyzer):
+    analyzer.prepare("Calibrate", "Run a control")
+    analyzer.begin_test("P-001")
+    assert analyzer.measure()["step"] == "OUTCOME"
+    (record,) = analyzer.command("results")
+    assert (record["subject"], record["lot"], record["finding"]) == ("P-001", "L1", "positive")
+    assert record["capture"]["calibration"] and not analyzer.beam.level
+
+
+def test_the_result_leaves_on_an_exfat_stick(analyzer):
+    stick = Stick(analyzer.folder / "exfat.img", "exfat")
+    analyzer.go_home()
+    analyzer.sync_with(stick)
+    analyzer.read_in_guest(stick)
+    analyzer.fleet.visit()
+    assert [result["subject"] for result in analyzer.fleet.results()] == ["P-001"]
+
+
+def test_the_laser_goes_off_when_the_daemon_is_killed_during_an_exposure(analyzer):
+    analyzer.begin_test("P-002")
+    analyzer.spectrometer.set_fault("silent")  # so that the exposure lasts
+    analyzer.machine.call("press", ButtonSettings().select)
+    wait_for(lambda: analyzer.beam.level, "the laser", 0.05)
+    # Held back from starting again, which would also turn the laser off.
+    analyzer.shell("kill -9 $(systemctl show -P MainPID breathprint); systemctl stop breathprint")
+    assert not analyzer.beam.level
+    analyzer.spectrometer.set_fault(None)
+    analyzer.shell("systemctl start breathprint")
+
+
+def test_software_arrives_by_stick(analyzer, kit):
+    analyzer.fleet.do("publish", changed_kit(kit, analyzer.folder / "90.1", "90.1"))
+    analyzer.carry_stick()
+    assert analyzer.finish_update() is None
+    assert (analyzer.version(), analyzer.status()["ready"]) == ("90.1", True)
+
+
+@pytest.mark.long
+def test_what_the_daemons_user_stages_is_checked(analyzer, kit):
+    analyzer.shell(f"systemctl stop breathprint-update.path; cp -a {STATE}/software /tmp/older")
+    analyzer.fleet.do("publish", changed_kit(kit, analyzer.folder / "90.2", "90.2"))
+    analyzer.machine.connect_network()
+    analyzer.command("sync")
+    assert 1e6 < analyzer.served_bytes < 5e6
+    other = Programme(analyzer.folder / "other")
+    other.do("publish", kit)
+    analyzer.machine.copy_in(other.path / "repository/metadata", "/tmp/foreign")
+    analyzer.shell(f"cp -a {STATE}/software /tmp/genuine")
+    for harm, code in (
+        ("printf harm | dd of=$(ls wheels/*) bs=1 seek=9999 conv=notrunc", "changed"),
+        ("cp /tmp/older/metadata/* metadata; cp /tmp/older/targets/* targets", "older"),
+        ("cp /tmp/foreign/* metadata", "not_signed"),
+        ("""sed -i 's/"signatures":[^]]*]/"signatures":[]/' metadata/timestamp.json""", "not_signed"),
+    ):
+        analyzer.stage_as_daemon(harm)
+        assert analyzer.finish_update()["code"] == code
+        assert analyzer.version() == "90.1"
+
+
+@pytest.mark.long
+def test_software_arrives_by_network_and_the_fleet_shows_it(analyzer):
+    analyzer.stage_as_daemon("true")
+    analyzer.finish_update()
+    assert analyzer.version() == "90.2"
+    wait_for(lambda: analyzer.fleet.device()["status"]["software"] == "90.2", "the daemon's own sync")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("reason", FAULTS)
+def test_a_faulty_release_is_rolled_back_unattended(analyzer, kit, reason):
+    version = f"90.3.{list(FAULTS).index(reason)}"
+    analyzer.fleet.do("publish", changed_kit(kit, analyzer.folder / version, version, FAULTS[reason]))
+    analyzer.command("sync")
+    assert reason in analyzer.finish_update()["message"]
+    assert (analyzer.version(), analyzer.status()["ready"]) == ("90.2", True)
+    assert version in str(analyzer.status()["problems"])
+    wait_for(lambda: reason in str(analyzer.fleet.device()["failed_updates"]), "the fleet to hear why")
+
+
+@pytest.mark.long
+def test_a_power_cut_at_each_stage_of_an_update(analyzer, kit):
+    analyzer.fleet.do("publish", changed_kit(kit, analyzer.folder / "90.4", "90.4"))
+    served = analyzer.served_bytes
+    stages = {
+        "download": (lambda: analyzer.served_bytes > served + 2e6, "90.2"),
+        "install": (lambda: analyzer.is_true(f"test $(ls {HOME}/release.*/bin/python | wc -l) = 3"), "90.2"),
+        "trial": (lambda: analyzer.is_true(f"test -e {STATE}/trial/store.db"), "90.2"),
+        "first start": (lambda: analyzer.version() == "90.4", "90.4"),
+    }
+    for stage, (is_reached, version) in stages.items():
+        if stage in ("download", "install"):  # after those, the update goes on by itself
+            analyzer.status()
+            analyzer.machine.connect_network()
+            analyzer.shell("runuser -u breathprint -- /usr/local/bin/breathprint sync >/dev/null 2>&1 &")
+        wait_for(is_reached, stage, 0.05 if stage == "download" else 2)
+        analyzer.machine.cut_power()
+        analyzer.machine.power_on()
+        assert analyzer.version() == version
+    analyzer.finish_update()
+    assert json.loads(analyzer.machine.call("read", f"{HOME}/updater.json"))["unproven"] is None
+    assert (analyzer.version(), analyzer.status()["ready"]) == ("90.4", True)
+    assert [record["subject"] for record in analyzer.command("results")] == ["P-001"]
+    assert analyzer.command("verify")[0]["intact"]
+
+
+def test_the_buttons_switch_off_and_bad_dropped_files_are_explained(analyzer):
+    config = analyzer.shell("cat /etc/breathprint/config.toml")
+    analyzer.switch_off()
+    (analyzer.folder / "breathprint.toml").write_text("[laser]\npowr_mw = 20")
+    (analyzer.folder / "clinic.enrolment").write_text("{")
+    analyzer.card.drop(analyzer.folder / "breathprint.toml", analyzer.folder / "clinic.enrolment")
+    status = analyzer.start()
+    shown = analyzer.read_alerts("Settings refused", "Enrolment refused")
+    assert "laser.powr_mw" in shown and "clinic.enrolment" in shown
+    assert (status["ready"], status["enrolled"]) == (True, True)
+    assert analyzer.shell("cat /etc/breathprint/config.toml") == config
