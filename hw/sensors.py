@@ -1,6 +1,7 @@
 """The calls that the sensor process can be asked to make."""
 
 from collections.abc import Callable
+from contextlib import closing
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,10 @@ class Sensors:
         from hw.camera import photograph
 
         return photograph(settings, open_camera)
+
+    def probe_flow_l_min(self, open_bus: Callable[[], Any]) -> float:
+        with closing(FlowSensor(open_bus)) as sensor:
+            return sensor.read_l_min()
 
     def open_flow_sensor(self, open_bus: Callable[[], Any]) -> None:
         self._flow_sensor = FlowSensor(open_bus)

@@ -48,6 +48,10 @@ class LaserSettings:
     settle_s: Seconds = 60.0  # the longest wait for a Cobolt to reach its power
     max_exposure_s: Seconds = 120.0
 
+    @property
+    def allowed_mw(self) -> float:
+        return max(self.power_mw, self.max_power_mw)
+
 
 @dataclass(frozen=True)
 class CameraSettings:

@@ -1,6 +1,7 @@
 """A record of every exchange with the instruments, for `doctor --report`."""
 
 import logging
+from array import array
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -9,6 +10,7 @@ from typing import Any
 
 log = logging.getLogger("hw.trace")
 _MAX_CHARACTERS = 400  # of one request or reply
+_MAX_USB_BYTES = 512  # more is a spectrum, and one that a killed test left behind is a subject's
 
 
 def note(channel: str, request: object, reply: object) -> None:
@@ -40,7 +42,10 @@ def _traced(transfer: Callable[..., Any]) -> Callable[..., Any]:
             reply = error
             raise
         finally:
-            note(f"USB {transfer.__name__}", request, reply.tobytes() if hasattr(reply, "tobytes") else reply)
+            shown = reply
+            if isinstance(reply, array):
+                shown = f"{len(reply)} bytes" if len(reply) > _MAX_USB_BYTES else reply.tobytes()
+            note(f"USB {transfer.__name__}", request, shown)
         return reply
 
     return traced

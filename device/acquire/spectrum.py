@@ -23,6 +23,7 @@ from models.records.stored import CaptureDetails
 
 T = TypeVar("T")
 _SET_UP_S = 10.0  # some thirty exchanges at 9600 baud
+_QUICK_SCAN_S = 2.5  # a probe with a longer exposure would hold up the next test
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class SpectrumSensor:
 
     def parts(self) -> list[Part]:
         return [
-            Part("laser", "spectrum", self.laser.off),
+            Part("laser", "spectrum", self.laser.off, self.laser.probe),
             Part("lid", "spectrum", self.laser.lid_is_closed),
             Part("spectrometer", "spectrum", self._require_plugged_in, self.probe),
         ]
@@ -45,11 +46,16 @@ class SpectrumSensor:
         return self.hardware.spectrum(request, self._take)
 
     def probe(self, with_dark_frame: bool = False) -> tuple[Description, Scans | None]:
-        """Reads the instrument's settings back, without any light. Raises Fault."""
+        """Does what a test does before the light. Unless asked, it leaves out a slow dark frame. Raises Fault."""
         settings, tracker = self.hardware.spectrometer_settings(), Tracker(None, None)
         try:
             found = self._open(settings, tracker)
-            dark = self._scan(1, False, settings, found, tracker.waiting) if with_dark_frame else None
+            _raman_shift(found, settings, self._laser_nm(found))
+            dark = None
+            if with_dark_frame or found.scan_s <= _QUICK_SCAN_S:
+                dark = self._scan(1, False, settings, found, tracker.waiting)
+            if self.laser.is_enclosed():
+                self._arm(self.hardware.laser_settings.power_mw, time_limit_s(1, settings, found), tracker)
             self._call(Sensors.close_spectrometer, _SET_UP_S, tracker.waiting)
         except BaseException:
             self.process.restart()
@@ -64,6 +70,13 @@ class SpectrumSensor:
         timeout_s = _SET_UP_S + settings.integration_ms / 1000 + 2 * settings.margin_s
         return self._call(partial(Sensors.open_spectrometer, settings=settings), timeout_s, tracker.waiting)
 
+    def _laser_nm(self, found: Description) -> float:
+        return found.laser_nm or self.hardware.laser_settings.wavelength_nm
+
+    def _arm(self, power_mw: float, limit_s: float, tracker: Tracker) -> float | None:
+        arm = partial(Sensors.arm_laser, power_mw=power_mw, limit_s=limit_s)
+        return self._call(arm, _SET_UP_S, tracker.waiting)
+
     def _call(self, method: Callable[[Sensors], T], timeout_s: float, waiting: Callable[[], None]) -> T:
         return self.process.call(method, timeout_s, "spectrometer_timeout", waiting)
 
@@ -76,17 +89,16 @@ class SpectrumSensor:
         waiting: Callable[[], None],
     ) -> Scans:
         scan = partial(Sensors.scan, acquisitions=count, is_lit=is_lit)
-        return self._call(scan, time_limit_s(count, settings, found), waiting)
+        return self._call(
+            scan, time_limit_s(count, settings, found) + (0 if is_lit else found.wake_s), waiting
+        )
 
     def _expose(
         self, request: Request, settings: SpectrometerSettings, found: Description, spot: int, spots: int
     ) -> tuple[Scans, Scans, float | None]:
         """A dark frame, the acquisitions of one spot, and the laser's power if it is known."""
-        count, tracker, wanted_mw = (
-            settings.acquisitions // spots,
-            request.tracker,
-            request.config.laser.power_mw,
-        )
+        count, tracker = settings.acquisitions // spots, request.tracker
+        wanted_mw = request.config.laser.power_mw
         limit_s = time_limit_s(count, settings, found)
 
         def lit_waiting() -> None:
@@ -96,8 +108,7 @@ class SpectrumSensor:
         dark_end = (spot + 1 / (count + 1)) / spots
         tracker.stage(spot / spots, dark_end, found.scan_s)
         dark = self._scan(1, False, settings, found, tracker.waiting)
-        arm = partial(Sensors.arm_laser, power_mw=wanted_mw, limit_s=limit_s)
-        set_mw = self._call(arm, _SET_UP_S, tracker.waiting)
+        set_mw = self._arm(wanted_mw, limit_s, tracker)
         with self.laser.expose(wanted_mw, limit_s, tracker.waiting) as measured_mw:
             tracker.stage(dark_end, (spot + 1) / spots, count * found.scan_s)
             return dark, self._scan(count, True, settings, found, lit_waiting), measured_mw or set_mw
@@ -116,13 +127,13 @@ class SpectrumSensor:
             )
         self.laser.prepare(count // spots * settings.integration_ms / 1000)
         found = self._open(settings, request.tracker)
-        laser_nm = found.laser_nm or self.hardware.laser_settings.wavelength_nm
+        laser_nm = self._laser_nm(found)
         model = f"{settings.model} {found.product}".strip()
         instrument = Instrument(model=model, serial=found.serial, laser_nm=laser_nm)
         require_instrument(request.trained, model)
         require_laser_line(request.trained, laser_nm)
-        usable = slice(settings.usable_pixels[0], settings.usable_pixels[1] + 1)
-        shift_cm1 = _raman_shift(found.wavelength_nm[usable], settings, laser_nm)
+        usable = _usable(settings)
+        shift_cm1 = _raman_shift(found, settings, laser_nm)
         if calibration and calibration.instrument != instrument:
             raise Fault("calibration_mismatch", "it was made with another spectrometer or laser")
         if correction := (calibration and calibration.shift_correction) or None:
@@ -163,7 +174,12 @@ def time_limit_s(acquisitions: int, settings: SpectrometerSettings, found: Descr
     return found.lead_s + acquisitions * found.scan_s + settings.margin_s + 1
 
 
-def _raman_shift(wavelength_nm: Floats, settings: SpectrometerSettings, laser_nm: float) -> Floats:
+def _usable(settings: SpectrometerSettings) -> slice:
+    return slice(settings.usable_pixels[0], settings.usable_pixels[1] + 1)
+
+
+def _raman_shift(found: Description, settings: SpectrometerSettings, laser_nm: float) -> Floats:
+    wavelength_nm = found.wavelength_nm[_usable(settings)]
     if table := settings.wavelength_table_nm:
         if len(table) != len(wavelength_nm):
             raise Fault("spectrometer_error", f"the wavelength table needs {len(wavelength_nm)} values")
@@ -171,4 +187,6 @@ def _raman_shift(wavelength_nm: Floats, settings: SpectrometerSettings, laser_nm
     steps = np.diff(wavelength_nm)
     if not (len(steps) and (wavelength_nm > 0).all() and ((steps > 0).all() or (steps < 0).all())):
         raise Fault("spectrometer_error", "its wavelength calibration is unusable")
+    if wavelength_nm.max() < laser_nm:
+        raise Fault("spectrometer_error", f"it sees no wavelength above the laser's {laser_nm:.0f} nm")
     return 1e7 / laser_nm - 1e7 / wavelength_nm

@@ -37,9 +37,8 @@ def _for_spectrometer(config: Config, trained: CaptureSettings) -> Config:
     power_mw = trained.laser_mw or laser.power_mw
     if abs(power_mw / laser.power_mw - 1) > _POWER_TOLERANCE and LASERS[laser.model].uses_pin:
         raise _refusal(f"needs {power_mw:g} mW, and this laser is fixed at {laser.power_mw:g}")
-    allowed_mw = max(laser.max_power_mw, laser.power_mw)
-    if power_mw > (1 + _POWER_TOLERANCE) * allowed_mw:
-        raise _refusal(f"needs {power_mw:g} mW, and laser.max_power_mw allows {allowed_mw:g}")
+    if power_mw > (1 + _POWER_TOLERANCE) * laser.allowed_mw:
+        raise _refusal(f"needs {power_mw:g} mW, and laser.max_power_mw allows {laser.allowed_mw:g}")
 
     integration_ms = round(trained.integration_ms or spectrometer.integration_ms)
     low_ms, high_ms = model.integration_ms
@@ -54,7 +53,7 @@ def _for_spectrometer(config: Config, trained: CaptureSettings) -> Config:
     return replace(
         config,
         spectrometer=replace(spectrometer, integration_ms=integration_ms, acquisitions=acquisitions),
-        laser=replace(config.laser, power_mw=min(power_mw, allowed_mw)),
+        laser=replace(config.laser, power_mw=min(power_mw, laser.allowed_mw)),
     )
 
 

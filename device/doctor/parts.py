@@ -24,6 +24,9 @@ _FIXES = {
     "spectrometer_missing": f"Plug it in, or set spectrometer.port. Serial ports: {{ports}}. {_AS_SERVICE}",
     "spectrometer_timeout": "Check its power, its cable and spectrometer.model. Allow 10 s to start.",
     "laser_missing": "Keep the lid shut. Check its power and cable, or set laser.port. Serial ports: {ports}.",
+    "spectrometer_error": "Check the [spectrometer] settings and laser.wavelength_nm, or replug it.",
+    "laser_power": "Set laser.power_mw to a power that this laser can give.",
+    "lid_open": "The lid is shut, so check the laser's key and the wires to its interlock.",
     "port_busy": "Find the other program with `sudo fuser -v` on the port, and stop it.",
     "camera_error": "Install picamera2 from apt (python3-picamera2), and keep the system's numpy.",
     "camera_missing": 'Shut down and reseat the ribbon cable, or set camera.model = "none".',
@@ -60,6 +63,7 @@ def check_parts(rig: Instruments) -> Iterator[Check]:
 
 def _laser(rig: Instruments) -> Check:
     rig.laser.off()
+    rig.laser.probe()
     uses_pin = LASERS[rig.config.fitted_laser.model].uses_pin
     return Check("laser", "ok", "its enable pin is held low" if uses_pin else "answers, and is off")
 
@@ -79,9 +83,6 @@ def _spectrometer(rig: Instruments) -> Check:
     if light_s > rig.config.laser.max_exposure_s:
         fix = "Lower spectrometer.integration_ms or acquisitions, or raise laser.max_exposure_s."
         return Check("spectrometer", "fault", f"{seen}: a test needs {light_s:.0f} s of light", fix)
-    if found.wavelength_nm.max() < (found.laser_nm or rig.config.laser.wavelength_nm):
-        fix = "Check laser.wavelength_nm and spectrometer.wavelength_nm."
-        return Check("spectrometer", "fault", f"{seen}: it sees no wavelength above the laser's", fix)
     if dark and dark.saturated.any():
         fix = "Close the lid and stop stray light, or lower spectrometer.integration_ms."
         return Check("spectrometer", "warning", f"{seen}: it is saturated with the laser off", fix)

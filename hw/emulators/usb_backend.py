@@ -15,7 +15,7 @@ from usb.core import USBError, USBTimeoutError
 
 from hw.emulators.usb_port import IDENTITY, MAX_MESSAGE_BYTES, REQUEST, Operation
 
-_ENDPOINTS = (0x01, 0x81, 0x82)
+_ENDPOINTS = (0x01, 0x81, 0x82, 0x86)
 _BULK, _IN = 2, 0x80
 _POLL_S = 0.004
 

@@ -2,6 +2,7 @@
 
 import struct
 import threading
+import time
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -15,6 +16,8 @@ _INTERLOCK_FEEDBACK = 0x40
 # Gain, offset, trigger source, cooler, the laser's cooler, and the first and last row to bin.
 _WITHOUT_EFFECT = {0xB7, 0xB6, 0xD2, 0xD6, 0xD8, 0x84, 0xFF21, 0xFF23}
 _SETPOINT_C = 10
+_WAKE_FRAMES = 8  # that a sleeping XS may need before its first spectrum
+_COLD_LEVEL = 0.5  # until the laser has warmed up; the maker gives no figure
 
 
 class WasatchWpEmulator(SpectrometerEmulator):
@@ -33,6 +36,9 @@ class WasatchWpEmulator(SpectrometerEmulator):
     def __init__(self, beam: Beam, laser_nm: float) -> None:
         self.interlock_is_open = False
         self.warning_delay_s = 1 if self.is_xs else 0
+        self.warm_up_s = 0  # each unit stores its own
+        self.drops_a_switch = False  # the maker has seen a unit drop USB packets
+        self._is_asleep, self._fired_at = self.is_xs, 0.0
         self._integration_ms = 10
         self._is_enabled = bool(beam.level)
         self._is_modulated, self._period_us, self._width_us = False, 100, 100
@@ -49,6 +55,9 @@ class WasatchWpEmulator(SpectrometerEmulator):
         super().set_fault(fault)
         if fault == "leftover":  # as a process that was killed before it read its spectrum leaves it
             self.link.send(bytes([0, 0x70]) * len(self.pixels))
+
+    def light_at(self, moment: float) -> float:
+        return super().light_at(moment) * (_COLD_LEVEL if moment < self._fired_at + self.warm_up_s else 1)
 
     def close(self) -> None:
         self._cancel_timers()
@@ -76,6 +85,8 @@ class WasatchWpEmulator(SpectrometerEmulator):
                 self._integration_ms = value | index << 16
             case 0xAD:
                 frame, ready = self.next_frame(self._integration_ms / 1000, runs_freely=self.is_xs)
+                ready += self._is_asleep * _WAKE_FRAMES * self._integration_ms / 1000
+                self._is_asleep = False
                 self.link.send_spoilt(frame, self.line_fault(), ready)
             case _ if request not in _WITHOUT_EFFECT:
                 return self._control_laser(request, value)
@@ -103,6 +114,8 @@ class WasatchWpEmulator(SpectrometerEmulator):
                 self._period_us = value
             case 0xDB:
                 self._width_us = value
+            case 0xBE if self.drops_a_switch:
+                self.drops_a_switch = False
             case 0xBE:
                 self._enable(bool(value) and not self.interlock_is_open, "enable" if value else "disable")
             case _:
@@ -111,7 +124,7 @@ class WasatchWpEmulator(SpectrometerEmulator):
 
     def _enable(self, is_enabled: bool, command: str) -> None:
         self._cancel_timers()
-        self._is_enabled = is_enabled
+        self._is_enabled, self._fired_at = is_enabled, time.monotonic() + self.warning_delay_s
         level = is_enabled * (0.01 if self.fault == "laser_weak" else 1.0)
         self._beam.record(command, 0.0 if self.warning_delay_s else level)
         if is_enabled and self.warning_delay_s:
@@ -146,7 +159,7 @@ class WasatchWpEmulator(SpectrometerEmulator):
             (0, 63, "B", (15,)),
             (1, 0, "4f", tuple(wavelength[:4])),
             (1, 16, "3fhh3f", (4000, -150, 0, 20, _SETPOINT_C, 0, 0.01, 0)),  # the cooler's scales and limits
-            (2, 0, "16sH", (self.detector, len(self.pixels))),
+            (2, 0, "16sHB", (self.detector, len(self.pixels), self.warm_up_s)),
             (2, 19, "Hf5H", (64, wavelength[4], len(self.pixels), 0, last_pixel, 0, 63)),  # its lit region
             (3, 12, "7f", (0, 100 / self.max_mw, 0, 0, self.max_mw, 5, self._laser_nm)),  # mW to percent
             (3, 40, "II", (3, 60_000)),  # exposure limits

@@ -41,9 +41,22 @@ class Laser:
         self._switching = threading.Lock()
         self._tripped: Fault | None = None
         self._wanted_mw = settings.power_mw
+        self._deadline = 0.0
 
     def lid_is_closed(self) -> bool:
         return bool(self._pins.switch(self._settings.lid_pin).is_active)
+
+    def is_enclosed(self) -> bool:
+        """A lid that cannot be read counts as open."""
+        try:
+            return self.lid_is_closed()
+        except Exception:  # lgpio raises its own errors
+            return False
+
+    def probe(self) -> None:
+        """Raises the Fault with which the head would refuse a test. It gives no light."""
+        if self.is_enclosed():  # otherwise its interlock is open, and rightly
+            self._head.arm(self._settings.power_mw)
 
     def off(self, reason: Fault | None = None) -> None:
         """Safe from any thread; an exposure under way ends with `reason`. Raises Fault if the head does."""
@@ -60,26 +73,25 @@ class Laser:
     def expose(self, power_mw: float, limit_s: float, waiting: Callable[[], None]) -> Iterator[float | None]:
         """Yields the measured power. Light ends with the block, after `limit_s`, or when the lid opens.
 
-        `waiting` is called while the power settles, and may raise. Call `check` often inside the block.
+        `waiting` is called before the light and while it settles, and may raise. Call `check` often in the block.
         """
         self._require_allowed(limit_s)
-        if power_mw > max(self._settings.power_mw, self._settings.max_power_mw):
+        if power_mw > self._settings.allowed_mw:
             raise Fault("laser_power", f"{power_mw:g} mW is more than this device allows")
         self._wanted_mw = power_mw
         ended = threading.Event()
-        deadline = [time.monotonic() + self._settings.settle_s + _START_S]
-        watcher = threading.Thread(
-            target=self._watch, args=(ended, deadline), name="laser guard", daemon=True
-        )
+        self._deadline = time.monotonic() + self._settings.settle_s + _START_S
+        watcher = threading.Thread(target=self._watch, args=(ended,), name="laser guard", daemon=True)
         self._tripped = None
         watcher.start()
         try:
             self._head.arm(power_mw)
+            waiting()
             with self._switching:
                 self.check()
                 self._head.start()
             measured_mw = self._settle(waiting)
-            deadline[0] = time.monotonic() + limit_s
+            self._deadline = time.monotonic() + limit_s
             yield measured_mw
             at_end_mw = self._head.power_mw()
             self.check()
@@ -124,13 +136,13 @@ class Laser:
         if not self._is_right(power_mw):
             raise Fault("laser_power", f"it measures {power_mw:.3g} mW, not {self._wanted_mw:g}")
 
-    def _watch(self, ended: threading.Event, deadline: list[float]) -> None:
+    def _watch(self, ended: threading.Event) -> None:
         """On a thread of its own, so that the light ends even if the caller has hung."""
         while not ended.wait(_WATCH_S):
             try:
-                if not self.lid_is_closed():
+                if not self.is_enclosed():
                     return self.off(Fault("lid_open"))
-                if time.monotonic() > deadline[0]:
+                if time.monotonic() > self._deadline:
                     return self.off(Fault("spectrometer_timeout", "the exposure overran its limit"))
             except Fault:
                 continue  # the head did not obey; keep telling it

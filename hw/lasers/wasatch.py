@@ -20,7 +20,7 @@ XS_PRODUCT = 0x4000
 _OUT, _IN = 0x40, 0xC0
 _SET_ENABLE = 0xBE
 _IS_ENABLED = (0xE2, 0)  # request and value
-_IS_FIRING = (0xFF, 0x0D)  # the maker's code asks an XS only this
+_IS_FIRING = (0xFF, 0x0D)  # the maker says that an XS answers the other question unreliably
 _RETRY_S = 0.05
 
 
@@ -48,6 +48,8 @@ class WasatchLaser:
     def stop(self) -> None:
         with self._connected() as device:
             question = _IS_FIRING if device.idProduct == XS_PRODUCT else _IS_ENABLED
+            # Told at least twice: during its warning delay, an XS that missed "off" also says that it is dark.
+            _enable(device, False)
             for _ in range(4):
                 _enable(device, False)
                 if list(device.ctrl_transfer(_IN, *question, 0, 64)[:1]) == [0]:

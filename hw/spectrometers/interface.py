@@ -27,6 +27,7 @@ class Description:
     wavelength_nm: Floats  # of each light-sensitive pixel
     scan_s: float  # exposure and transfer of one acquisition
     lead_s: float = 0.0  # the longest time before the first acquisition of a `scan` begins
+    wake_s: float = 0.0  # the further time that a sleeping detector may need, before a dark frame
     laser_nm: float | None = None  # of a built-in laser
 
 

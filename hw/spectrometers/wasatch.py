@@ -20,10 +20,10 @@ from hw.spectrometers.interface import Description, Scans, Spectrometer, read_fr
 from hw.usb_bus import usb_faults
 
 SATURATION = 65_000  # a little below full scale, since the maker's code averages neighbouring pixels
-_SPECTRUM_ENDPOINT = 0x82
 _TRANSFER_S = 0.1
 _DRAIN_MS = 20
 _LIGHT_S = 2.0  # allowed beyond the laser's own warning delay
+_WAKE_FRAMES, _WAKE_S = 8, 10.0  # what the maker allows an XS for its first spectrum
 _MAX_WARMTH_C = 3.0  # above the cooler's setpoint
 
 logging.getLogger("wasatch").addHandler(logging.NullHandler())  # its failures reach us as faults
@@ -59,7 +59,8 @@ class Wasatch(Spectrometer):
             nonlinearity_coefficients=(),
             wavelength_nm=np.polyval(coefficients[::-1], np.arange(float(pixels)))[self._lit_pixels],
             scan_s=self._exposure_s + _TRANSFER_S,
-            lead_s=self._light_s + self._is_xs * (self._exposure_s + _TRANSFER_S),
+            lead_s=self._light_s + eeprom.laser_warmup_sec + self._is_xs * (self._exposure_s + _TRANSFER_S),
+            wake_s=self._is_xs * (_WAKE_FRAMES * self._exposure_s + _WAKE_S),
             laser_nm=self._device.settings.excitation() or None,
         )
 
@@ -128,9 +129,11 @@ class Wasatch(Spectrometer):
 
     def _drain(self) -> None:
         """A killed process may have left a spectrum unread, and each later read would get the one before."""
-        with suppress(usb.core.USBTimeoutError):
-            for _ in range(4):
-                self._device.device.read(_SPECTRUM_ENDPOINT, 8192, _DRAIN_MS)
+        comes_in_halves = self._device.settings.pixels() == 2048 and not self._device.settings.is_arm()
+        for endpoint in (0x82, 0x86) if comes_in_halves else (0x82,):
+            with suppress(usb.core.USBTimeoutError):
+                for _ in range(4):
+                    self._device.device.read(endpoint, 8192, _DRAIN_MS)
 
     def _wait_for_light(self) -> None:
         deadline = time.monotonic() + self._light_s
@@ -138,3 +141,4 @@ class Wasatch(Spectrometer):
             if time.monotonic() > deadline:
                 raise Fault("laser_power", "it did not light")
             time.sleep(0.05)
+        time.sleep(self._eeprom.laser_warmup_sec)  # until then, the maker does not count it as stable

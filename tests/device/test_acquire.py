@@ -229,6 +229,28 @@ def test_a_part_is_reported_while_it_is_missing_and_no_longer(rig):
     wait_for(lambda: not missing(), "the parts to be found again")
 
 
+def test_a_part_that_answers_but_could_pass_no_test_is_not_ready(tmp_path):
+    def broken(rig):
+        return {each.part: each.fault.code for each in rig.check_parts()}
+
+    with open_instruments(emulated(camera={"model": "none"}), tmp_path) as rig:
+        rig.emulation._laser.set_interlock(is_open=True)  # a broken wire: the lid is shut
+        rig.emulation._spectrometer.line_fault = lambda: "garbled"
+        assert broken(rig) == {"laser": "lid_open", "spectrometer": "spectrometer_garbled"}
+    too_strong = emulated(
+        camera={"model": "none"}, spectrometer={"model": "wasatch"}, laser={"power_mw": 200}
+    )
+    with open_instruments(too_strong, tmp_path) as rig:
+        assert broken(rig) == {"spectrometer": "laser_power"}
+    assert not any(is_on for _, is_on in read_history(tmp_path / LASER_LOG))
+
+
+def test_a_sleeping_wasatch_xs_gets_time_to_wake(tmp_path):
+    config = emulated(spectrometer={"model": "wasatch", "integration_ms": 800, "margin_s": 0.05})
+    with open_instruments(config, tmp_path) as rig:
+        assert rig.spectrometer.probe(with_dark_frame=True)[1].counts.any()
+
+
 def test_a_board_whose_pins_cannot_be_used_names_each_part_on_them(tmp_path, monkeypatch):
     monkeypatch.setattr("hw.gpio_chip.DEVICES", tmp_path)
     absent = str(tmp_path / "absent")

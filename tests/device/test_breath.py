@@ -79,6 +79,14 @@ def test_a_fault_strikes_one_breath(rig):
     assert rig.check_parts() == ()
 
 
+def test_a_flow_that_never_stops_is_no_breath(rig, monkeypatch):
+    stuck = rig.emulation.flow_bus((30, 3600))
+    monkeypatch.setattr(rig.emulation, "flow_bus", lambda _: stuck)
+    monkeypatch.setattr("device.acquire.flow._OVERRUN_S", 0.2)
+    with pytest.raises(Fault, match="did not stop"):
+        rig.measure_breath(BAND, 0.5, lambda *_: None)
+
+
 def test_a_missing_sensor_is_reported_until_it_is_back(rig):
     rig.emulation.inject("no_flow_sensor")
     assert [(each.part, each.assay) for each in rig.check_parts()] == [("flow sensor", "filter")]

@@ -116,6 +116,24 @@ def test_a_lid_that_opens_while_the_head_is_being_set_up_gets_no_light(laser, li
     assert not any(is_on for _, is_on in read_history(laser_log))
 
 
+def test_light_ends_when_the_lid_cannot_be_read_though_the_caller_hangs(laser, lid, beam, monkeypatch):
+    def hang():
+        with monkeypatch.context() as broken:
+            broken.setattr(lid, "_get_state", lambda: 1 / 0)
+            wait_for(lambda: not beam.level)
+
+    assert code_of(laser, during=hang) == "lid_open"
+
+
+def test_a_test_that_is_cancelled_while_the_head_is_being_set_up_gets_no_light(laser, laser_log):
+    def cancelled():
+        raise Fault("cancelled")
+
+    with pytest.raises(Fault, match="cancelled"), laser.expose(20, 60, cancelled):
+        pass
+    assert not any(is_on for _, is_on in read_history(laser_log))
+
+
 def test_off_spoils_the_exposure_but_not_the_next(laser):
     assert code_of(laser, during=laser.off) == "cancelled"
     with laser.expose(20, 60, nothing):

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 import pytest
-from usb.core import USBError
+from usb.core import Device, USBError
 
-from hw import usb_bus
+from hw import trace, usb_bus
 from hw.emulators.beam import read_history
 from hw.emulators.hdx import HdxEmulator
 from hw.emulators.qepro import QEProEmulator
-from hw.emulators.usb_backend import plug_in
+from hw.emulators.usb_backend import EmulatedBackend, plug_in
 from hw.emulators.wasatch import WasatchWpEmulator, WasatchXsEmulator
 from hw.faults import Fault
 from hw.lasers.wasatch import WasatchLaser
@@ -122,7 +122,7 @@ def test_the_laser_is_dimmed_before_it_lights_and_only_its_switch_lights_it(
     assert (sensors.arm_laser(20, 60), found.laser_nm) == (20, 785)
     assert emulator.power_mw == pytest.approx(20, rel=0.02)
     assert not any(is_on for _, is_on in read_history(laser_log))
-    SWITCH.start(20)  # while the maker's package holds the instrument
+    SWITCH.start()  # while the maker's package holds the instrument
     assert beam.level == 1
     SWITCH.stop()
     assert beam.level == 0
@@ -142,12 +142,61 @@ def test_a_laser_that_cannot_do_as_asked_is_a_fault(emulator, connect, beam):
 def test_the_watchdog_ends_the_light_when_no_command_can(emulator, connect, beam, laser_log):
     connect()[0].arm_laser(20, 0.5)
     began = time.monotonic()
-    SWITCH.start(20)
+    SWITCH.start()
     emulator.set_fault("no_spectrometer")
     assert (code_of(SWITCH.stop), beam.level) == ("laser_missing", 1)
     wait_for(lambda: not beam.level, "the watchdog")
     assert read_history(laser_log)[-1] == ("watchdog", False)
     assert time.monotonic() - began >= 1
+
+
+@pytest.mark.parametrize("product", ["WP-785XS"])
+def test_one_lost_off_during_the_warning_delay_lets_no_light_out(emulator, beam):
+    emulator.warning_delay_s = 0.5
+    SWITCH.start()
+    emulator.drops_a_switch = True
+    SWITCH.stop()
+    time.sleep(0.6)
+    assert beam.level == 0
+
+
+@pytest.mark.parametrize("product", ["WP-785"])
+def test_no_frame_is_kept_from_the_laser_s_warm_up(emulator, connect):
+    emulator.warm_up_s = 1
+    sensors, found = connect()
+    dark = sensors.scan(1)
+    SWITCH.start()
+    counts = sensors.scan(1, is_lit=True).counts - dark.counts
+    np.testing.assert_allclose(counts[:, :1000], VALUES[:1] * emulator.scene.gain, atol=1.1)
+    assert found.lead_s > 1
+
+
+@pytest.mark.parametrize("product", ["WP-785"])
+def test_both_halves_of_an_old_spectrum_are_dropped(emulator, connect, monkeypatch):
+    """This model sends the second half of 2048 pixels on an endpoint of its own."""
+    second_halves, read = [b"old"], EmulatedBackend.bulk_read
+
+    def bulk_read(backend, handle, endpoint, *rest):
+        if endpoint == 0x86 and second_halves:
+            return len(second_halves.pop())
+        return read(backend, handle, endpoint, *rest)
+
+    emulator.pixels = range(2048)
+    monkeypatch.setattr(EmulatedBackend, "bulk_read", bulk_read)
+    connect()
+    assert second_halves == []
+
+
+@pytest.mark.parametrize("product", ["WP-785"])
+def test_a_spectrum_that_a_killed_test_left_behind_stays_out_of_the_trace(
+    emulator, connect, monkeypatch, caplog
+):
+    monkeypatch.setattr(Device, "read", trace._traced(Device.read))
+    caplog.set_level("DEBUG", trace.log.name)
+    emulator.set_fault("leftover")
+    connect()
+    assert "2048 bytes" in caplog.text
+    assert r"\x00p" not in caplog.text
 
 
 @pytest.mark.parametrize("product", ["WP-785", "HDX"])
