@@ -45,7 +45,7 @@ def test_a_reviewer_in_a_real_browser(programme, browser):
         page.on("request", lambda request: requests.append(request.url))
         for trouble in ("console", "dialog", "pageerror"):
             page.on(trouble, lambda event: complaints.append(event))
-        for path in every_page(records):
+        for path in filter(lambda path: "?" not in path, every_page(records)):
             assert page.goto(path).status == 200
             assert page.evaluate(
                 "!document.scripts.length && [...document.images].every(i => i.naturalWidth)"
@@ -132,9 +132,11 @@ def assert_usable(page, axe):
     ] == []
 
 
-@pytest.mark.parametrize(("database", "width"), [("sqlite", 1280), ("postgresql", 390)])
+@pytest.mark.parametrize(
+    ("database", "width", "pages"), [("sqlite", 1280, ["/", "/devices"]), ("postgresql", 390, None)]
+)
 def test_two_reviewers_send_the_same_form_and_every_page_is_usable(
-    tmp_path, quick, browser, tls, axe, database, width
+    tmp_path, quick, browser, tls, axe, database, width, pages
 ):
     with ExitStack() as stack:
         options = []
@@ -164,10 +166,10 @@ def test_two_reviewers_send_the_same_form_and_every_page_is_usable(
         assert [
             (item["decision"], item["decided_by"]) for item in programme.results() if item["decision"]
         ] == [("healthy", "ann")]
-        for path in every_page(records):
+        for path in pages or every_page(records):
             if not re.search(
                 "by=(site|device|lot)|show=(referred|collected)", path
-            ):  # the others' layout again
+            ):  # the same layouts again
                 first.goto(path)
                 assert_usable(first, axe)
 

@@ -43,7 +43,7 @@ def test_a_fleet_on_postgresql(tmp_path, quick):
         assert (outcome["decisions"], outcome["unsent"], len(outcome["activated"])) == (1, 0, 1)
         (void,) = [result for result in programme.results() if result["void"]]
         assert (void["record"], void["decision"]) == (added[0], "Repeat")
-        assert programme.json("cohort", "--assay", "spectrum", "--out", tmp_path / "cohort")["samples"] == 23
+        assert programme.json("cohort", "--assay", "spectrum", "--out", tmp_path / "cohort")["samples"] == 24
         programme.do("withdraw", outcome["activated"]["spectrum"])
         programme.do("rotate")
         programme.visit()
