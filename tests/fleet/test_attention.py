@@ -4,14 +4,18 @@ import re
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 from scipy.stats import binomtest
 
 from device.store import Store
+from device.sync import outbox
 from models.records.details import DriftAlarm
 from tests.fleet.programme import REFERRED, submit
 from tests.fleet.test_labels import load
 from training.fleet import attention
 from training.fleet.db.database import now_text
+from training.fleet.db.schema import software_releases
+from training.fleet.folder import open_fleet
 
 POSITIVE, NEGATIVE = {"finding": "positive"}, {"finding": "negative", "label": None}
 
@@ -57,14 +61,32 @@ def test_a_withdrawn_model_is_flagged_on_its_devices_and_its_tests(programme, de
     assert needs(programme)[1] == []
 
 
-def test_a_drift_alarm_marks_the_results_that_it_puts_in_doubt(programme, device):
+def test_software_releases_are_listed_with_the_devices_that_run_them(programme, device):
+    programme.gather(device)
+    running = programme.device()["status"]["software"]
+    with open_fleet(programme.path) as fleet, fleet.database.writing() as connection:
+        rows = [{"version": name, "published": now_text(), "sealed": b""} for name in (running, "99.0")]
+        connection.execute(software_releases.insert(), rows)
+    assert "software 99.0" in programme.do("status").stdout
+    with programme.client("rev") as client:
+        page = words(client.get("/releases").text)
+    assert re.search(f"99.0 .* current 0 {running} .* replaced 1", page)
+
+
+def test_a_drift_alarm_marks_the_results_that_it_puts_in_doubt(programme, device, monkeypatch):
     other = programme.enrol("Other")
     records = [device.test(**NEGATIVE), device.test(**NEGATIVE), other.test(**NEGATIVE)]
     with Store(device.state) as store:
         about = {"assay": "spectrum", "simulated": True, "model": "m", "lots": ["L1"]}
         store.append(DriftAlarm(**about, message="Samples have changed.", in_doubt=records[1:]))
-    for member in (device, other):
-        programme.gather(member)
+    describe = outbox._describe_assay
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            outbox, "_describe_assay", lambda *given: replace(describe(*given), drift="It changed.")
+        )
+        programme.gather(device)
+    programme.gather(other)
+    assert needs(programme) == ({"drift": 1}, ["Drift"] * 2)
     assert [result["in_doubt"] for result in programme.results()] == [False, True, False]
     assert programme.do("export", "--fhir").stdout.count("drift alarm") == 1
     with programme.client("rev") as client:

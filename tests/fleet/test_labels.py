@@ -126,7 +126,7 @@ def test_neither_a_models_output_nor_a_decision_becomes_a_label(programme, devic
 
 def test_the_cohort_follows_the_devices_corrections_and_keeps_the_simulated_mark(programme, device):
     samples = [sample for sample, _ in spectra()]
-    kept = device.test("KEPT", samples[0], **COLLECTED)
+    kept = device.test("KEPT", samples[0], **COLLECTED, capture={"integration_ms": 750})
     void, mixed_up = device.test("VOID", samples[1]), device.test("THOUGHT", samples[2])
     device.test("REAL", replace(samples[3], simulated=False), simulated=False)
     device.test("BAD", samples[4], **INVALID)
@@ -149,6 +149,7 @@ def test_the_cohort_follows_the_devices_corrections_and_keeps_the_simulated_mark
         ("KEPT", "L9", True),
         ("REAL", "L1", False),
     ]
+    assert entries[0].columns["integration_ms"] == "750"
     assert written["simulated"] == 1 and np.array_equal(entries[0].load().counts, samples[0].counts)
     assert len(cohort(programme, "--real-only", name="real")[0]) == 1
     assert (
