@@ -10,14 +10,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.records.samples import Floats, Ints
+from models.records.samples import Bools, Floats, Ints
 from training.fit.floor import floor_of
-from training.metrics.confidence import subject_weights
+from training.metrics.confidence import beats_chance, ranks_sick_higher, subject_weights
+
+# With no signal, conformal thresholds would still give about a tenth of the tests a finding. This is how often
+# such a cohort may pass `tells_sick_from_well`.
+FALSE_SIGNALS = 0.005
 
 
 def subjects_needed(promise: float) -> int:
     """The fewest subjects with which a sensitivity or specificity can be promised: 19 for 0.95."""
     return math.ceil(1 / (1 - promise) - 1 - 1e-9)
+
+
+def tells_sick_from_well(log_odds: Floats, is_sick: Bools, groups: Ints, blocks: Ints | None) -> bool:
+    """Whether these held-out log-odds are better than chance, by subject and by block."""
+    if blocks is not None:
+        guesses = log_odds > (np.median(log_odds[is_sick]) + np.median(log_odds[~is_sick])) / 2
+        if not beats_chance(is_sick.astype(int), guesses.astype(int), groups, blocks=blocks):
+            return False
+    return ranks_sick_higher(log_odds, is_sick, groups, FALSE_SIGNALS)
 
 
 def conformal_threshold(scores: Floats, groups: Ints, promise: float, presumed: float = 1.0) -> float:

@@ -8,18 +8,20 @@ import numpy as np
 
 from models.records.samples import Floats
 
-FLOOR_SHARE = 0.01  # of samples like the held-out ones, which the floor refers
+FLOOR_SHARE = 0.01  # of new samples that the floor refers, if margins are normally distributed
+MOST_SHARE = 0.05  # of the held-out samples that may lie under it, if they are not
+_ONE_DEVIATION_BELOW = 0.16
 
 
 def floor_of(margins: Floats) -> float | None:
-    """The margin that FLOOR_SHARE of new samples would fall under; None if there is none to judge by."""
-    if not len(margins):
+    """A lower prediction limit for these right answers' margins; None if there is none to judge by.
+
+    It rests on the median and the spread below it. The lowest percentile itself would rest on one odd sample.
+    """
+    from scipy.special import stdtrit  # Student's quantile; slow to import
+
+    if not (count := len(margins)):
         return None
-    ranked = np.sort(margins)
-    below_lowest = 1 / (len(ranked) + 1)
-    if below_lowest <= FLOOR_SHARE:
-        return float(np.quantile(ranked, FLOOR_SHARE, method="weibull"))
-    # Too few to show that percentile, so an exponential tail is fitted to the lowest quarter.
-    tail = ranked[: max(len(ranked) // 4, 2) + 1]
-    scale = (tail[-1] - tail).sum() / max(len(tail) - 1, 1)
-    return float(ranked[0] - scale * np.log(below_lowest / FLOOR_SHARE))
+    highest, low, middle = np.quantile(margins, [MOST_SHARE, _ONE_DEVIATION_BELOW, 0.5], method="weibull")
+    deviations = stdtrit(max(count - 1, 1), 1 - FLOOR_SHARE) * np.sqrt(1 + 1 / count)
+    return float(min(middle - deviations * (middle - low), highest))

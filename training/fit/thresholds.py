@@ -9,20 +9,17 @@ from models.analysis.decision import TIE_LOG_ODDS, Belief, Policy, Screening
 from models.records.record import Finding
 from models.records.samples import Floats, Ints
 from training.fit.calibration import CalibrationKind, calibrate
-from training.fit.findings import finding_thresholds
+from training.fit.findings import finding_thresholds, tells_sick_from_well
 from training.fit.floor import floor_of
 from training.metrics.confidence import (
     beats_chance,
     effective_subjects,
-    ranks_sick_higher,
     subject_weights,
     wilson_bound,
 )
 
 CONFIDENCE = 0.8  # one-sided, that each label's results meet the target
 LEAST_LOG_ODDS = math.log(3)  # a floor that is estimated to lie below every held-out test stops here
-# With no signal, conformal thresholds would still give about a tenth of the tests a finding.
-FALSE_SIGNALS = 0.005
 
 
 @dataclass(frozen=True)
@@ -55,26 +52,26 @@ class Evidence:
         self._scale, self._offsets = calibrate(scores, self._labels, self._groups, calibration)
         self._belief = Belief.from_logits(scores * self._scale + self._offsets)
         guesses = guess_evenly(self._belief.log_probabilities, labels, groups, calibration)
+        self._blocks = blocks
         blocks = None if blocks is None else np.tile(blocks, repeats)
         self._beats_chance = beats_chance(self._labels, guesses, self._groups, blocks=blocks)
 
     def policy(self, promise: Promise) -> Policy:
         thresholds = self._label_thresholds(promise.target_accuracy).tolist()
-        policy = Policy(
+        return Policy(
             self._scale,
             tuple(self._offsets.tolist()),
             tuple(None if math.isinf(value) else value for value in thresholds),
             promise.screening and self._screening(promise.screening, promise.findings),
             promise.min_acquisitions,
         )
-        return policy if self._beats_chance else policy.referring_all()
 
     def _screening(self, asked: Screening, findings: tuple[Finding, ...]) -> Screening:
         log_odds = asked.log_odds(self._belief.log_probabilities).reshape(-1, self._tests)
         labels, groups, sites = (
             column[: self._tests] for column in (self._labels, self._groups, self._sites)
         )
-        if not ranks_sick_higher(log_odds[0], ~np.isin(labels, asked.negative), groups, FALSE_SIGNALS):
+        if not tells_sick_from_well(log_odds[0], ~np.isin(labels, asked.negative), groups, self._blocks):
             return asked
         below, above = finding_thresholds(
             log_odds, labels, groups, asked.negative, asked.sensitivity, asked.specificity, sites
@@ -87,6 +84,8 @@ class Evidence:
 
     def _label_thresholds(self, target: float) -> Floats:
         """Infinite for a class that is never a label."""
+        if not self._beats_chance:
+            return np.full(self._class_count, np.inf)
         leaders, log_odds = self._belief.leaders, self._belief.log_odds
         allowed = [self._accurate_thresholds(label, target) for label in range(self._class_count)]
         thresholds = np.array([options[0] for options in allowed])

@@ -13,6 +13,7 @@ from models.analysis.model import Model
 from models.records.codes import describe, describe_result
 from models.records.record import Finding, Record
 from models.records.samples import Bools, Floats, Ints
+from training.fit.findings import tells_sick_from_well
 from training.fit.fitting import Fitted, Task, fit_bundle
 from training.fit.thresholds import guess_evenly
 from training.metrics.confidence import beats_chance, subject_weights
@@ -50,12 +51,18 @@ def fit_and_validate(task: Task) -> tuple[Fitted, Validation]:
     records = [record for part in parts for record in part.records]
     guesses = np.concatenate([part.even_guesses for part in parts])[places]
     above_chance = beats_chance(data.labels, guesses, data.groups, blocks=data.blocks)
+    log_probabilities = np.concatenate([part.log_probabilities for part in parts])[places]
+    if not above_chance and (asked := task.promise.screening):  # classes on one side may well be alike
+        is_sick = ~np.isin(data.labels, asked.negative)
+        above_chance = tells_sick_from_well(
+            asked.log_odds(log_probabilities), is_sick, data.groups, data.blocks
+        )
     if not above_chance:
         final = replace(final, bundle=replace(final.bundle, policy=final.bundle.policy.referring_all()))
     return final, Validation(
         folds,
         [_as_shipped(records[at], final.bundle) for at in places],
-        np.concatenate([part.log_probabilities for part in parts])[places],
+        log_probabilities,
         [part.training_errors for part in parts],
         above_chance,
     )
