@@ -90,8 +90,23 @@ def test_a_sample_in_the_gap_between_separate_classes_gets_no_finding():
 @pytest.mark.parametrize("count", [5, 20, 60, 500])
 def test_the_floor_refers_few_samples_like_the_held_out_ones(count):
     rng = np.random.default_rng(5)
-    referred = np.mean([stats.norm.cdf(floor_of(rng.normal(size=count))) for _ in range(300)])
-    assert 0.004 < referred < 0.04
+    referred = np.mean([stats.norm.cdf(floor_of(rng.normal(size=count), 0.01)) for _ in range(300)])
+    assert 0.004 < referred < 0.025
+
+
+def test_the_floor_neither_follows_one_odd_sample_nor_refers_a_whole_subgroup():
+    usual = np.random.default_rng(5).normal(10, 1, 100)
+    assert floor_of(np.append(usual, 0), 0.01) > 7
+    assert floor_of(np.append(usual, usual[:10] - 7), 0.01) < 4
+
+
+def test_findings_do_not_need_the_negative_classes_to_differ():
+    labels = np.repeat(np.arange(8), [4] * 7 + [20])
+    scores = np.random.default_rng(9).normal(np.outer(labels == 7, np.arange(8) == 7) * 20.0)
+    scores[np.arange(28), labels[:28]] -= 9  # as cross-validation does to small classes that are alike
+    evidence = Evidence(scores[None] - 9 * (np.arange(8) == 7), labels, np.arange(48), "none")
+    policy = evidence.policy(Promise(0.95, asked(tuple(range(7)))))
+    assert (set(policy.min_log_odds), policy.screening.findings) == ({None}, ("positive", "negative"))
 
 
 @pytest.mark.parametrize("subjects", [(50, 50), (190, 20)])

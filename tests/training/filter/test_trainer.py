@@ -78,7 +78,7 @@ def test_grades_survive_a_changed_dose(style, model, dose):
 
 @pytest.mark.parametrize("style", ["sparse"], indirect=True)
 def test_a_narrow_lead_is_referred_at_half_the_dose(style, model):
-    close_grades = Model(replace(model.bundle, arrays=model.bundle.arrays | {"lead_spread": np.array(0.6)}))
+    close_grades = Model(replace(model.bundle, arrays=model.bundle.arrays | {"lead_spread": np.array(0.3)}))
     healthy, sick = model.bundle.recipe.extract([photo(painted(style, label, 100)) for label in GRADES])
     blends = [
         replace(sick, rows=sick.rows + share * (healthy.rows - sick.rows)) for share in np.arange(0, 1, 0.005)

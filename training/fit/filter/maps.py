@@ -16,13 +16,14 @@ from training.fit.principal import leading_axes
 _SCALES = (0.0, 0.03, 0.06, 0.13, 0.27)  # of detail, in disc radii
 _SPREAD_SCALE = 0.13  # over which cells vary about equally
 _NOISE_POWERS = 2.0  # detail must have this many times the power of its noise to count at all
+_NEGLIGIBLE = 1e-9  # smaller weights would make subnormal products, which are very slow
 _NUISANCE_TESTS = 256  # enough to show how the variants differ
 
 
 def map_axes(versions: Floats, labels: Ints) -> Floats:
     """(cells, classes - 1): discriminants. `versions` is as in training.fit.filter.discriminants."""
     rows, means = versions[0], class_means(versions[0], labels)
-    residuals = rows - means[labels]
+    residuals = (rows - means[labels]).astype(np.float64)
     spread = np.sqrt(_blur(residuals.var(axis=0)[None], _SPREAD_SCALE)[0] + TINY)
     noise, ways = _ways_of_varying(residuals / spread, max(len(labels) - len(means), 1))
     some = versions[:, :: -(-len(rows) // _NUISANCE_TESTS)]
@@ -58,7 +59,8 @@ def _denoise(contrasts: Floats, noise: float, ways: Floats) -> Floats:
     """(classes, cells) -> (classes - 1, cells): a Wiener filter, which keeps detail only where it is clear."""
     mixes = np.linalg.svd(_blur(contrasts, _SCALES[2]), full_matrices=False)[0]
     contrasts = mixes[:, : len(contrasts) - 1].T @ contrasts  # so that weak ones do not borrow from strong
-    blurred = [_blur(np.vstack([contrasts, ways]), scale) for scale in _SCALES]
+    maps = np.vstack([contrasts, ways], dtype=np.float32)  # most of the time goes here, and this halves it
+    blurred = [_blur(maps, scale) for scale in _SCALES]
     denoised = blurred[-1][: len(contrasts)]
     for (finer, coarser), scales in zip(pairwise(blurred), pairwise(_SCALES), strict=True):
         detail, nuisance = np.split(finer - coarser, [len(contrasts)])
@@ -70,7 +72,7 @@ def _denoise(contrasts: Floats, noise: float, ways: Floats) -> Floats:
 @cache
 def _noise_gain(finer: float, coarser: float) -> Floats:
     """How much of even noise's variance lies between two scales, at each cell."""
-    impulses = np.eye(whole_cells().sum())
+    impulses = np.eye(whole_cells().sum(), dtype=np.float32)
     return np.asarray(((_blur(impulses, finer) - _blur(impulses, coarser)) ** 2).sum(axis=0))
 
 
@@ -80,7 +82,8 @@ def _blur(maps: Floats, sigma: float) -> Floats:
         return maps
     inside, along = whole_cells(), np.arange(CELLS) * (2 / CELLS)
     kernel = np.exp(-0.5 * (np.subtract.outer(along, along) / sigma) ** 2)
-    squares = np.zeros((CELLS, CELLS, len(maps)))  # the maps last, so that all are copied and summed at once
+    kernel = np.where(kernel > _NEGLIGIBLE, kernel, 0).astype(maps.dtype)
+    squares = np.zeros((CELLS, CELLS, len(maps)), maps.dtype)  # the maps last, so that all are summed at once
     squares[inside] = maps.T
     sums = kernel @ (kernel @ squares.reshape(CELLS, -1)).reshape(squares.shape)
-    return np.asarray(sums[inside].T / (kernel @ inside @ kernel)[inside])
+    return np.asarray(sums[inside].T / (kernel @ inside @ kernel)[inside], maps.dtype)

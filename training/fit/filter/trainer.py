@@ -1,7 +1,6 @@
 """The filter assay's `Trainer`."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,20 +31,24 @@ class SvmTrainer(Trainer):
         folds = data.folds(seed)
         versions, speckled = stack_rows(data.features)[None], None
         if self.recipe.features == "pattern":
-            versions = np.r_[versions, np.stack([item["variant_rows"] for item in measures], axis=1)]
+            variants = np.stack([item["variant_rows"] for item in measures], axis=1)
+            versions = np.concatenate([versions, variants], dtype=np.float32)
             speckled = limits.is_speckled(measures)
+            del variants
 
-        fit: tuning.Fitter
+        # The variants count as repeats out of fold, so that the thresholds allow for such photos too.
         if self.recipe.features == "paper":
-            fit, chosen = (lambda seen, known: fit_paper(seen[0], known)), PAPER_SETTINGS
-            weights = fit(versions, labels).projection
+            rows, chosen = versions[0], PAPER_SETTINGS
+            out_of_fold = tuning.out_of_fold(
+                lambda fold: fit_paper(rows[folds != fold], labels[folds != fold]), versions, folds
+            )
+            machine = fit_paper(rows, labels)
+            weights = machine.projection
         else:
-            settings = tuning.tune(versions, labels, folds, speckled)
-            fit, chosen = partial(tuning.fit_default, settings=settings), settings.for_card()
+            settings, out_of_fold = tuning.tune(versions, labels, folds, speckled)
+            machine, chosen = tuning.fit_default(versions, labels, settings), settings.for_card()
             weights = tuning.outline(versions[0], settings)
 
-        # The variants count as repeats, so that the thresholds allow for such photos too.
-        out_of_fold = tuning.out_of_fold(fit, versions, labels, folds)
         novelty, distances = limits.novelty_limits(versions, weights, folds)
         arrays: dict[str, ArrayLike] = {**novelty}
         if self.capture.flow_l_min:
@@ -56,7 +59,6 @@ class SvmTrainer(Trainer):
         if all("dose" in item for item in measures):
             arrays |= limits.photo_limits(measures, labels, folds, self.recipe)
             arrays |= limits.low_dose_margin(out_of_fold[0], labels)
-        machine = fit(versions, labels)
         return Fit(
             machine.to_onnx(),
             {name: np.asarray(value) for name, value in arrays.items()},

@@ -1,8 +1,8 @@
 """The default method: an SVM on the directions that tell classes apart, tuned on held-out subjects."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from sklearn.svm import SVC
@@ -20,7 +20,9 @@ _OUTLINE_BLUR = 0.13  # in disc radii
 _COMPONENTS_WEIGHT = 0.5
 _STRENGTH = 3.0  # the SVM's C. A soft margin rests on many filters, not on the few that noise put nearest
 
-Fitter = Callable[[Floats, Ints], Machine]
+_LEAST_GAIN = 0.005  # in hinge loss, for a change of settings
+
+_KnownAxes = dict[tuple[str, float], tuple[slice, Floats]]  # by block and shrinkage, for one set of tests
 
 
 @dataclass(frozen=True)
@@ -34,25 +36,35 @@ class Settings:
         return weights | {"shrinkage": self.shrinkage, "components": self.components}
 
 
-def tune(versions: Floats, labels: Ints, folds: Ints, speckled: bool | None) -> Settings:
+def tune(versions: Floats, labels: Ints, folds: Ints, speckled: bool | None) -> tuple[Settings, Floats]:
     """Starts from what suits the deposit, and takes each change that held-out subjects clearly favour.
 
-    `speckled` is None for rows that are tile dimensions alone.
+    Returns the settings, and their `out_of_fold` scores. `speckled` is None for rows that are tile dimensions alone.
     """
+    known: dict[int, _KnownAxes] = defaultdict(dict)  # by fold
 
-    def losses(settings: Settings) -> Floats:
-        scores = out_of_fold(partial(fit_default, settings=settings), versions, labels, folds)
-        return np.asarray(np.clip(0.5 - scores[:, np.arange(len(labels)), labels], 0, 1).mean(axis=0))
+    def score(settings: Settings) -> tuple[Floats, Floats]:
+        scores = out_of_fold(
+            lambda fold: fit_default(
+                versions[:, folds != fold], labels[folds != fold], settings, known[fold]
+            ),
+            versions,
+            folds,
+        )
+        return scores, np.clip(0.5 - scores[:, np.arange(len(labels)), labels], 0, 1).mean(axis=0)
 
     first, second = (_SPECK_BLOCKS, _STAIN_BLOCKS) if speckled else (_STAIN_BLOCKS, _SPECK_BLOCKS)
     best = Settings({} if speckled is None else first)
-    least = losses(best)
+    scores, least = score(best)
 
     def consider(trial: Settings) -> None:
-        nonlocal best, least
-        gain = least - (loss := losses(trial))
-        if gain.mean() > 0.005 + 1.5 * gain.std() / np.sqrt(len(gain)):
-            best, least = trial, loss
+        nonlocal best, scores, least
+        if least.mean() <= _LEAST_GAIN:  # there is not that much to gain
+            return
+        trial_scores, loss = score(trial)
+        gain = least - loss
+        if gain.mean() > _LEAST_GAIN + 1.5 * gain.std() / np.sqrt(len(gain)):
+            best, scores, least = trial, trial_scores, loss
 
     for blocks in () if speckled is None else (second, {"dimensions": 1.0}):
         consider(replace(best, blocks=blocks))
@@ -60,16 +72,16 @@ def tune(versions: Floats, labels: Ints, folds: Ints, speckled: bool | None) -> 
     if len(best.blocks) <= 1:  # otherwise the dimensions count for too little
         consider(replace(best, shrinkage=0.1))
         consider(replace(best, shrinkage=0.85))
-    return best
+    return best, scores
 
 
-def out_of_fold(fit: Fitter, versions: Floats, labels: Ints, folds: Ints) -> Floats:
+def out_of_fold(fit_without: Callable[[int], Machine], versions: Floats, folds: Ints) -> Floats:
     """(versions, tests, classes)."""
-    scores = np.empty((*versions.shape[:2], labels.max() + 1))
-    for fold in np.unique(folds):
-        machine = fit(versions[:, folds != fold], labels[folds != fold])
-        scores[:, folds == fold] = [machine.score_rows(rows) for rows in versions[:, folds == fold]]
-    return scores
+    parts = []
+    for fold in np.unique(folds).tolist():
+        held = versions[:, folds == fold]
+        parts.append(fit_without(fold).score_rows(np.concatenate(held)).reshape(*held.shape[:2], -1))
+    return np.concatenate(parts, axis=1)[:, np.argsort(np.argsort(folds, kind="stable"))]
 
 
 def outline(rows: Floats, settings: Settings) -> Floats:
@@ -85,12 +97,17 @@ def outline(rows: Floats, settings: Settings) -> Floats:
     return np.hstack(parts)[: pattern_blocks()["dimensions"].stop]
 
 
-def fit_default(versions: Floats, labels: Ints, settings: Settings) -> Machine:
-    """`versions` is as in training.fit.filter.discriminants."""
+def fit_default(
+    versions: Floats, labels: Ints, settings: Settings, known: _KnownAxes | None = None
+) -> Machine:
+    """`versions` is as in training.fit.filter.discriminants. `known` keeps the costly axes between calls."""
     rows, centre = versions[0], versions[0].mean(axis=0)
+    known = {} if known is None else known
+    for name in settings.blocks:
+        if (name, settings.shrinkage) not in known:
+            known[name, settings.shrinkage] = _block_axes(versions, labels, name, settings.shrinkage)
     parts = [
-        _scaled(rows, *_block_axes(versions, labels, name, settings.shrinkage), weight)
-        for name, weight in settings.blocks.items()
+        _scaled(rows, *known[name, settings.shrinkage], weight) for name, weight in settings.blocks.items()
     ] or [_scaled(rows, slice(None), plain_axes(versions, labels, settings.shrinkage), 1)]
     if settings.components:
         weights = outline(rows, settings)
@@ -98,7 +115,7 @@ def fit_default(versions: Floats, labels: Ints, settings: Settings) -> Machine:
         leading = leading_axes((rows - centre)[:, place] @ weights, settings.components)[1]
         parts.append(_scaled(rows, place, weights @ leading, _COMPONENTS_WEIGHT))
     projection = np.hstack(parts)
-    inputs = (versions - centre) @ projection
+    inputs = versions @ projection.astype(versions.dtype) - centre @ projection
     gamma = 0.5 / max(inputs[0].var(axis=0).sum(), 1e-9)
     svc = SVC(
         C=_STRENGTH / len(versions), gamma=gamma, class_weight="balanced", decision_function_shape="ovo"

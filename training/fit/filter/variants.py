@@ -14,11 +14,11 @@ from models.assays.filter.deposit import WHITE, Deposit, measure_deposit
 from models.assays.filter.features import pattern_row
 from models.assays.filter.holder import SIDE, Bytes
 from models.assays.filter.recipe import FilterRecipe
-from models.records.samples import Floats
 
 _SHIFT_PX = 8  # more than a speck, and little beside a tile
 _MAX_BLUR_PX = 1.0
 _MAX_WAVE = 0.15
+_BAND_ROWS = 4  # over which the light barely changes
 
 
 class TrainingRecipe(FilterRecipe):
@@ -33,7 +33,7 @@ class TrainingRecipe(FilterRecipe):
         measures |= {"doubled_patches": heavier["patches"], "doubled_dose": heavier["dose"]}
         if self.features == "pattern":
             worse = measure_deposit(_worse_photo(picture, rng))
-            measures["variant_rows"] = np.stack([pattern_row(doubled), pattern_row(worse)])
+            measures["variant_rows"] = np.stack([pattern_row(doubled), pattern_row(worse)], dtype=np.float32)
         return measures
 
 
@@ -41,21 +41,24 @@ def _double_dose(deposit: Deposit, rng: np.random.Generator) -> Bytes:
     """The deposit laid on itself, a little to one side."""
     angle = rng.uniform(0, 2 * np.pi)
     shift = round(_SHIFT_PX * np.cos(angle)), round(_SHIFT_PX * np.sin(angle))
-    flat = deposit.flat * np.float32(1 / WHITE)
-    both = flat * np.roll(flat, shift, (0, 1))
+    flat = deposit.flat
+    both = np.multiply(flat, np.roll(flat, shift, (0, 1)), dtype=np.uint16)
+    both += WHITE // 2
+    both //= WHITE
+    doubled = np.minimum(both, 255, out=both).astype(np.uint8)
     if deposit.speckled:  # specks may be opaque, and then a pile is no darker than one
-        both = np.maximum(both, np.minimum(flat, 1 - deposit.contrast))
-    return _as_bytes(both * WHITE)
+        np.maximum(doubled, np.minimum(flat, round(WHITE * (1 - deposit.contrast))), out=doubled)
+    return np.asarray(doubled)
 
 
 def _worse_photo(picture: Bytes, rng: np.random.Generator) -> Bytes:
     """Slightly out of focus, under light that no quadratic fits."""
-    soft = Image.fromarray(picture).filter(ImageFilter.GaussianBlur(rng.uniform(0, _MAX_BLUR_PX)))
+    blur = ImageFilter.GaussianBlur(rng.uniform(0, _MAX_BLUR_PX))
+    soft = np.asarray(Image.fromarray(picture).filter(blur))
     (angle, phase), pace = rng.uniform(0, 2 * np.pi, 2), rng.uniform(1, 2.5)
     along = np.linspace(-pace, pace, SIDE, dtype=np.float32)
-    wave = np.sin(along * float(np.cos(angle)) + along[:, None] * float(np.sin(angle)) + float(phase))
-    return _as_bytes(np.asarray(soft) * (1 + _MAX_WAVE * wave))
-
-
-def _as_bytes(levels: Floats) -> Bytes:
-    return np.asarray(np.minimum(levels + 0.5, 255).astype(np.uint8))
+    down = along[::_BAND_ROWS, None, None]
+    light = 1 + _MAX_WAVE * np.sin(along * float(np.cos(angle)) + down * float(np.sin(angle)) + float(phase))
+    levels = soft.reshape(len(down), -1, SIDE) * light
+    levels += 0.5
+    return np.asarray(np.minimum(levels, 255, out=levels).astype(np.uint8).reshape(SIDE, SIDE))
