@@ -179,7 +179,9 @@ def test_a_devices_settings_reach_the_bundle_through_the_cohort(made):
     def exported(number):
         instrument = Instrument(model="btc100", laser_nm=785.0)
         return capture_columns(
-            CaptureDetails(instrument=instrument, laser_mw=50.0, integration_ms=500.0 if number else 900.0)
+            CaptureDetails(
+                instrument=instrument, laser_mw=49.4 + number / 10, integration_ms=500.0 if number else 900.0
+            )
             if number != 5
             else None
         )

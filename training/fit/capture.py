@@ -1,8 +1,8 @@
 """How a cohort's samples were captured, from the columns that `export` and `fleet cohort` write."""
 
 import math
-from collections import Counter
 from dataclasses import replace
+from statistics import median_low
 
 from models.analysis.capture import INSTRUMENT_COLUMN, SETTING_COLUMNS, SPOTS_COLUMN
 from models.analysis.manifest import CaptureSettings, TrainOptions
@@ -16,10 +16,18 @@ def capture_settings(known: CaptureSettings, cohort: Cohort, options: TrainOptio
     blank = [""] * len(cohort.entries)
     names = cohort.metadata[COHORT_COLUMN] if cohort.merged else blank
     local = [at for at, name in enumerate(names) if name == names[-1]]
-    columns = [cohort.metadata.get(name, blank) for name in SETTING_COLUMNS]
-    sets = Counter(tuple(_number(cells[at]) for cells in columns) for at in local)
-    usual = next((values for values, _ in sets.most_common() if any(values)), (None,) * len(columns))
-    laser_nm, laser_mw, integration_ms, exposure_us, gain = usual
+    columns = {name: cohort.metadata.get(name, blank) for name in SETTING_COLUMNS}
+    alike: dict[str, list[dict[str, float]]] = {}
+    for at in local:
+        if values := {name: value for name, cells in columns.items() if (value := _number(cells[at]))}:
+            # Settings are read back from the instrument, so they vary a little, and the power most.
+            key = " ".join(f"{name} {value:.2g}" for name, value in values.items() if name != "laser_mw")
+            alike.setdefault(key, []).append(values)
+    commonest = max(alike.values(), key=len, default=[])
+    laser_nm, laser_mw, integration_ms, exposure_us, gain = (
+        median_low(given) if (given := [values[name] for values in commonest if name in values]) else None
+        for name in SETTING_COLUMNS
+    )
     separate = options.separate_spots
     if separate is None:
         # Repeats at one spot vary less from each other, so they would not earn thresholds set on separate spots.
