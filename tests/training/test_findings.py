@@ -90,14 +90,14 @@ def test_a_sample_in_the_gap_between_separate_classes_gets_no_finding():
 @pytest.mark.parametrize("count", [5, 20, 60, 500])
 def test_the_floor_refers_few_samples_like_the_held_out_ones(count):
     rng = np.random.default_rng(5)
-    referred = np.mean([stats.norm.cdf(floor_of(rng.normal(size=count), 0.01)) for _ in range(300)])
+    referred = np.mean([stats.norm.cdf(floor_of(rng.normal(size=count))) for _ in range(300)])
     assert 0.004 < referred < 0.025
 
 
 def test_the_floor_neither_follows_one_odd_sample_nor_refers_a_whole_subgroup():
     usual = np.random.default_rng(5).normal(10, 1, 100)
-    assert floor_of(np.append(usual, 0), 0.01) > 7
-    assert floor_of(np.append(usual, usual[:10] - 7), 0.01) < 4
+    assert floor_of(np.append(usual, 0)) > 7
+    assert floor_of(np.append(usual, usual[:10] - 7)) < 4
 
 
 def test_findings_do_not_need_the_negative_classes_to_differ():

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.records.samples import Bools, Floats, Ints
-from training.fit.floor import FINDING_SHARE, floor_of
+from training.fit.floor import floor_of
 from training.metrics.confidence import beats_chance, ranks_sick_higher, subject_weights
 
 # With no signal, conformal thresholds would still give about a tenth of the tests a finding. This is how often
@@ -69,9 +69,9 @@ def finding_thresholds(
     for site, label in np.unique(np.c_[sites, labels], axis=0).tolist():
         own = log_odds[:, (sites == site) & (labels == label)]
         if label in negative:
-            sure_negative.append(floor_of(-own[own < below], FINDING_SHARE))
+            sure_negative.append(floor_of(-own[own < below]))
         else:
-            sure_positive.append(floor_of(own[own > above], FINDING_SHARE))
+            sure_positive.append(floor_of(own[own > above]))
     return min(below, -_least(sure_negative)), max(above, _least(sure_positive))
 
 

@@ -8,14 +8,12 @@ import numpy as np
 
 from models.records.samples import Floats
 
-# The share of new samples that a floor refers, if margins are normally distributed. A label claims more than a
-# finding, and has the usual lower limit of a laboratory's reference interval.
-FINDING_SHARE, LABEL_SHARE = 0.01, 0.025
+FLOOR_SHARE = 0.01  # of new samples that the floor refers, if margins are normally distributed
 MOST_SHARE = 0.05  # of the held-out samples that may lie under it, if they are not
 _ONE_DEVIATION_BELOW = 0.16
 
 
-def floor_of(margins: Floats, share: float) -> float | None:
+def floor_of(margins: Floats) -> float | None:
     """A lower prediction limit for these right answers' margins; None if there is none to judge by.
 
     It rests on the median and the spread below it. The lowest percentile itself would rest on one odd sample.
@@ -25,5 +23,5 @@ def floor_of(margins: Floats, share: float) -> float | None:
     if not (count := len(margins)):
         return None
     highest, low, middle = np.quantile(margins, [MOST_SHARE, _ONE_DEVIATION_BELOW, 0.5], method="weibull")
-    deviations = stdtrit(max(count - 1, 1), 1 - share) * np.sqrt(1 + 1 / count)
+    deviations = stdtrit(max(count - 1, 1), 1 - FLOOR_SHARE) * np.sqrt(1 + 1 / count)
     return float(min(middle - deviations * (middle - low), highest))

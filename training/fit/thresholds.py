@@ -10,7 +10,7 @@ from models.records.record import Finding
 from models.records.samples import Floats, Ints
 from training.fit.calibration import CalibrationKind, calibrate
 from training.fit.findings import finding_thresholds, tells_sick_from_well
-from training.fit.floor import LABEL_SHARE, floor_of
+from training.fit.floor import floor_of
 from training.metrics.confidence import (
     beats_chance,
     effective_subjects,
@@ -109,8 +109,7 @@ class Evidence:
         """Of the site whose right labels were the least sure."""
         right = (self._belief.leaders == label) & (self._labels == label)
         floors = (
-            floor_of(self._belief.log_odds[right & (self._sites == site)], LABEL_SHARE)
-            for site in np.unique(self._sites)
+            floor_of(self._belief.log_odds[right & (self._sites == site)]) for site in np.unique(self._sites)
         )
         return min((floor for floor in floors if floor is not None), default=math.inf)
 
