@@ -16,6 +16,8 @@ DEVICE = {
     "bad_barcode": ("Barcode unreadable", "Enter the lot and expiry by hand."),
     "no_lot": ("No lot in barcode", "Enter the lot and expiry by hand."),
     "needs_supervisor": ("Supervisor needed", "Scan a supervisor's badge."),
+    "own_badge": ("That is your badge", "Another person must approve."),
+    "unknown_badge": ("Badge not known", "The supervisor must sign in once first."),
     "not_locked": ("Nothing to override", "See Status for what is due."),
     "nothing_pending": ("Clock is settled", "There is nothing to confirm."),
     "no_record": ("Record not found", "Choose it again in History."),

@@ -10,6 +10,7 @@ from device.store import Store
 from device.store.lots import keep_lot
 from device.store.records import amend, complete_id, find_record
 from models.errors import InputError
+from models.records.identity import code_key
 from models.records.stored import Changes, CurrentRecord
 
 
@@ -25,6 +26,9 @@ def correct_record(store: Store, config: Config, job: AmendRecord) -> CurrentRec
         decision=UNSET if job.decision is None else job.decision,
         void=UNSET if job.void is None else job.void,
     )
+    subject, tested_by = changes.subject or record.subject, changes.operator or record.operator
+    if (changes.subject or changes.operator) and code_key(subject) == code_key(tested_by):
+        raise InputError(f"the subject code {subject!r} is the operator's own badge", "badge_again")
     if job.lot is not None or job.expiry is not None:
         entered = require_lot(config, record.lot if job.lot is None else job.lot, job.expiry)
         lot = keep_lot(store, config, record.assay, entered, operator, job.supervisor)

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,15 +12,15 @@ from device.config import Config
 from device.daemon.guarded_store import GuardedStore
 from device.daemon.jobs import JobRunner
 from device.quality.controls import control_status
-from device.quality.drift import drift_alarm
+from device.quality.drift import drift_alarm, withheld_lots
 from device.quality.locks import blocking_code, can_override
 from device.replies import Status
-from device.scans import Code, identify, recent_operators
+from device.scans import Code, CodeKind, identify, recent_operators
 from device.store import Store
 from device.store.lots import find_lot, recent_lots
 from device.store.records import recent_records
 from device.store.time_jumps import pending_time
-from device.supervisors import is_supervisor
+from device.supervisors import approval_problem
 from device.updates.notices import read_notices
 from device.workflow.facts import AssayFacts, Facts, Notice
 from models.assays.table import ASSAYS
@@ -39,7 +38,9 @@ def first_facts(guarded: GuardedStore, jobs: JobRunner) -> Facts:
     return Facts(
         identify=lambda text: guarded.use(lambda store: identify(store, config, text)) or _STORE_FAILED,
         find_lot=lambda assay, code: guarded.use(lambda store: find_lot(store, assay, code)),
-        is_supervisor=partial(is_supervisor, config),
+        approval_problem=lambda code, operator: approval_problem(
+            config, code.text, operator, has_signed_in=CodeKind.BADGE in code.known
+        ),
         now=Moment(datetime.now(UTC), False),
         zone=config.zone,
         simulated=config.emulate,
@@ -99,6 +100,7 @@ def _assay_facts(store: Store, jobs: JobRunner, assay: Assay) -> AssayFacts:
         can_override=can_override(store, config, assay, model),
         control=control_status(store, config, assay),
         lots=tuple(recent_lots(store, assay)),
+        withheld_lots=withheld_lots(store, config, assay, model),
     )
 
 

@@ -1,6 +1,6 @@
 """The drift alarm on a device. Its sums are stored in each record that it counts, so no restart can lose them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -32,12 +32,16 @@ def drift_alarm(
     return standing_alarm(store, assay, config.emulate, model, lot) if config.controls.drift_alarm else None
 
 
+def withheld_lots(store: Store, config: Config, assay: Assay, model: str | None) -> frozenset[str]:
+    """The `code_key` of each lot that gets no results from this model."""
+    alarms = _alarms(store, assay, config.emulate, model) if config.controls.drift_alarm else ()
+    return frozenset(code_key(lot) for alarm in alarms for lot in alarm.lots)
+
+
 def standing_alarm(
     store: Store, assay: Assay, simulated: bool, model: str | None, lot: str | None = None
 ) -> DriftAlarm | None:
-    clause = f"WHERE kind = 'drift_alarm' AND {_SAME_MODEL} ORDER BY sequence DESC"
-    for event in store.select(clause, model, simulated, _last_reset(store, assay, simulated)):
-        alarm = DriftAlarm.from_text(event.text)
+    for alarm in _alarms(store, assay, simulated, model):
         if lot is None and (last := store.newest(StoredRecord, assay=assay, simulated=simulated)):
             lot = last.details.lot
         if lot is None or code_key(lot) in map(code_key, alarm.lots):
@@ -68,6 +72,13 @@ def watch_for_drift(
         return replace(record, drift=DriftSums(sums=state.sums, runs=state.runs))
     store.append(_alarm(store, record, record.model, _counted(store, record, since, state.in_doubt - 1)))
     return _withheld(record, is_sound)
+
+
+def _alarms(store: Store, assay: Assay, simulated: bool, model: str | None) -> Iterator[DriftAlarm]:
+    """Those that nothing has cleared, newest first."""
+    clause = f"WHERE kind = 'drift_alarm' AND {_SAME_MODEL} ORDER BY sequence DESC"
+    for event in store.select(clause, model, simulated, _last_reset(store, assay, simulated)):
+        yield DriftAlarm.from_text(event.text)
 
 
 def _last_reset(store: Store, assay: Assay, simulated: bool) -> int:

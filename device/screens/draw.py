@@ -190,7 +190,9 @@ class Page:
     def _paragraphs(self) -> None:
         """The headline stays on every page, so that no page is read without it."""
         view, row = self._view, self._measures.row
-        paragraphs = [self._rows(line, self._room) for line in (*view.lines, *view.details)]
+        # The small display has no row kept for the note, but nothing is confirmed unseen.
+        needed_note = (view.note,) if view.note and self._mono and view.must_read else ()
+        paragraphs = [self._rows(line, self._room) for line in (*view.lines, *view.details, *needed_note)]
         top = self._headline([len(rows) for rows in paragraphs]) if view.headline else self._top
         figure = self._measures.figure if view.tiles or view.trace else 0
         if figure and self._bottom - top - figure >= 3 * row:
@@ -209,7 +211,7 @@ class Page:
         page = pages[view.cursor % self.pages]
         for at, (text, ink) in enumerate(page):
             self._write(text, self._left, top + at * row, row, self._face, ink)
-        if view.note and self._mono and len(page) < fit:
+        if view.note and self._mono and not needed_note and len(page) < fit:
             self._note(top + (fit - 1) * row)
 
     def _headline(self, paragraph_rows: list[int]) -> int:

@@ -96,9 +96,11 @@ def code_words(code: str) -> tuple[str, str]:
 def outcome_word(record: CurrentRecord) -> str:
     if record.void:
         return _("Withdrawn")
-    return (
-        _("Reviewed") if record.decision else _(HARMLESS.get(record.code or "") or _OUTCOMES[record.outcome])
-    )
+    if record.decision:
+        return _("Reviewed")
+    if record.in_doubt:
+        return _("In doubt")
+    return _(HARMLESS.get(record.code or "") or _OUTCOMES[record.outcome])
 
 
 def lot_lines(lot: Lot) -> tuple[str, str]:

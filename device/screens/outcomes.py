@@ -37,6 +37,9 @@ def outcome_view(record: CurrentRecord, state: State, facts: Facts) -> View:
         headline, lines = _("Withdrawn"), [_("It was: {outcome}", outcome=headline)]
     elif record.decision:
         headline, lines = _("Reviewed"), [record.decision, _("The device gave: {outcome}", outcome=headline)]
+    elif record.in_doubt:
+        lines = [_("Send for expert review."), _("The device gave: {outcome}", outcome=headline)]
+        headline = _("In doubt")
     when = local_time(datetime.fromisoformat(record.time), facts, trusted=record.clock_trusted)
     details = [
         _("Subject {code}", code=record.subject),
@@ -55,7 +58,9 @@ def outcome_view(record: CurrentRecord, state: State, facts: Facts) -> View:
         back = _("Back") if state.before else ""
     keys = Keys(back, "", _("Correct") if can_correct(state) else _("Done"))
     title = _("Corrected") if state.form.record and not record.void else outcome_word(record)
-    tone = "plain" if record.void or record.code in HARMLESS else record.outcome
+    tone = (
+        "plain" if record.void or record.code in HARMLESS else "refer" if record.in_doubt else record.outcome
+    )
     return View(title, keys, headline, tuple(lines), tuple(details), code=record.subject, tone=tone)
 
 
@@ -101,6 +106,8 @@ def notice_view(notice: Notice, facts: Facts) -> View:
         return View(_("Sync"), Keys(select=_("OK")), _("Sync finished"), (_("A stick can now be removed."),))
     headline, next_step = code_words(notice.code)
     lines = [next_step]
+    if notice.code == "drift":  # its next step is that of one referred test
+        lines = [_("Tests are referred. Tell the supervisor."), _("History marks the results in doubt.")]
     if notice.assay and notice.assay in facts.assays and REMEDIES.get(notice.code) is Task.CONTROL:
         control = facts.assays[notice.assay].control
         lines[:0] = _finding(control.run) if control.run else ()
@@ -126,6 +133,8 @@ def status_view(facts: Facts) -> View:
             f"{assay_name(name)}: {model}",
             _message(SUMMARIES[assay.control.cause], assay.control.figures),
         ]
+        withheld = (lot.code for lot in assay.lots if facts.is_withheld(name, lot))
+        lines += [_("Lot {code} gets no results.", code=code) for code in withheld]
     lines += [
         _("Unsent: {count}", count=facts.unsent)
         if facts.enrolled

@@ -123,6 +123,7 @@ def _menu(state: State, facts: Facts) -> View:
     keys = Keys(
         "" if state.step in (Step.HOME, Step.DAMAGED) else _("Back"), _("Next") if items[1:] else "", _("OK")
     )
+    lines: tuple[str, ...]
     if state.step is Step.HOME:
         lines = (_("Syncing: leave the stick in."),) if facts.syncing else ()
         return View(
@@ -136,9 +137,25 @@ def _menu(state: State, facts: Facts) -> View:
         code = state.shown.subject
     elif state.step in (Step.YEAR, Step.MONTH) and form.lot:
         prompt = lot_lines(form.lot)[0]
+    elif state.step is Step.SUPERVISOR and form.lot:
+        prompt = _("Lot {code} had expired. Scan a supervisor's badge, or:", code=form.lot.code)
     tone = "fault" if state.step is Step.DAMAGED else "plain"
-    lines = (prompt or ("" if items else _("Nothing yet.")),)
-    return View(title, keys, lines=tuple(filter(None, lines)), items=items, code=code, tone=tone)
+    lines = (_last_taken(state), prompt or ("" if items else _("Nothing yet.")))
+    return View(
+        title, keys, lines=tuple(filter(None, dict.fromkeys(lines))), items=items, code=code, tone=tone
+    )
+
+
+def _last_taken(state: State) -> str:
+    form = state.form
+    match state.taken:
+        case CodeKind.BADGE:
+            return _("Operator {code}", code=form.operator)
+        case CodeKind.SUBJECT:
+            return _("Subject {code}", code=form.subject)
+        case CodeKind.PACK if form.lot and state.step is not Step.SUPERVISOR:
+            return lot_lines(form.lot)[0]
+    return ""
 
 
 def _question(code: Code, state: State) -> View:
@@ -180,9 +197,12 @@ def _confirmation(form: Form, facts: Facts) -> View:
     match form:
         case Form(Task.TEST) if form.lot:
             title, keys = _("{assay} test", assay=assay), keys._replace(next=_("Change"))
+            lines = lot_lines(form.lot)
+            if facts.is_withheld(form.assay, form.lot):
+                lines += (_("! This lot gets no results, only referrals."),)
             if len(form.subject) <= _HEADLINE_LETTERS and can_draw(form.subject):
-                return View(title, keys, subject, lot_lines(form.lot), note=note)
-            lines = (subject, *lot_lines(form.lot))
+                return View(title, keys, subject, lines, note=note)
+            lines = (subject, *lines)
         case Form(Task.CONTROL | Task.CALIBRATION) if form.assay:
             keys = keys._replace(select=_("Start"))
             lines = (
@@ -208,6 +228,8 @@ def _confirmation(form: Form, facts: Facts) -> View:
             )
         case _:
             lines = (_(_QUESTIONS[form.task]),)
+    if form.supervisor:  # their code is not shown, since whoever knows it can approve
+        lines += (_("A supervisor approved."),)
     return View(title, keys, lines=lines, note=note)
 
 

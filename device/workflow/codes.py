@@ -55,15 +55,20 @@ def offer(state: State, text: str, facts: Facts, *, scanned: bool = False) -> St
 def take(state: State, code: Code, kind: CodeKind, facts: Facts) -> State:
     form = state.form
     if kind is CodeKind.SUBJECT:
-        return ask_next(state, replace(form, subject=code.text), facts)
-    if kind is CodeKind.PACK:
+        following = ask_next(state, replace(form, subject=code.text), facts)
+    elif kind is CodeKind.PACK:
+        assay = None if _is_for_another_assay(code, state, facts) else form.assay
         lot = Lot(code.text, code.expiry)
-        return ask_next(state, replace(form, lot=lot, has_new_expiry=bool(code.expiry)), facts)
-    if state.step is not Step.SUPERVISOR:
-        return sign_in(state, code.text, facts)
-    if not facts.is_supervisor(code.text, form.operator):
-        return state.show(Step.NOTICE, Notice("needs_supervisor"))
-    return ask_next(state, replace(form, supervisor=code.text), facts)
+        following = ask_next(
+            state, replace(form, assay=assay, lot=lot, has_new_expiry=bool(code.expiry)), facts
+        )
+    elif state.step is not Step.SUPERVISOR:
+        following = sign_in(state, code.text, facts)
+    elif problem := facts.approval_problem(code, form.operator):
+        return state.show(Step.NOTICE, Notice(problem))
+    else:
+        return ask_next(state, replace(form, supervisor=code.text), facts)
+    return replace(following, taken=kind)
 
 
 def sign_in(state: State, operator: str, facts: Facts) -> State:
@@ -75,6 +80,14 @@ def sign_in(state: State, operator: str, facts: Facts) -> State:
 def likely_kinds(code: Code) -> list[CodeKind]:
     kinds = (code.known & code.allowed) or code.allowed
     return [kind for kind in (CodeKind.SUBJECT, CodeKind.PACK, CodeKind.BADGE) if kind in kinds]
+
+
+def _is_for_another_assay(pack: Code, state: State, facts: Facts) -> bool:
+    """Whether the pack contradicts an assay that the device offered, and that nobody chose."""
+    if state.form.task is not Task.TEST or state.earlier(Step.ASSAY):
+        return False
+    assays = [assay for assay in facts.assays if facts.find_lot(assay, pack.text)]
+    return bool(assays) and state.form.assay not in assays
 
 
 def _may_be_a_name(code: Code) -> bool:
@@ -91,4 +104,6 @@ def _identify(text: str, form: Form, facts: Facts) -> Code:
         CodeKind.PACK: form.lot.code if form.lot else "",
     }
     same = frozenset(kind for kind, other in held.items() if other and code_key(other) == code_key(code.text))
+    if badge := same & code.allowed & {CodeKind.BADGE}:  # the operator is neither the subject nor the pack
+        return replace(code, known=badge, allowed=badge)
     return replace(code, known=(same & code.allowed) or code.known)

@@ -9,6 +9,7 @@ from device.clock import Moment
 from device.scans import Code
 from device.store.lots import Lot
 from models.records.assay import Assay
+from models.records.identity import code_key
 from models.records.quality import ControlStatus
 from models.records.stored import CurrentRecord
 
@@ -28,6 +29,7 @@ class AssayFacts:
     can_override: bool
     control: ControlStatus
     lots: tuple[Lot, ...]  # most recent first
+    withheld_lots: frozenset[str] = frozenset()  # by `code_key`; a drift alarm refers their tests
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,7 @@ class Facts:
 
     identify: Callable[[str], Code]
     find_lot: Callable[[Assay, str], Lot | None]
-    is_supervisor: Callable[[str, str], bool]  # of a code, and the operator who asks
+    approval_problem: Callable[[Code, str], str | None]  # of a supervisor's code, and the operator who asks
     now: Moment
     zone: tzinfo
     simulated: bool
@@ -60,6 +62,9 @@ class Facts:
     @property
     def today(self) -> date:
         return self.now.utc.astimezone(self.zone).date()
+
+    def is_withheld(self, assay: Assay | None, lot: Lot) -> bool:
+        return bool(assay and assay in self.assays and code_key(lot.code) in self.assays[assay].withheld_lots)
 
     def is_expired(self, lot: Lot | None) -> bool:
         return bool(lot and lot.expiry and lot.expiry < self.today)

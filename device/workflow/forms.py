@@ -18,6 +18,7 @@ from device.requests import (
 from device.workflow.facts import Facts, Notice
 from device.workflow.state import Form, KeepLot, State, Step, Task
 from models.records.assay import Assay
+from models.records.identity import code_key
 
 # What each task asks for after the operator, in order. All then end in Step.CONFIRM.
 _FIELDS = {
@@ -57,13 +58,15 @@ def ask_next(state: State, form: Form, facts: Facts) -> State:
     """The first thing that the form lacks, or what stands in its way, or else its confirmation."""
     if not facts.assays:
         return State().show(Step.NOTICE, Notice("store_failed"))
-    form = replace(
-        form, operator=facts.operator or form.operator
-    )  # Back may lead to before a change of operator
+    # Back may lead to before a change of operator.
+    form = replace(form, operator=facts.operator or form.operator)
     if not form.operator:
         return state.go(Step.OPERATOR, form)
     if form.task is Task.SIGN_IN:
         return State()
+    if code_key(form.subject) == code_key(form.record.operator if form.record else form.operator):
+        again = _in_place_of(Step.SUBJECT, state).go(Step.SUBJECT, replace(form, subject=""))
+        return again.show(Step.NOTICE, Notice("badge_again"))
     if form.task is Task.OVERRIDE and not assays_for(form.task, facts):
         return State().show(Step.NOTICE, Notice("not_locked"))
     if not (form.assay and form.lot):

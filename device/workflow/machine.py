@@ -105,9 +105,9 @@ def can_correct(state: State) -> bool:
 
 def can_overrule(state: State) -> bool:
     """Whether a code that looks like another kind may be used all the same."""
-    return bool(
-        state.before and isinstance(state.shown, Code) and ASKS_FOR[state.before.step] in state.shown.allowed
-    )
+    if not state.before or state.before.step is Step.SUPERVISOR:
+        return False
+    return isinstance(state.shown, Code) and ASKS_FOR[state.before.step] in state.shown.allowed
 
 
 def _press(state: State, pressed: Pressed, facts: Facts) -> State:

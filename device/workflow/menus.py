@@ -109,7 +109,10 @@ def _supervisors(state: State, facts: Facts) -> Iterator[Entry]:
 
 def _assays(state: State, facts: Facts) -> Iterator[Entry]:
     form = state.form
-    for assay in assays_for(form.task, facts):
+    assays = assays_for(form.task, facts)
+    if not form.assay and (pack := form.lot):
+        assays.sort(key=lambda assay: not facts.find_lot(assay, pack.code))
+    for assay in assays:
         lot = form.lot if form.assay in (None, assay) else None  # the other assay's pack does not fit
         yield _filled(assay, state, replace(form, assay=assay, lot=lot), facts)
 
@@ -141,7 +144,9 @@ def _years(state: State, facts: Facts) -> Iterator[Entry]:
 
 
 def _months(state: State, facts: Facts) -> Iterator[Entry]:
-    days = (month_end(int(state.text), month) for month in range(1, 13))
+    """Past months come last, so that pressing on does not make a good lot expire."""
+    days = [month_end(int(state.text), month) for month in range(1, 13)]
+    days.sort(key=lambda day: day < facts.today)
     return (_expiring(day, state, day, facts) for day in days)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from device.acquire.breath import Breath
 from device.requests import Job, JobResult
-from device.scans import Code
+from device.scans import Code, CodeKind
 from device.store.lots import Lot
 from device.workflow.facts import Notice
 from models.records.assay import Assay
@@ -171,6 +171,9 @@ class State:
     shown: JobResult | Notice | Code | NextSpot | None = None
     progress: Progressed = Progressed(0.0)  # noqa: RUF009
     cancelling: bool = False
+    taken: CodeKind | None = (
+        None  # the code that led here, which a menu names so that no scan goes unanswered
+    )
     refused_scan: bool = False  # shown until the next press or scan
     effects: tuple[Effect, ...] = ()  # of arriving here; `advance` hands them out
 

@@ -22,6 +22,7 @@ from device.workflow.state import Form, NextSpot, Progressed, State, Step, Task
 from hw.faults import FAULTS
 from models.records.codes import INVALID, REFER
 from models.records.details import ModelActivated, Pruned, Rebuild
+from models.records.identity import code_key
 from tests.device.stored import quality_run, stored_record
 from tests.device.workflow.desk import Desk
 
@@ -63,6 +64,7 @@ def states():
         Step.REPORT: {"shown": Rebuild(by="", kept_in="", saved=1200, missing=3), "form": Form(Task.REBUILD)},
         Step.NOTICE: {"shown": Notice("synced")},
         Step.MOVE_CHIP: {"shown": NextSpot(2, 5)},
+        Step.SUPERVISOR: {"form": Form(Task.OVERRIDE)},
         Step.MONTH: {"text": "2031"},
         Step.SPELL: {"before": State(Step.OPERATOR)},
         Step.REASON: {"form": Form(Task.WITHDRAW)},
@@ -78,6 +80,10 @@ def states():
         name = f"spell {len(letters)}" + letters[0].strip("0")
         yield name, State(Step.SPELL, FORM, State(Step.OPERATOR), text="N", letters=letters)
     yield "spelt", State(Step.SPELL, FORM, asking, text=LONG_CODE)
+    for kind, step in zip(CodeKind, (Step.SUBJECT, Step.LOT, Step.SUBJECT), strict=True):
+        yield f"taken {kind.name}", State(step, replace(FORM, subject=LONG_CODE), taken=kind)
+    yield "supervisor for a lot", State(Step.SUPERVISOR, FORM)
+    yield "confirm approved", State(Step.CONFIRM, Form(Task.EXPORT, "N07", "N01"))
     yield "prepare filter", State(Step.PREPARE, FILTER)
     yield "scan refused", State(Step.RUNNING, FORM, progress=Progressed(0.7), refused_scan=True)
     yield "cancelling", State(Step.RUNNING, Form(Task.CONTROL), cancelling=True)
@@ -97,6 +103,7 @@ def states():
         "positive": {"finding": "positive", "chance_of_disease": 0.16, "prevalence": 0.01},
         "negative": {"finding": "negative", "label": None, "subject": LONG_CODE},
         "reviewed": {"outcome": "refer", "code": "uncertain", "label": None, "decision": "benign"},
+        "in doubt": {"finding": "negative", "in_doubt": True},
         "void": {"finding": "positive", "void": True},
     }
     for name, changes in outcomes.items():
@@ -126,6 +133,10 @@ def views():
     desk = Desk(operator="N07", operators=("N07", "N12"))
     desk.history = [record(subject=code) for code in ("P-142", LONG_CODE, "BRP-2027-0054-VISIT1")]
     found = {name: view_of(state, desk.facts) for name, state in states()}
+    desk.lots["spectrum", "C2291"], desk.withheld = FORM.lot, {code_key("C2291")}
+    found["confirm withheld"] = view_of(State(Step.CONFIRM, FORM), desk.facts)
+    found["status withheld"] = view_of(State(Step.STATUS), desk.facts)
+    found["drift alarm"] = view_of(State(Step.NOTICE, shown=Notice("drift", "spectrum")), desk.facts)
     desk.locks = {"filter": "not_calibrated", "spectrum": "control_due"}
     found["control due"] = view_of(State(Step.NOTICE, shown=Notice("control_due", "spectrum")), desk.facts)
     found["home locked"] = view_of(State(), replace(desk.facts, enrolled=True))

@@ -73,6 +73,7 @@ class Hands:
     def measure(self):
         """From the confirmation to what comes of it, with any breath at the set flow."""
         while (screen := self.screen())["step"] not in ("OUTCOME", "REPORT", "NOTICE"):
+            assert screen["step"] != "SPELL", f"something has yet to be entered: {screen['text']}"
             if screen["step"] in ("INHALE", "EXHALE", "BLOW", "RUNNING"):
                 self.wait()
             else:

@@ -183,6 +183,12 @@ def test_the_first_screen_leads_a_new_device_through_calibration_controls_and_an
     )
     daemon.go_home()
     daemon.pick("Controls", "Override", "No control material")
+    assert "Code: own_badge" in daemon.scan("t1")["text"]
+    assert "Code: unknown_badge" in daemon.scan("BOSS")["text"]
+    daemon.go_home()
+    daemon.sign_in("BOSS")
+    daemon.sign_in("T1")
+    daemon.pick("Controls", "Override", "No control material")
     daemon.scan("BOSS")
     assert "Lock overridden" in daemon.measure()["text"]
     (override,) = daemon.events("override")
@@ -209,6 +215,45 @@ def test_a_measured_breath_is_repeated_if_poor_and_a_missing_sensor_shows_on_the
     assert not daemon.ask("status")["ready"]
 
 
+def test_a_drift_alarm_shows_on_the_display_until_each_thing_that_clears_it(start_daemon, tmp_path):
+    (one,) = (entry.load() for entry in read_entries(demo_samples("spectrum")[0]))
+    foreign = write_sample(tmp_path / "foreign", replace(one, counts=one.counts[:1, ::-1]))
+    start = partial(
+        start_daemon, "--sample", foreign, config=f'{SPECTRUM_ONLY}[codes]\nsupervisors = ["BOSS"]'
+    )
+    daemon, subjects = start(), (f"P{number}" for number in range(200))
+    line, warning = "! Spectrum: Samples have changed", "! This lot gets no results, only referrals."
+
+    def fire():
+        assert any(daemon.test("spectrum", subject=next(subjects))["code"] == "drift" for _ in range(40))
+        assert daemon.screen()["text"][1] == "Samples have changed"
+
+    def warns(pack):
+        daemon.go_home()
+        daemon.scan(next(subjects))
+        shown = daemon.scan(pack)
+        daemon.go_home()
+        assert shown["step"] == "CONFIRM"
+        return warning in shown["text"]
+
+    fire()
+    daemon.stop()
+    daemon = start()
+    assert line in daemon.sign_in()["text"] and daemon.ask("status")["drift"]["spectrum"]["lots"] == ["L1"]
+    assert warns("l1") and not warns("(17)491231(10)L2")
+    assert "Lot L1 gets no results." in daemon.pick("Status")["text"]
+    daemon.go_home()
+    daemon.pick(line)
+    daemon.press("select", "select")
+    daemon.scan("BOSS")
+    daemon.measure()
+    assert not warns("L1") and line not in daemon.screen()["text"]
+    fire()
+    daemon.go_home()
+    assert "Calibrated" in daemon.service("Calibrate", "spectrum")["text"]
+    assert not warns("L1") and line not in daemon.screen()["text"]
+
+
 def test_a_model_from_a_stick_has_the_chip_moved_with_the_laser_off(start_daemon, tmp_path):
     (stick := tmp_path / "media/sda1").mkdir(parents=True)
     demo = read_bundle(demo_bundle("spectrum"))
@@ -219,6 +264,7 @@ def test_a_model_from_a_stick_has_the_chip_moved_with_the_laser_off(start_daemon
     daemon = start_daemon(
         "--sample", three, config=f'{SPECTRUM_ONLY}[sync]\nstick_folders = ["{stick.parent}"]'
     )
+    daemon.sign_in("BOSS")
     daemon.sign_in()
     daemon.pick("Controls", "Install a model")
     daemon.scan("BOSS")

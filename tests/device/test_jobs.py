@@ -96,6 +96,8 @@ def test_a_corrected_lot_brings_its_own_expiry_and_a_wrong_expiry_is_mended(devi
     def amend(**changes):
         return device.run(AmendRecord(record.id, "N001", "a slip", **changes))
 
+    with pytest.raises(InputError, match="own badge"):
+        amend(subject=record.operator.lower())
     assert amend(lot="a").expiry == date(2090, 1, 31)
     assert amend(lot="C").expiry is None
     mended = amend(expiry="2092-03-04")

@@ -155,3 +155,20 @@ def test_the_list_of_messages_has_every_code_and_no_other():
     guide = (Path(__file__).parents[2] / "docs/operator-guide.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \| (.+?) \| (.+?) \|$", guide, re.MULTILINE)
     assert {code: (title, next_step) for code, title, next_step in rows} == ALL_CODES
+
+
+def test_a_result_in_doubt_does_not_lead_with_its_finding():
+    shown = record(finding="negative", in_doubt=True)
+    view = outcome(shown)
+    assert (view.headline, *view.lines) == (
+        "In doubt",
+        "Send for expert review.",
+        "The device gave: Negative",
+    )
+    assert "In doubt" in view_of(State(Step.HISTORY), Desk(history=(shown,)).facts).items[0]
+
+
+@pytest.mark.parametrize("display", DISPLAYS)
+def test_one_page_confirms_the_subject_lot_expiry_and_operator(views, display):
+    page = Written(views["confirm"], *display)
+    assert page.pages == 1 and {"P-142", "C2291", "2031-05-31", "N07"} <= page.words

@@ -24,7 +24,7 @@ class Desk(Hands):
 
     def __init__(self, *, new=False, **settings):
         self.state, self.effects, self.presses = State(), [], 0
-        self.now, self.locks = NOW, {}
+        self.now, self.locks, self.withheld = NOW, {}, set()
         self.operator, self.operators = ("", []) if new else ("OP", ["OP"])
         self.history = [] if new else [stored_record()]
         self.lots = {} if new else {("spectrum", "L1"): Lot("L1", date(2031, 1, 31))}
@@ -42,13 +42,14 @@ class Desk(Hands):
                 can_override=assay in self.locks,
                 control=control,
                 lots=tuple(lot for (of, _), lot in self.lots.items() if of == assay),
+                withheld_lots=frozenset(self.withheld),
             )
             for assay in ("filter", "spectrum")
         }
         facts = Facts(
             identify=self._identify,
             find_lot=lambda assay, code: self.lots.get((assay, code)),
-            is_supervisor=lambda code, operator: code == "BOSS" != operator,
+            approval_problem=lambda code, _: None if code.text == "BOSS" else "needs_supervisor",
             now=Moment(self.now, False),
             zone=UTC,
             simulated=True,

@@ -61,7 +61,10 @@ def check_scan(desk, text):
         form.subject,
         form.lot and form.lot.code,
     )
-    assert is_taken or desk.state.step in QUESTIONS or "Scan not taken" in desk.screen()["text"][0]
+    lines = desk.screen()["text"]
+    is_named = any(code in line.split() for line in lines if not line.startswith(">"))
+    is_shown = is_named or code in (form.supervisor, approver) or desk.state.step is Step.EXPIRED
+    assert (is_taken and is_shown) or desk.state.step in QUESTIONS or "Scan not taken" in lines[0]
 
 
 def check_test(desk, job, confirmed):
@@ -74,7 +77,7 @@ def check_test(desk, job, confirmed):
         expiry,
         f"Operator {job.operator}",
     ]
-    assert job.assay not in desk.locks and job.operator == desk.operator
+    assert job.assay not in desk.locks and job.operator == desk.operator != job.subject
     assert all(
         not day or day >= desk.now.date()
         for day in (job.expiry and date.fromisoformat(job.expiry), desk.lots[job.assay, job.lot].expiry)

@@ -100,6 +100,33 @@ def test_another_assay_asks_for_its_own_lot(desk):
     assert desk.pick("Assay", "Filter")["step"] == "LOT"
 
 
+def test_a_pack_of_the_other_assay_is_not_taken_for_the_one_that_was_offered(desk):
+    desk.lots["filter", "F9"] = Lot("F9", date(2031, 5, 31))
+    desk.scan("P-2")
+    assert desk.scan(GOOD)["text"] == ["Assay", "Lot F9", "> Filter", "Spectrum"]
+    assert desk.press("select")["text"][:3] == ["Filter test", "Subject P-2", "Lot F9"]
+    assert ("spectrum", "F9") not in desk.lots
+
+
+def test_pressing_on_through_the_date_does_not_make_a_new_lot_expire(desk):
+    desk.scan("P-2")
+    desk.scan("L7")
+    desk.pick("A pack")
+    assert "Expiry 2030-06-30" in desk.press("select", "select")["text"]
+
+
+def test_the_operator_is_never_the_subject_in_whichever_order_they_come(desk):
+    desk.pick("New test")
+    assert desk.scan("OP")["keys"]["next"] == ""
+    desk.go_home()
+    desk.pick("Sign out")
+    desk.scan("N9")
+    desk.pick("A subject")
+    desk.scan("N9")
+    assert "Code: badge_again" in desk.press("next")["text"]
+    assert desk.scan("P-2")["text"][1::3] == ["Subject P-2", "Operator N9"]
+
+
 def test_a_badge_that_is_read_twice_does_not_become_the_subject():
     desk = Desk()
     desk.pick("Sign out", "New test")
