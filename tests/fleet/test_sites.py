@@ -48,6 +48,14 @@ def test_a_sheet_records_nothing_until_it_is_clear_who_is_meant(programme, clini
         assert clinics[3] in page and clinics[0] not in page
 
 
+def test_one_sites_cohort_names_its_subjects_as_the_whole_cohort_does(programme, clinics, tmp_path):
+    load(programme, "subject,site,diagnosis\n001,North,early\n001,South,healthy\n")
+    out = tmp_path / "local"
+    assert "no site named Sout" in programme.do("cohort", "--out", out, "--site", "Sout", status=2).stderr
+    programme.do("cohort", "--out", out, "--site", "south")
+    assert [row.split(",")[0] for row in (out / "cohort.csv").read_text().splitlines()[1:]] == ["001@South"]
+
+
 def test_linked_codes_are_one_person_until_the_link_is_undone(programme, clinics):
     programme.do("link", "south", "001", "--to", "North", "P1 12")
     load(programme, "subject,diagnosis\nP1 12,early\n")

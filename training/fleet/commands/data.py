@@ -75,11 +75,18 @@ def diagnoses(
 @with_fleet
 @click.option("--out", metavar="FOLDER", type=Path, default="cohort", show_default=True, help="A new folder.")
 @assay_option
+@click.option("--site", "sites", metavar="SITE", multiple=True, help="Only this site; give it once for each.")
 @click.option("--real-only", is_flag=True, help="Leave out simulated samples.")
 @click.option("--with-invalid", is_flag=True, help="Include samples that the device found invalid.")
 @json_option
 def cohort(
-    fleet: "Fleet", out: Path, assay: str | None, real_only: bool, with_invalid: bool, as_json: bool
+    fleet: "Fleet",
+    out: Path,
+    assay: str | None,
+    sites: tuple[str, ...],
+    real_only: bool,
+    with_invalid: bool,
+    as_json: bool,
 ) -> None:
     """Write the samples that have a confirmed diagnosis as a cohort, for `train`."""
     from training.fleet.exports.cohort import write_cohorts
@@ -87,7 +94,9 @@ def cohort(
 
     os.umask(0o077)
     with fleet.database.reading() as connection:
-        cohorts = write_cohorts(connection, out, assay=assay, real_only=real_only, with_invalid=with_invalid)
+        cohorts = write_cohorts(
+            connection, out, assay=assay, sites=sites, real_only=real_only, with_invalid=with_invalid
+        )
     for written in cohorts:
         if written.samples:
             mark = " All are simulated." if written.simulated == written.samples else ""

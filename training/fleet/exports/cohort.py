@@ -1,6 +1,6 @@
 """Confirmed samples as a cohort that `train` reads. Neither a model's output nor a decision is ever a label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from training.fleet.db.results import Result, load_results
 from training.fleet.db.samples import load_sample
 from training.fleet.db.schema import results
 from training.fleet.review.classes import is_placeholder
-from training.fleet.sites import person_names
+from training.fleet.sites import find_site, person_names
 
 
 @dataclass
@@ -30,7 +30,13 @@ class Written:
 
 
 def write_cohorts(
-    connection: Connection, out: Path, *, assay: str | None, real_only: bool, with_invalid: bool
+    connection: Connection,
+    out: Path,
+    *,
+    assay: str | None,
+    sites: Sequence[str],
+    real_only: bool,
+    with_invalid: bool,
 ) -> list[Written]:
     """In `out`, or in a subfolder for each assay if both have confirmed samples. Raises InputError."""
     if out.exists() and any(out.iterdir()):
@@ -40,6 +46,7 @@ def write_cohorts(
         & ~results.c.void
         & results.c.outcome.in_(["result", "refer", "invalid"] if with_invalid else ["result", "refer"])
         & (results.c.assay == assay if assay else true())
+        & (results.c.site.in_([find_site(connection, name) for name in sites]) if sites else true())
         & (~results.c.simulated if real_only else true())
     )
     by_assay: dict[str, list[Result]] = {}

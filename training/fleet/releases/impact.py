@@ -32,7 +32,7 @@ class Impact:
 
     def describe(self) -> str:
         if not self.samples:
-            return "The fleet has no recent sample to compare it on."
+            return "No earlier model has judged a sample from those devices, so there is nothing to compare."
         changes = ", ".join(f"{item.samples} from {item.before} to {item.after}" for item in self.changes)
         count = f"{self.changed} of the {self.samples} most recent samples would change finding"
         return f"With this model, {count}{': ' if changes else ''}{changes}."
