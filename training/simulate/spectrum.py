@@ -31,6 +31,8 @@ _CHIP_BANDS = np.array(
 )
 # Bands of the captured aldehydes: at 900 and 1615 they grow with stage, and at 990 one appears late.
 _MARKER_BANDS = np.array([(900, 18, 0.30), (1615, 18, 0.45), (990, 12, 0.22)])
+# What another supplier's chips add: the broad D and G bands of the carbon that contaminates many SERS surfaces.
+_CARBON_BANDS = np.array([(1350, 180, 0.5), (1590, 110, 0.5)])
 _BURDEN = {"healthy": 0.16, "benign": 0.21, "early": 0.55, "advanced": 1.10}
 _BURDEN_SPREAD = 0.22  # between subjects, in logarithms; healthy and benign overlap
 _CHIPS_IN_LOT = 20
@@ -41,7 +43,7 @@ _DRIFT_CM1 = 0.7
 
 
 def simulate_cohort(
-    seed: int, subjects: Sequence[int] = PAPER_SUBJECTS, acquisitions: int = 1
+    seed: int, subjects: Sequence[int] = PAPER_SUBJECTS, acquisitions: int = 1, other_chips: bool = False
 ) -> Iterator[tuple[Sample, dict[str, str]]]:
     """One test for each subject, with its columns. `subjects` counts those of each of CLASSES."""
     rng = np.random.default_rng(seed)
@@ -49,7 +51,8 @@ def simulate_cohort(
     for number, label in enumerate(labels):
         if number % _CHIPS_IN_LOT == 0:
             lot = rng.lognormal(0, 0.06, len(_CHIP_BANDS))
-        counts = _measure(rng, _bands(rng, label, lot), acquisitions)
+        bands = _bands(rng, label, lot)
+        counts = _measure(rng, np.vstack([bands, _CARBON_BANDS]) if other_chips else bands, acquisitions)
         columns = {
             "subject": f"SIM{seed}-{number + 1:04}",
             "label": label,
