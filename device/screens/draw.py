@@ -146,12 +146,14 @@ class Page:
         """An entry takes as many rows as it needs, since two codes may differ in any letter."""
         view, row, gap, top = self._view, self._measures.row, self._measures.margin // 2, self._top
         indent, cursor = self._measures.text * 0.8, view.cursor % len(view.items)
-        for text in [text for line in view.lines for text in self._rows(line, self._room)][:3]:
-            self._write(text, self._left, top, row, self._face, YELLOW)
-            top += row
 
         def rows(at: int) -> list[str]:
             return self._rows(view.items[at], self._room - indent - 3)
+
+        spare = max((self._bottom - top) // row - len(rows(cursor)), 0)  # the chosen entry comes first
+        for text in [text for line in view.lines for text in self._rows(line, self._room)][:spare]:
+            self._write(text, self._left, top, row, self._face, YELLOW)
+            top += row
 
         # The chosen entry, the one after it, those before it, and then more after it.
         shown, space = [cursor], self._bottom - top - len(rows(cursor)) * row - gap

@@ -44,12 +44,13 @@ def assays_for(task: Task, facts: Facts) -> list[Assay]:
 
 
 def new_form(task: Task, facts: Facts) -> Form:
-    """A test starts with the last test's assay and lot, if those can still be used."""
+    """A test starts with the last test's assay and lot, if those can be used and no other pack was seen since."""
     assays = assays_for(task, facts)
     form = Form(task, facts.operator, assay=assays[0] if len(assays) == 1 else None)
     last = facts.history[0] if facts.history and task is Task.TEST else None
     if last and last.assay in assays and not facts.assays[last.assay].lock:
-        lot = facts.find_lot(last.assay, last.lot)
+        newest = facts.assays[last.assay].lots[:1]
+        lot = next((lot for lot in newest if code_key(lot.code) == code_key(last.lot)), None)
         return replace(form, assay=last.assay, lot=None if last.void or facts.is_expired(lot) else lot)
     return form
 

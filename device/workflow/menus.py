@@ -98,8 +98,9 @@ def _corrections(state: State, facts: Facts) -> Iterator[Entry]:
 
 
 def _operators(state: State, facts: Facts) -> Iterator[Entry]:
-    yield from (Entry(code, partial(sign_in, state, code, facts)) for code in facts.operators)
+    """No code comes first, so that pressing on does not sign in the last shift's operator."""
     yield _step(state, Step.SPELL)
+    yield from (Entry(code, partial(sign_in, state, code, facts)) for code in facts.operators)
 
 
 def _supervisors(state: State, facts: Facts) -> Iterator[Entry]:

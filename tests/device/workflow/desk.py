@@ -41,7 +41,7 @@ class Desk(Hands):
                 lock=self.locks.get(assay),
                 can_override=assay in self.locks,
                 control=control,
-                lots=tuple(lot for (of, _), lot in self.lots.items() if of == assay),
+                lots=tuple(lot for (of, _), lot in reversed(self.lots.items()) if of == assay),
                 withheld_lots=frozenset(self.withheld),
             )
             for assay in ("filter", "spectrum")
@@ -111,6 +111,8 @@ class Desk(Hands):
             fields = {"assay": job.assay, "subject": job.subject, "lot": job.lot, "operator": job.operator}
             record = type(record).from_json(record.to_json() | fields)
             self.history.insert(0, record)
+            if (key := (job.assay, job.lot)) in self.lots:
+                self.lots[key] = self.lots.pop(key)  # now the most recent
         self.hear(Finished(record))
         return self.screen()
 

@@ -115,6 +115,20 @@ def test_pressing_on_through_the_date_does_not_make_a_new_lot_expire(desk):
     assert "Expiry 2030-06-30" in desk.press("select", "select")["text"]
 
 
+@pytest.mark.parametrize("pack", [GOOD, OLD])
+def test_the_last_lot_is_not_offered_once_another_pack_was_seen(desk, pack):
+    desk.scan(pack)
+    desk.hear(TimedOut())
+    assert desk.scan("P-2")["step"] == "LOT"
+
+
+def test_pressing_on_signs_nobody_in(desk):
+    desk.pick("Sign out")
+    desk.scan("P-2")
+    desk.press(*["select"] * 5)
+    assert not desk.operator and not desk.jobs
+
+
 def test_the_operator_is_never_the_subject_in_whichever_order_they_come(desk):
     desk.pick("New test")
     assert desk.scan("OP")["keys"]["next"] == ""
