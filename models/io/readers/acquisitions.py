@@ -32,16 +32,11 @@ def _join(entries: list[Entry]) -> Spectrum:
             message = f"{entry.source}: it has the same `test` as {first.source}, but another label"
             raise InputError(message, "ambiguous")
     axis = spectra[0].shift_cm1
-    if all(other.shift_cm1 is axis or np.array_equal(other.shift_cm1, axis) for other in spectra):
-        counts = np.concatenate([other.counts for other in spectra])
-    else:
-        low = max(other.shift_cm1[0] for other in spectra)
-        high = min(other.shift_cm1[-1] for other in spectra)
+    low, high = max(other.shift_cm1[0] for other in spectra), min(other.shift_cm1[-1] for other in spectra)
+    if axis[0] < low or high < axis[-1]:  # otherwise a table's tests go on sharing one array
         axis = axis[(low <= axis) & (axis <= high)]
-        if len(axis) < MIN_POINTS:
-            raise InputError(f"{first.source}: this test's spectra have no range in common")
-        counts = np.array(
-            [np.interp(axis, other.shift_cm1, row) for other in spectra for row in other.counts]
-        )
+    if len(axis) < MIN_POINTS:
+        raise InputError(f"{first.source}: this test's spectra have no range in common")
+    counts = np.array([np.interp(axis, other.shift_cm1, row) for other in spectra for row in other.counts])
     saturated = any(other.saturated for other in spectra)
     return Spectrum(axis, counts, saturated, any(other.simulated for other in spectra))

@@ -77,7 +77,7 @@ def choose_columns(block: Block, options: ReadOptions) -> list[Choice]:
                 y,
                 [at for at in others if at < axes[0] and at not in y and _is_coordinate(values[:, at])],
                 units[x],
-                _other_quantity(labels[x], roles[y[0]]),
+                vocabulary.other_quantity(labels[x], roles[y[0]]),
                 y_label if roles[y[0]] == Role.NOT_RAMAN else None,
                 f"The axis is column {x_label or x + 1!r} and the intensity {y_label or y[0] + 1!r}."
                 if len(axes) == 1 and len(used) > len(y) + 1
@@ -108,22 +108,11 @@ def _axis_rank(column: Floats, labels: list[str], unit: str | None, options: Rea
 
 def _unnamed_axes(values: Floats, columns: list[int], options: ReadOptions) -> list[int]:
     ordered = [at for at in columns if is_ordered(values[:, at])]
-    if not ordered:
-        raise InputError(
-            "none of its columns runs in order, as a spectrum's axis does" + SEPARATE_AXIS,
-            "wrong_kind",
-        )
+    at = columns.index(ordered[0]) if ordered else 0
+    before, following = columns[:at], columns[at + 1 :]
+    if not ordered or (following and not all(_is_coordinate(values[:, at]) for at in before)):
+        raise InputError("its first column is not in order, as an axis is" + SEPARATE_AXIS, "wrong_kind")
     first, *rest = ordered
-    following = columns[columns.index(first) + 1 :]
-    if (
-        first != columns[0]
-        and following
-        and not all(_is_coordinate(values[:, at]) for at in columns[: columns.index(first)])
-    ):
-        raise InputError(
-            "its first column is not in order, as a spectrum's axis is" + SEPARATE_AXIS,
-            "wrong_kind",
-        )
     if rest and len(following) > 1 and rest[0] == following[0] and rest != following:
         if is_index(values[:, first]):
             return [rest[0]]
@@ -150,13 +139,3 @@ def _chosen_by_user(name: str, labels: list[list[str]], used: list[int]) -> list
         known = ", ".join(labels[at][0] if labels[at] else str(at + 1) for at in used[:12])
         raise InputError(f"it has no column {name!r} of numbers; it has {known}")
     return found
-
-
-def _other_quantity(labels: list[str], y_role: Role) -> str | None:
-    """A line above the numbers may be a title, so it is taken for a label only if it reads as one."""
-    for label in labels:
-        if vocabulary.is_plain_axis(label):
-            return None
-        if vocabulary.is_other_quantity(label):
-            return label
-    return labels[0] if labels and y_role != Role.UNKNOWN else None

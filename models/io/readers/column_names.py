@@ -3,7 +3,6 @@
 from models.errors import InputError
 from models.io.readers import vocabulary
 from models.io.readers.blocks import Block
-from models.io.readers.table import Row
 from models.io.readers.vocabulary import Role
 
 _NAME_ROWS = 3  # names, units and comments
@@ -29,7 +28,11 @@ def find_labels(block: Block, used: list[int], must_match: bool) -> list[list[st
                     labels, {used[0]: line, used[1]: "absorbance" if vocabulary.other_technique(line) else ""}
                 )
             elif must_match:
-                raise _mismatch(row, len(filled), len(used))
+                raise InputError(
+                    f"row {row.number} has {len(filled)} names for {len(used)} columns of numbers; "
+                    "check the separator, or give --y-column",
+                    "ambiguous",
+                )
     return labels
 
 
@@ -47,10 +50,3 @@ def _add(labels: list[list[str]], names: dict[int, str]) -> None:
             heading = "" if vocabulary.role_of(name) == Role.UNKNOWN else name
         elif heading and labels[at]:
             labels[at].append(heading)
-
-
-def _mismatch(row: Row, names: int, columns: int) -> InputError:
-    return InputError(
-        f"row {row.number} has {names} names for {columns} columns of numbers; check the separator, or give --y-column",
-        "ambiguous",
-    )

@@ -1,7 +1,6 @@
 """Instruments' text exports, in which the axis runs down a column."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -25,21 +24,10 @@ def read_columns(table: Table, options: ReadOptions) -> list[Traces]:
         return [listed]
     found: list[Traces] = []
     for block in find_blocks(table, options.decimal):
-        traces = [part for choice in choose_columns(block, options) for part in _read(block, choice)]
-        if found:
-            if not _overlap(found[-1].x, traces[0].x):
-                raise interruption(block)
-            # A header may be given once for all the blocks.
-            first = found[0]
-            traces = [
-                replace(
-                    part,
-                    unit=part.unit or first.unit,
-                    laser_nm=part.laser_nm or first.laser_nm,
-                    technique=part.technique or first.technique,
-                )
-                for part in traces
-            ]
+        first = found[0] if found else None
+        traces = [part for choice in choose_columns(block, options) for part in _read(block, choice, first)]
+        if found and not _overlap(found[-1].x, traces[0].x):
+            raise interruption(block)
         found += traces
     if not found:
         raise InputError(
@@ -63,7 +51,8 @@ def _read_list_in_a_cell(table: Table) -> Traces | None:
     return Traces(np.linspace(first, last, y.size), y, SHIFT, laser_nm)
 
 
-def _read(block: Block, choice: Choice) -> Iterator[Traces]:
+def _read(block: Block, choice: Choice, first: Traces | None) -> Iterator[Traces]:
+    """A header may be given once for all the blocks, so the `first` stands in for what this one lacks."""
     values = block.values
     if not (on_axis := np.isfinite(values[:, choice.x])).all():
         values = values[on_axis]
@@ -88,9 +77,9 @@ def _read(block: Block, choice: Choice) -> Iterator[Traces]:
         yield Traces(
             x[keep],
             y if keep.all() else y[:, keep],
-            choice.unit or facts.unit or choice.quantity,
-            facts.laser_nm,
-            choice.technique or facts.technique,
+            choice.unit or facts.unit or choice.quantity or (first.unit if first else None),
+            facts.laser_nm or (first.laser_nm if first else None),
+            choice.technique or facts.technique or (first.technique if first else None),
             notes=tuple(notes),
             names=choice.names if len(parts) == 1 else (),
         )

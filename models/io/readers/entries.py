@@ -18,7 +18,7 @@ from models.io.readers.sample_columns import with_columns
 from models.io.readers.signatures import PHOTO_SUFFIXES
 from models.io.readers.summary_rows import find_summaries
 from models.io.readers.traces import Traces, on_shift_axis
-from models.records.samples import Assay, Entry, Floats, Photo, Sample, Spectrum, TileDimensions
+from models.records.samples import Entry, Floats, Photo, Sample, Spectrum, TileDimensions
 
 
 class Finder:
@@ -26,7 +26,6 @@ class Finder:
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
-        self._assay: Assay | None = None  # of the last file that could be read
         self.notes: dict[str, None] = {}  # an ordered set
         self.files: set[Path] = set()  # every file that holds, lists or describes a sample
 
@@ -41,12 +40,12 @@ class Finder:
             found = [entry for file, columns in files for entry in self._listed(file, columns)]
         else:
             found = self._in_file(path, contents or read_contents(path, self._options))
+        # What could not be read is counted with the rest, so that it does not pass for a mixture of assays.
+        assay = next((one.assay for one in found if not isinstance(one.load, _Failure)), found[0].assay)
+        found = [replace(one, assay=assay) if isinstance(one.load, _Failure) else one for one in found]
         if self._options.labels:
             found = list(self._with_labels(found, self._options.labels, path))
-        # What could not be read is counted with the rest, so that it does not pass for a mixture of assays.
-        found = join_tests(
-            [replace(one, assay=self._assay or one.assay) if _has_failed(one) else one for one in found]
-        )
+        found = join_tests(found)
         if len(found) == 1 and found[0].source == found[0].origin and not isdir(path):
             found = [replace(found[0], source=str(path))]
         return found
@@ -69,19 +68,16 @@ class Finder:
         self.files |= {path, *self._options.files_beside(path.parent)}
         name = str(path)
         if isinstance(contents, partial):
-            found = [Entry(name, Photo.assay, contents, origin=name)]
-        elif isinstance(contents, list):
-            found = self._in_columns(path, contents)
-        elif contents.traces:
-            found = self._in_rows(name, contents, self._spectra(path, contents.traces), contents.traces.y)
-        elif contents.tiles is not None:
-            found = self._in_rows(name, contents, list(map(TileDimensions, contents.tiles)), contents.tiles)
-        elif is_listed:
+            return [Entry(name, Photo.assay, contents, origin=name)]
+        if isinstance(contents, list):
+            return self._in_columns(path, contents)
+        if contents.traces:
+            return self._in_rows(name, contents, self._spectra(path, contents.traces), contents.traces.y)
+        if contents.tiles is not None:
+            return self._in_rows(name, contents, list(map(TileDimensions, contents.tiles)), contents.tiles)
+        if is_listed:
             raise InputError(f"{path}: it is a list of files, not a sample", "wrong_kind")
-        else:
-            return list(self._in_listed_files(path, contents))
-        self._assay = found[0].assay
-        return found
+        return list(self._in_listed_files(path, contents))
 
     def _in_columns(self, path: Path, contents: list[Traces]) -> list[Entry]:
         spectra = [spectrum for traces in contents for spectrum in self._spectra(path, traces)]
@@ -102,7 +98,7 @@ class Finder:
                     raise InputError(rows.faults[at], "damaged")
                 found.append(held_entry(row, with_columns(sample, columns), columns, row))
             except InputError as error:
-                found.append(_failed(row, sample.assay, InputError(f"{row}: {error}", error.code), columns))
+                found.append(Entry(row, sample.assay, _Failure(f"{row}: {error}", error.code), columns, row))
         return self._without_summaries(found, values)
 
     def _without_summaries(self, entries: list[Entry], values: Floats) -> list[Entry]:
@@ -123,7 +119,7 @@ class Finder:
         for at, (number, columns) in enumerate(zip(rows.numbers, rows.columns, strict=True)):
             row, name = f"{table} row {number}", columns["file"]
             if fault := rows.faults.get(at, None if name else "its `file` cell is empty"):
-                yield _failed(row, Spectrum.assay, InputError(f"{row}: {fault}"), columns)
+                yield Entry(row, Spectrum.assay, _Failure(f"{row}: {fault}"), columns, row)
                 continue
             # Tables written on Windows have backslashes.
             file = table.parent / (name if exists(table.parent / name) else name.replace("\\", "/"))
@@ -141,7 +137,7 @@ class Finder:
             inside = join_tests(self._in_file(file, read_contents(file, self._options), is_listed=True))
         except InputError as error:
             assay = Photo.assay if file.suffix.lower() in PHOTO_SUFFIXES else Spectrum.assay
-            yield _failed(name, assay, InputError(f"{prefix}{error}", error.code), columns)
+            yield Entry(name, assay, _Failure(f"{prefix}{error}", error.code), columns, name)
             return
         for entry in inside:
             own = {key: cell for key, cell in entry.columns.items() if key != "test"}  # those are joined
@@ -164,17 +160,12 @@ def held_entry(source: str, sample: Sample, columns: Mapping[str, str], origin: 
     return Entry(source, sample.assay, partial(_same, sample), columns, origin)
 
 
-def _failed(source: str, assay: Assay, error: InputError, columns: Mapping[str, str]) -> Entry:
-    return Entry(source, assay, partial(_raise, str(error), error.code), columns, source)
-
-
-def _has_failed(entry: Entry) -> bool:
-    return isinstance(entry.load, partial) and entry.load.func is _raise
-
-
 def _same(sample: Sample) -> Sample:
     return sample
 
 
-def _raise(message: str, code: str) -> Sample:
-    raise InputError(message, code)
+class _Failure(InputError):
+    """Stands in for the `load` of a sample that could not be read."""
+
+    def __call__(self) -> Sample:
+        raise InputError(str(self), self.code)

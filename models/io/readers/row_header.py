@@ -63,7 +63,8 @@ def find_header(table: Table, options: ReadOptions) -> Header | None:
     if incomplete:
         raise InputError(
             f"row {incomplete.number} names no `file` column, Raman shifts or tile dimensions. "
-            "If the shifts are in another file, give --axis; if this lists the labels, give it as --labels",
+            "If the shifts are in another file, give --axis; if this lists the labels, give it as --labels; "
+            "if it has a row for each point, pivot it to have a row for each spectrum",
             "wrong_kind",
         )
     return None

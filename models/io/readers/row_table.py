@@ -9,7 +9,7 @@ import numpy as np
 from models.errors import InputError
 from models.io.readers.limits import MAX_ROWS, MAX_VALUES, check_limit
 from models.io.readers.numbers import BREAK, Numbers, looks_cut
-from models.io.readers.options import SHIFT, ReadOptions
+from models.io.readers.options import PIXEL, SHIFT, ReadOptions
 from models.io.readers.row_header import Header
 from models.io.readers.table import KEY_COLUMNS, Row, Table
 from models.io.readers.traces import Traces, could_be_nm, is_index
@@ -65,7 +65,8 @@ def read_rows(table: Table, header: Header, options: ReadOptions) -> Rows:
         raise InputError("there are no rows below its header", "empty")
     if not header.values:
         return rows
-    if table.open_ended and splitter.ends_in_values and looks_cut(last_values.split(BREAK)[-20:]):
+    ends_in_values = len(header.names) - 1 in header.values
+    if table.open_ended and ends_in_values and looks_cut(last_values.split(BREAK)[-20:]):
         rows.faults.setdefault(len(rows.numbers) - 1, "the file is cut short in this row's last number")
     values = np.frombuffer(measured).reshape(len(rows.numbers), -1)
     if header.axis is None:
@@ -87,41 +88,32 @@ class _Splitter:
     """Parts a row's named cells from its values, without making a string of each of a thousand values."""
 
     def __init__(self, header: Header, pad: bool) -> None:
-        self._values, self._pad = header.values, pad
-        self._width = len(header.names)
-        taken = set(header.values)
+        self._values, self._pad, self._width = header.values, pad, len(header.names)
+        self._start, self._stop = min(header.values, default=0), max(header.values, default=0) + 1
+        self._in_one_run = header.values == list(range(self._start, self._stop))
         self._named: dict[str, int] = {}
-        for at, name in enumerate(header.names):
-            if name and at not in taken:
-                self._named.setdefault(name, at)
-        self._needed = max(header.values, default=0) + 1
-        self._before, self._after = min(header.values, default=0), self._width - self._needed
-        self._in_one_run = header.values == list(range(self._before, self._needed))
-        self.ends_in_values = not self._after
+        for at in sorted(set(range(self._width)) - set(header.values)):
+            if name := header.names[at]:  # those after the values are counted from the end
+                self._named.setdefault(name, at if at < self._start else at - self._width)
 
     def split(self, text: str) -> tuple[dict[str, str], str, str | None]:
         """(named cells, the values as one line, what is wrong with the row)."""
         fault, count = None, text.count(BREAK) + 1
         if count != self._width:
             cells = text.split(BREAK)
-            if (count < self._needed and not self._pad) or "".join(cells[self._width :]).strip():
+            if (count < self._stop and not self._pad) or "".join(cells[self._width :]).strip():
                 fault = f"it has {count} cells, but the header has {self._width}"
                 fault += "; the file may be cut short" if count < self._width else ""
-                cells = cells[: self._before or self._width]
+                cells = cells[: self._start or self._width]
             text = BREAK.join([*cells, *[""] * (self._width - len(cells))][: self._width])
         if self._in_one_run:
-            *before, rest = text.split(BREAK, self._before)
-            values, *after = rest.rsplit(BREAK, self._after)
-            # Columns after the values are counted from the end.
-            cells, shift = before + after, len(self._values)
+            *cells, rest = text.split(BREAK, self._start)
+            values, *after = rest.rsplit(BREAK, self._width - self._stop)
+            cells += after
         else:
-            cells, shift = text.split(BREAK), 0
+            cells = text.split(BREAK)
             values = BREAK.join([cells[at] for at in self._values])
-        named = {
-            name: unguard(cells[at if at < self._before else at - shift].strip())
-            for name, at in self._named.items()
-        }
-        return named, values, fault
+        return {name: unguard(cells[at].strip()) for name, at in self._named.items()}, values, fault
 
 
 def _as_traces(table: Table, header: Header, axis: Floats, values: Floats) -> Traces:
@@ -132,5 +124,6 @@ def _as_traces(table: Table, header: Header, axis: Floats, values: Floats) -> Tr
     corner = header.row.first if is_axis_name(header.row.first) else ""
     unit = unit_of(first.lstrip("x+-0123456789.,e")) or unit_of(corner) or facts.unit
     # A cohort's numbered columns are Raman shifts by definition, unless they merely count or could be nm.
-    is_shift = is_cohort and not is_index(axis) and not could_be_nm(axis)
-    return Traces(axis, values, unit or (SHIFT if is_shift else None), facts.laser_nm, facts.technique)
+    if is_cohort and not unit and not could_be_nm(axis):
+        unit = PIXEL if is_index(axis) else SHIFT
+    return Traces(axis, values, unit, facts.laser_nm, facts.technique)

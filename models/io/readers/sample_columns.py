@@ -1,6 +1,7 @@
 """The cohort columns that say something about a sample."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -15,9 +16,7 @@ def check_encoding(columns: Mapping[str, str]) -> None:
     """Different names can decode to the same replacement characters, and would then be merged."""
     for name in ("subject", "label", "test", "file"):
         text = columns.get(name, "")
-        if not text.isascii() and any(
-            letter == "\ufffd" or "\ud800" <= letter <= "\udfff" for letter in text
-        ):
+        if not text.isascii() and re.search("[\ufffd\ud800-\udfff]", text):
             raise InputError(
                 f"the {name} {text!r} is not UTF-8; save the table as UTF-8 (in Excel, CSV UTF-8 or xlsx)",
                 "encoding",

@@ -23,7 +23,8 @@ def read_axis(table: Table, decimal: str | None) -> Traces:
     axes = [line for line in lines if not is_index(line)] or list(lines)
     if len(axes) > 1 or not is_ordered(axes[0]):
         raise InputError("an --axis file must hold one row or one column of numbers, in order", "wrong_kind")
-    return Traces(axes[0], values, unit_of(header.row.text))
+    above = [row.text for row in reversed(table.head) if row.number <= header.row.number]
+    return Traces(axes[0], values, next(filter(None, map(unit_of, above)), None))
 
 
 def read_intensities(table: Table, axis: Traces, options: ReadOptions) -> Rows | list[Traces]:
@@ -34,7 +35,8 @@ def read_intensities(table: Table, axis: Traces, options: ReadOptions) -> Rows |
     if len(values) != len(axis.x) or values.shape[1] == len(axis.x):
         raise InputError(
             f"it has {len(values)} rows and {values.shape[1]} columns of numbers, and just one of these must equal "
-            f"the {len(axis.x)} points of --axis; name any other column with --subject-column or --label-column",
+            f"the {len(axis.x)} points of --axis ({axis.x[0]:g} to {axis.x[-1]:g}); name any other column with "
+            "--subject-column or --label-column",
             "ambiguous",
         )
     for at, fault in rows.faults.items():
@@ -45,9 +47,8 @@ def read_intensities(table: Table, axis: Traces, options: ReadOptions) -> Rows |
 
 def _read_numbers(table: Table, options: ReadOptions, points: int | None) -> tuple[Header, Rows, Floats]:
     tail = [row.cells for row in table.head[-5:]]
-    last = max(
-        reversed(tail), key=lambda cells: sum(map(is_number, cells)), default=[]
-    )  # a whole row of numbers
+    # A whole row of numbers.
+    last = max(reversed(tail), key=lambda cells: sum(map(is_number, cells)), default=[])
     numeric = [at for at, cell in enumerate(last) if is_number(cell) or (cell.strip() and is_missing(cell))]
     if not numeric:
         raise InputError("it holds no numbers", "wrong_kind")

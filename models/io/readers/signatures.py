@@ -1,7 +1,7 @@
 """Telling a file's format from its first bytes, since names mislead."""
 
 import re
-from enum import Enum, auto
+from enum import Enum
 
 from models.errors import InputError
 
@@ -9,28 +9,23 @@ HEAD_BYTES = 4096
 
 
 class Format(Enum):
-    JPEG = auto()
-    PNG = auto()
-    TIFF = auto()
-    TEXT = auto()
-    XLSX = auto()
-    WDF = auto()
-    SPC = auto()
-    JCAMP = auto()
-    OPUS = auto()
+    """Each value matches the start of such a file. They are tried in this order."""
+
+    JPEG = rb"\xff\xd8\xff"
+    PNG = rb"\x89PNG"
+    TIFF = rb"II[*+]\0|MM\0[*+]"
+    WDF = rb"WDF1"
+    OPUS = rb"\n\n\xfe\xfe"
+    XLSX = rb"PK\x03\x04"
+    # RRUFF's plain tables have ## headers too, but never these.
+    JCAMP = rb"(?i)([^\0]*\n)?##(JCAMP.?DX|XY ?DATA|XY ?POINTS) *=[^\0]*\Z"
+    TEXT = rb"[^\0]*\Z"
+    SPC = rb"(?s).[KLM].*\0"  # no signature but a version byte, so it needs its suffix too
 
 
 PHOTO_FORMATS = (Format.JPEG, Format.PNG, Format.TIFF)
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 
-_BINARY = {
-    Format.JPEG: (b"\xff\xd8\xff",),
-    Format.PNG: (b"\x89PNG",),
-    Format.TIFF: (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+"),
-    Format.WDF: (b"WDF1",),
-    Format.OPUS: (b"\n\n\xfe\xfe",),
-    Format.XLSX: (b"PK\3\4",),
-}
 _LOAD_IT = "export it as CSV, or load it in Python and call training.api.make_cohort"
 _EXPORT_IT = "export it as text or SPC from the instrument's program"
 # Each pattern is matched against the suffix, a space, and the first bytes.
@@ -57,21 +52,16 @@ _REFUSED = {
 
 def format_of(head: bytes, suffix: str = "") -> Format:
     """Raises InputError for a format that is not read."""
-    # SPC has no signature but a version byte.
-    if suffix.lower() == ".spc" and head[1:2] in (b"K", b"L", b"M") and b"\0" in head:
+    if suffix.lower() == ".spc" and re.match(Format.SPC.value, head):
         return Format.SPC
     known = "".join(suffix.lower().split()).encode(errors="replace") + b" " + head[:512]
     for pattern, what in _REFUSED.items():
         if re.match(pattern, known, re.DOTALL):
             raise InputError(f"it is {what}", "wrong_kind")
-    for kind, starts in _BINARY.items():
-        if head.startswith(starts):
+    for kind in Format:
+        if kind is not Format.SPC and re.match(kind.value, head):
             return kind
-    if b"\0" in head:
-        raise InputError(
-            "it has NUL bytes, so is not a table, nor any photo or instrument file that Breathprint reads",
-            "wrong_kind",
-        )
-    # RRUFF's plain tables have ## headers too, but never these.
-    is_jcamp = b"##" in head and re.search(rb"(?im)^##(JCAMP.?DX|XY ?DATA|XY ?POINTS) *=", head)
-    return Format.JCAMP if is_jcamp else Format.TEXT
+    raise InputError(
+        "it has NUL bytes, so is not a table, nor any photo or instrument file that Breathprint reads",
+        "wrong_kind",
+    )

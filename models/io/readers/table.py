@@ -146,7 +146,9 @@ def _split(passages: Iterable[str], separator: str) -> Iterator[list[Row]]:
     for passage in passages:
         if '"' in passage or separator == " ":
             lines = passage.split("\n")
-            yield list(_split_each(enumerate(lines, start), separator))
+            rest = enumerate(lines, start)  # a quotation takes the lines that it runs on to
+            rows = (Row(number, _split_line(number, line, rest, separator)) for number, line in rest)
+            yield [row for row in rows if row.text.strip()]
         else:
             lines = passage.replace(separator, BREAK).split("\n")
             numbered = compress(zip(count(start), lines), map(str.strip, lines))
@@ -154,14 +156,10 @@ def _split(passages: Iterable[str], separator: str) -> Iterator[list[Row]]:
         start += len(lines)
 
 
-def _split_each(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Row]:
-    for number, line in lines:
-        text = _split_quoted(number, line, lines, separator) if '"' in line else _split_plain(line, separator)
-        if text.strip():
-            yield Row(number, text)
+def _split_line(number: int, line: str, rest: Iterator[tuple[int, str]], separator: str) -> str:
+    if '"' not in line:
+        return _split_plain(line, separator)
 
-
-def _split_quoted(number: int, line: str, rest: Iterator[tuple[int, str]], separator: str) -> str:
     def continued() -> Iterator[str]:
         yield line + "\n"
         yield from (more + "\n" for _, more in rest)

@@ -113,8 +113,8 @@ def _shifts(traces: Traces, options: ReadOptions) -> Floats:
         coefficients = options.pixel_to_shift or options.pixel_to_nm
         if not coefficients:
             raise InputError(
-                "its axis is in pixels and needs a calibration: give --pixel-to-shift or --pixel-to-nm "
-                "(or --x-unit cm-1, if the values are Raman shifts already)",
+                "its axis is in pixels and needs a calibration: give --pixel-to-shift, --pixel-to-nm "
+                "or --axis (or --x-unit cm-1, if the values are Raman shifts already)",
                 "needs_calibration",
             )
         x, unit = np.polyval(coefficients[::-1], x), NM if options.pixel_to_nm else SHIFT

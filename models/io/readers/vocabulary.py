@@ -15,6 +15,7 @@ _OTHER_UNITS = r"\b(m?ev|[μu]m|microns?|micromet\w+|[kmgt]?hz|ppm|m/z|angstroms
 _OTHER_QUANTITIES = (
     r"\b(time|sec(onds?)?|energy|frequency|temperature|voltage|potential|angle|mass|distance|id|subject)\b"
 )
+_PLAIN_AXIS = r"wave|raman|x?[- ]?(axis|values?|data)?|(col(umn)?|var|v) ?\d"  # says nothing of the unit
 # A unit outranks a quantity's name, so that "Raman shift (nm)" is not taken for cm-1.
 _UNITS = (
     (r"cm ?\^?[({]?[-–\ufffd]+ ?[1\ufffd]|/ ?cm\b", SHIFT),
@@ -76,13 +77,14 @@ def is_axis_name(label: str) -> bool:
     )
 
 
-def is_other_quantity(label: str) -> bool:
-    return bool(re.search(rf"{_OTHER_QUANTITIES}|[(\[](?!a\.?u|arb)[^\W\d]+[)\]]$", tidy(label)))
-
-
-def is_plain_axis(label: str) -> bool:
-    """A name for the axis that says nothing of its unit."""
-    return bool(re.fullmatch(r"wave|raman|x?[- ]?(axis|values?|data)?|(col(umn)?|var|v) ?\d", tidy(label)))
+def other_quantity(labels: list[str], y_role: Role) -> str | None:
+    """A line above an axis may be a title, so it is taken for a label only if it reads as one."""
+    for label in labels:
+        if re.fullmatch(_PLAIN_AXIS, tidy(label)):
+            return None
+        if re.search(rf"{_OTHER_QUANTITIES}|[(\[](?!a\.?u|arb)[^\W\d]+[)\]]$", tidy(label)):
+            return label
+    return labels[0] if labels and y_role != Role.UNKNOWN else None
 
 
 def role_of(label: str) -> Role:
