@@ -36,10 +36,13 @@ def load_model(path: str | Path) -> Model:
 def make_spectra(counts: ArrayLike, shift_cm1: ArrayLike) -> list[Spectrum]:
     """One test for each row of (tests, points), or of (tests, acquisitions, points). The axis may run either way."""
     try:
-        given = np.asarray(counts), np.asarray(shift_cm1)
+        given = np.asanyarray(counts), np.asarray(shift_cm1)
         if any(np.iscomplexobj(array) for array in given):
             raise ValueError("they are complex")
-        values, axis = np.atleast_2d(given[0].astype(float)), given[1].astype(float).squeeze()
+        values, axis = given[0].astype(float), given[1].astype(float).squeeze()
+        if hasattr(values, "filled"):  # a masked array
+            values = values.filled(np.nan)
+        values = np.atleast_2d(np.asarray(values))
     except (TypeError, ValueError) as error:
         raise InputError(f"the spectra and their axis must be arrays of real numbers ({error})") from error
     if axis.ndim != 1 or values.ndim > 3 or values.shape[-1] != len(axis) or not values.size:

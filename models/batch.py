@@ -25,7 +25,7 @@ class Analysis(NamedTuple):
 
 
 def analyze_files(
-    model: Model | None, files: Iterable[str | Path], reading: ReadOptions | None = None
+    model: Model | None, files: str | Path | Iterable[str | Path], reading: ReadOptions | None = None
 ) -> Iterator[Analysis | InputError | UserWarning]:
     """An analysis or an error for each test, in order, and then any warnings.
 
@@ -33,7 +33,8 @@ def analyze_files(
     """
     model_for: Callable[[Assay], Model] = cache(lambda assay: model or load_model(demo_bundle(assay)))
     finder, watches = Finder(reading or ReadOptions()), {assay: _DriftWatch() for assay in ASSAYS}
-    loaded = _load(finder, map(Path, files), model.bundle.assay if model else None)
+    paths = map(Path, [files] if isinstance(files, str | Path) else files)
+    loaded = _load(finder, paths, model.bundle.assay if model else None)
     for assay, run in groupby(loaded, lambda item: None if isinstance(item, InputError) else item[1].assay):
         if assay is None:
             yield from (item for item in run if isinstance(item, InputError))

@@ -1,7 +1,8 @@
 """Training and evaluating from Python. The commands call these too. See docs/python.md."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,14 @@ class TrainingRun(EvaluationRun):
 
 def read_cohort(path: str | Path, **options: Any) -> Cohort:
     """Takes the commands' reading options, such as `subject_column="patient"`. Raises InputError."""
-    options |= {name: Path(options[name]) for name in ("axis", "labels") if options.get(name)}
+    known = [field.name for field in fields(ReadOptions)]
+    for name, value in options.items():
+        if name not in known:
+            raise InputError(f"there is no reading option {name!r}; there are {', '.join(known)}")
+        if name in ("axis", "labels") and value is not None:
+            if not isinstance(value, str | PathLike):
+                raise InputError(f"{name} must be a file's path; for values in memory, use make_cohort")
+            options[name] = Path(value)
     options |= {name: str(value) for name, value in options.items() if name.endswith("_column") and value}
     return cohorts.read_cohort(Path(path), ReadOptions(**options), for_training=False)
 

@@ -133,6 +133,8 @@ class FractalTiles(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self  # there is nothing to learn
 
     def transform(self, X: Iterable[str | PathLike[str] | ArrayLike]) -> Floats:
+        if isinstance(X, str | PathLike):
+            raise ValueError("give a list of pictures, even if there is only one")
         used, rows = self._used_tiles(), []
         for at, picture in enumerate(X):
             if isinstance(picture, str | PathLike):

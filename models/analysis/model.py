@@ -33,6 +33,8 @@ class Model:
 
     def analyze(self, samples: Sequence[Sample]) -> list[Record]:
         """One record for each sample. Raises InputError for a sample of the other assay."""
+        if isinstance(samples, Sample) or not all(isinstance(sample, Sample) for sample in samples):
+            raise InputError("analyze takes a list of samples, such as make_spectra gives", "wrong_kind")
         for sample in samples:
             if sample.assay != self.bundle.assay:
                 raise InputError(

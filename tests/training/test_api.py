@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from models.api import Photo, load_model, make_spectra
+from models.api import Photo, analyze_files, load_model, make_spectra
+from models.demo import demo_bundle
 from models.io.cohort_writer import write_cohort
 from tests.models.readers.made import X, Y
 from training.api import InputError, evaluate, make_cohort, read_cohort, train
@@ -63,6 +64,34 @@ def test_rows_that_are_subjects_get_the_same_folds_from_a_file(tmp_path):
     assert in_file.groups.tolist() == in_memory.groups.tolist()
 
 
+def test_a_frame_loses_its_summary_row_as_its_file_does(tmp_path):
+    frame = pd.DataFrame([*Y, Y.mean(axis=0)], columns=X).assign(label=[*LABELS, 0], subject=[*SUBJECTS, "m"])
+    frame.to_csv(tmp_path / "a.csv")
+    cohort = make_cohort(frame, metadata=pd.DataFrame({"age": range(7)}))
+    assert cohort.subjects == read_cohort(tmp_path / "a.csv").subjects == SUBJECTS
+    assert (cohort.metadata["age"], "row 6 was left out" in cohort.notes[0]) == (list("012345"), True)
+
+
+def test_masked_values_are_missing():
+    (spectrum,) = make_spectra(np.ma.masked_equal(Y[0], Y[0, 3]), X)
+    assert np.flatnonzero(np.isnan(spectrum.counts)).tolist() == [3]
+
+
+def test_one_thing_in_place_of_a_list(tmp_path):
+    model = load_model(demo_bundle("spectrum"))
+    np.savetxt(tmp_path / "a.txt", np.column_stack([X, Y[0]]))
+    assert [one.source for one in analyze_files(model, str(tmp_path / "a.txt"))] == [str(tmp_path / "a.txt")]
+    for samples in (Y, make_spectra(Y, X)[0]):
+        with pytest.raises(InputError, match="make_spectra"):
+            model.analyze(samples)
+
+
+@pytest.mark.parametrize(("options", "cause"), [({"subject": "id"}, "subject_column"), ({"axis": X}, "path")])
+def test_bad_reading_options_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        read_cohort("study.csv", **options)
+
+
 def test_matlabs_cells_and_whole_floats_become_plain_names():
     cells = np.empty((6, 1), object)
     cells[:, 0] = [np.array([name]) for name in SUBJECTS]
@@ -81,6 +110,8 @@ def test_matlabs_cells_and_whole_floats_become_plain_names():
         ({"labels": LABELS[1:]}, "one value for each of the 6 rows"),
         ({"labels": [None, np.nan, *LABELS[2:]]}, "row 1: it has no label"),
         ({"data": pd.DataFrame(Y), "shift_cm1": None}, "not named by Raman shift"),
+        ({"data": pd.DataFrame(Y)[::-1], "labels": pd.Series(LABELS)}, "different orders"),
+        ({"subjects": pd.Series(SUBJECTS)[::-1], "labels": pd.Series(LABELS)}, "different orders"),
     ],
 )
 def test_bad_data_is_refused_with_its_cause(changes, cause):

@@ -1,6 +1,7 @@
 """Cohorts as labs keep them, with the options that say how."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,7 @@ def test_codes_that_start_again_in_each_class(tmp_path):
     cohort = read(tmp_path)
     assert len(set(cohort.groups)) == 3
     assert "--subjects-by-class" in cohort.notes[-1]
+    assert "If these are days" in cohort.notes[-1]
     assert len(set(read(tmp_path, subjects_by_class=True).groups)) == 6
 
 
@@ -140,6 +142,46 @@ def test_a_sheet_without_labels_only_adds_metadata(tmp_path):
     assert cohort.metadata == {"age": ["50", *[""] * 5]}
 
 
+def test_a_sheet_that_matches_nothing_shows_both_spellings(tmp_path):
+    sheet = save(tmp_path, "subject,label\n7,healthy\n", "sheet.csv")
+    assert "it has '7', and a sample '007'" in refusal(save(tmp_path, as_text(cohort_rows())), labels=sheet)
+
+
+def test_one_table_with_a_column_for_each_subject(tmp_path):
+    by_class = save(tmp_path, as_text([["shift", *LABELS]]) + lines(X, *Y))
+    assert len(set(read(by_class, label_column="column", rows_are_subjects=True).groups)) == 6
+    by_subject = save(tmp_path, as_text([["shift", *SUBJECTS]]) + lines(X, *Y))
+    sheet = save(tmp_path, as_text(row[:2] for row in cohort_rows()), "sheet.csv")
+    assert "--subject-column (`column`" in refusal(by_subject, labels=sheet)
+    assert_clean(read(by_subject, labels=sheet, subject_column="column"))
+
+
+@pytest.mark.parametrize("corner", ["id", "subject"])
+def test_numbered_subjects_along_the_top_are_no_axis(tmp_path, corner):
+    path = save(tmp_path, as_text([[corner, *range(101, 113)]]) + lines(X, *Y, *Y + 1))
+    sheet = save(tmp_path, as_text([["subject", "label"], *([at, "a"] for at in range(101, 113))]), "s.csv")
+    cohort = read(path, labels=sheet, subject_column="column", x_unit="cm-1")
+    assert (cohort.subjects[0], cohort.entries[0].load().counts[0].tolist()) == ("101", Y[0].tolist())
+
+
+def test_the_suggested_options_keep_a_subjects_repeats_together(tmp_path):
+    folder = tree(tmp_path, "{label}/{subject}_spot1.txt")
+    message = refusal(folder)
+    assert "'early stage/008_spot1.txt'" in message
+    assert_clean(read(folder, layout=re.search(r"that is '(.+?)'", message)[1]))
+    for at, label in enumerate(LABELS[:2]):
+        rows = [["id", *X], *([row[0], *row[2:]] for row in BODY[at::2])]
+        save(tmp_path / "tables", as_text(rows), f"{label}.csv")
+    assert "--subject-column" in refusal(tmp_path / "tables", layout="{label}.csv")
+    assert_clean(read(tmp_path / "tables", layout="{label}.csv", subject_column="id"))
+
+
+def test_inspect_does_not_count_what_train_calls_missing(lab, tmp_path):
+    path = save(tmp_path, as_text([HEADER, *BODY[:5], ["NA", "#N/A", *Y[5]]]))
+    summary = json.loads(lab("inspect", "--json", path).stdout)
+    assert (summary["subjects"], summary["labels"]) == (5, {"": 1, "early stage": 2, "healthy": 3})
+
+
 def test_labels_never_attach_by_guesswork(tmp_path):
     folder = tree(tmp_path, "{subject}/a.txt")
     by_name = save(tmp_path, "file,label\na.txt,healthy\n", "names.csv")
@@ -164,6 +206,18 @@ def test_axis_in_its_own_file(tmp_path, axis, rows, options):
     table = save(tmp_path, as_text(rows))
     assert_clean(read(table, axis=save(tmp_path, axis, "x.csv"), **options))
     assert "the 39 points of --axis" in refusal(table, axis=save(tmp_path, lines(X[1:]), "x.csv"), **options)
+
+
+def test_columns_that_only_count_are_no_raman_shifts(tmp_path):
+    table = save(tmp_path, as_text([["subject", "label", *range(40)], *BODY]))
+    assert "--axis" in refusal(table)
+    assert read(table, x_unit="cm-1").entries[0].load().shift_cm1[-1] == 39
+
+
+@pytest.mark.parametrize("above", ["Wavelength\n[mg]\n", "Wavelength (nm)\naxis\n", "Shift\nnm\n"])
+def test_an_axis_file_is_not_taken_for_shifts_when_any_row_says_otherwise(tmp_path, above):
+    table = save(tmp_path, as_text(cohort_rows()))
+    assert "--laser-nm" in refusal(table, axis=save(tmp_path, above + lines(NM), "x.csv"))
 
 
 def test_a_bad_cell_does_not_make_the_first_row_a_header(tmp_path):

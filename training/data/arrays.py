@@ -14,6 +14,7 @@ from models.io.readers.acquisitions import join_tests
 from models.io.readers.entries import held_entry
 from models.io.readers.options import ReadOptions
 from models.io.readers.sample_columns import with_columns
+from models.io.readers.summary_rows import without_summaries
 from models.io.readers.traces import is_index
 from models.records.samples import Photo, Sample
 from training.data.cohort import Cohort, check_cohort
@@ -38,10 +39,12 @@ def make_cohort(
     """
     with naming(name):
         given: dict[str, object] = {}
+        extra = {} if metadata is None else dict(metadata)
+        _check_order([data, labels, subjects, *extra.values()])
         if hasattr(data, "columns"):
             data, shift_cm1, given = _split_frame(data, shift_cm1)
         samples = _samples(data, shift_cm1)
-        given |= {**(metadata or {}), **({"simulated": [True] * len(samples)} if simulated else {})}
+        given |= {**extra, **({"simulated": [True] * len(samples)} if simulated else {})}
         columns = {
             str(key).strip().lower(): _texts(key, values, len(samples)) for key, values in given.items()
         }
@@ -61,8 +64,22 @@ def make_cohort(
         row, own = f"{name} row {at}", {key: cells[at] for key, cells in columns.items()}
         with naming(row):
             entries.append(held_entry(row, with_columns(sample, own), own, row))
+    left_out: list[str] = []
+    if (values := np.asarray(data)).ndim == 2:  # a table, which must give the same cohort as its file would
+        entries = without_summaries(entries, values.astype(float), left_out.extend)
     entries, notes = assign_subjects(join_tests(entries), ReadOptions(rows_are_subjects=rows_are_subjects))
-    return check_cohort(Path(name), entries, notes, (), for_training=False)
+    return check_cohort(Path(name), entries, [*left_out, *notes], (), for_training=False)
+
+
+def _check_order(given: list[Any]) -> None:
+    """pandas matches rows by index and we by order, so the two must not disagree."""
+    indexes = [item.index for item in given if hasattr(item, "iloc")]
+    if any(not index.equals(indexes[0]) and set(index) == set(indexes[0]) for index in indexes):
+        raise InputError(
+            "the pandas objects have the same index in different orders; match them with "
+            ".loc[data.index], or pass .to_numpy() to go by order",
+            "ambiguous",
+        )
 
 
 def _split_frame(frame: Any, shift_cm1: ArrayLike | None) -> tuple[ArrayLike, ArrayLike, dict[str, object]]:

@@ -10,7 +10,7 @@ import numpy as np
 from models.errors import InputError
 from models.io.readers.entries import Finder
 from models.io.readers.folder import UNCLEAR_FOLDERS
-from models.io.readers.options import ReadOptions
+from models.io.readers.options import COHORT_FILE, ReadOptions
 from models.records.identity import code_key, fold, respell
 from models.records.samples import Assay, Entry, Ints
 from training.data.duplicates import Survey, group_subjects, survey
@@ -94,39 +94,35 @@ def _require_columns(
 ) -> None:
     names = dict.fromkeys(name for entry in entries for name in entry.columns)
     has = f" (it has {', '.join(list(names)[:12])})" if names else ""
-    is_folder = path.is_dir() and "file" not in names
+    is_folder = path.is_dir() and (reading.layout or not (path / COHORT_FILE).is_file())
+
+    def advice(role: str) -> str:
+        if not is_folder:
+            return f"Name the column with --{role}-column"
+        # No pattern is offered for these very files: one that merely matches may make each repeat a subject.
+        return (
+            f"Say which part of a path such as {Path(entries[0].origin).relative_to(path).as_posix()!r} is the "
+            f"{{{role}}} with --layout (for 'cancer/p01_spot3.txt' that is '{{label}}/{{subject}}_*.txt')"
+        ) + f", or name a column with --{role}-column" * bool(metadata_of(entries))
+
     if missing := missing_choice(entries, reading):
         raise InputError(f"{path}: {missing}{has}", "no_column")
     if "label" not in names:
         for doubt in (note for note in notes if note.startswith(UNCLEAR_FOLDERS)):
             raise InputError(f"{path}: {doubt}", "ambiguous")
         entries[0].load()  # a fault of the file's own says more
-        lack, fix = (
-            (
-                f"no folder for each class{has}",
-                "Say where the class is, as in --layout '{label}_{subject}.txt'",
-            )
-            if is_folder
-            else (f"no `label` column{has}", "Name the column with --label-column")
-        )
+        lack = "folder for each class" if is_folder else "`label` column"
         raise InputError(
-            f"{path}: it has {lack}, so it is not a labelled cohort. {fix}, or list the labels in --labels SHEET",
+            f"{path}: it has no {lack}{has}, so it is not a labelled cohort. {advice('label')}, "
+            "or list the labels in --labels SHEET",
             "no_label",
         )
     if "subject" not in names and not reading.rows_are_subjects:
-        lack, fix, unit = (
-            (
-                "no subject folders",
-                "Say where the subject is, as in --layout '{label}/{subject}_*.txt'",
-                "file",
-            )
-            if is_folder
-            else (f"no `subject` column{has}", "Name the column with --subject-column", "row")
-        )
+        lack, unit = ("subject folders", "file") if is_folder else ("`subject` column", "row")
         raise InputError(
-            f"{path}: it has {lack}. Validation must keep each subject's samples together: a split by {unit} "
-            f"inflates accuracy, by up to 30 points on public cohorts. {fix}, or give --rows-are-subjects if "
-            f"each {unit} really is a different subject",
+            f"{path}: it has no {lack}{has}. Validation must keep each subject's samples together: a split by {unit} "
+            f"inflates accuracy, by up to 30 points on public cohorts. {advice('subject')}, or give "
+            f"--rows-are-subjects if each {unit} really is a different subject",
             "no_subject",
         )
 

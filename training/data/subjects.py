@@ -12,10 +12,11 @@ def assign_subjects(entries: list[Entry], options: ReadOptions) -> tuple[list[En
     """(the entries, with the subjects that the options give them; notes)."""
     notes = []
     if options.rows_are_subjects and any("subject" not in entry.columns for entry in entries):
-        # A file is one subject, unless the layout makes each file a whole class.
+        # A file is one subject, unless it is the whole cohort, or the layout makes it a whole class.
         files = Counter(label for label, _ in {(one.columns.get("label"), one.origin) for one in entries})
-        if options.layout and set(files.values()) == {1} and len(files) > 1:
-            notes.append("Each class is one file, so each spectrum in it was taken for another subject.")
+        is_one_file = len({one.origin for one in entries}) == 1
+        if (options.layout or is_one_file) and set(files.values()) == {1} and len(files) > 1:
+            notes.append("Each class is in one file, so each spectrum in it was taken for another subject.")
             entries = [replace(one, origin=one.source) for one in entries]
         entries = [replace(one, columns={"subject": one.origin, **one.columns}) for one in entries]
     written = {(one.columns.get("subject"), one.columns.get("label")) for one in entries}
@@ -25,7 +26,8 @@ def assign_subjects(entries: list[Entry], options: ReadOptions) -> tuple[list[En
             return list(map(_named_by_class, entries)), notes
         notes.append(
             f"Subject codes that appear in several classes were each taken as one subject: {len(shared)}, "
-            f"such as {shared[0]!r}. If the codes start again in each class, give --subjects-by-class."
+            f"such as {shared[0]!r}. If these are days, sites or classes and not people, say where the subject is "
+            "with --layout or --subject-column. If the codes start again in each class, give --subjects-by-class."
         )
     return entries, notes
 

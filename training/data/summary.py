@@ -14,7 +14,7 @@ from models.io.readers.options import SHIFT, ReadOptions
 from models.io.readers.traces import UNIT_ASSUMED, Traces
 from models.records.identity import code_key, respell
 from models.records.samples import Entry, Photo, Spectrum
-from training.data.cohort import metadata_of, missing_choice
+from training.data.cohort import is_blank, metadata_of, missing_choice
 from training.data.subjects import assign_subjects
 
 _EXAMPLES = 5
@@ -114,8 +114,10 @@ def _listed(examples: list[str], count: int) -> str:
 
 
 def _add_columns(summary: Summary, entries: Sequence[Entry]) -> None:
-    labels = respell([entry.columns.get("label", "") for entry in entries])
-    subjects = respell([entry.columns.get("subject", "") for entry in entries], code_key)
+    def written(name: str) -> list[str]:
+        return ["" if is_blank(cell := entry.columns.get(name, "")) else cell for entry in entries]
+
+    labels, subjects = respell(written("label")), respell(written("subject"), code_key)
     if any(labels):
         summary.labels = dict(sorted(Counter(labels).items()))
     if codes := list(dict.fromkeys(filter(None, subjects))):

@@ -16,7 +16,7 @@ from models.io.readers.options import COHORT_FILE, ReadOptions
 from models.io.readers.row_table import Rows
 from models.io.readers.sample_columns import with_columns
 from models.io.readers.signatures import PHOTO_SUFFIXES
-from models.io.readers.summary_rows import find_summaries
+from models.io.readers.summary_rows import without_summaries
 from models.io.readers.traces import Traces, on_shift_axis
 from models.records.samples import Entry, Floats, Photo, Sample, Spectrum, TileDimensions
 
@@ -87,7 +87,7 @@ class Finder:
         for number, (spectrum, name) in enumerate(zip(spectra, names, strict=True), 1):
             source = f"{path} spectrum {number}" if len(spectra) > 1 else str(path)
             found.append(held_entry(source, spectrum, {key: name} if key else {}, str(path)))
-        return found if contents[1:] else self._without_summaries(found, contents[0].y)
+        return found if contents[1:] else without_summaries(found, contents[0].y, self._note)
 
     def _in_rows(self, name: str, rows: Rows, samples: Sequence[Sample], values: Floats) -> list[Entry]:
         found = []
@@ -99,14 +99,7 @@ class Finder:
                 found.append(held_entry(row, with_columns(sample, columns), columns, row))
             except InputError as error:
                 found.append(Entry(row, sample.assay, _Failure(f"{row}: {error}", error.code), columns, row))
-        return self._without_summaries(found, values)
-
-    def _without_summaries(self, entries: list[Entry], values: Floats) -> list[Entry]:
-        found = find_summaries(values, [entry.columns.get("label", "") for entry in entries])
-        self._note(
-            f"{entries[at].source} was left out: it sums up other spectra or rows." for at in sorted(found)
-        )
-        return [entry for at, entry in enumerate(entries) if at not in found]
+        return without_summaries(found, values, self._note)
 
     def _spectra(self, path: Path, traces: Traces) -> list[Spectrum]:
         with naming(path):

@@ -22,7 +22,7 @@ def match_rows(
     headers = (Header(row, options.rename(column_names(row), numbered=True), []) for row in table.head)
     header = next((header for header in headers if KEY_COLUMNS.intersection(header.names)), None)
     if header is None:
-        raise InputError("it has no `label` column; name that column with --label-column", "no_label")
+        raise InputError("it has no `label` column; add a header, or name it with --label-column", "no_label")
     sheet = read_rows(table, header, options)
     for at, fault in sheet.faults.items():
         raise InputError(f"row {sheet.numbers[at]}: {fault}", "damaged")
@@ -33,8 +33,9 @@ def match_rows(
         return list(rows), ["The rows of --labels were matched to the table's samples by their order."]
     if not keys:
         raise InputError(
-            f"none of its columns ({', '.join(list(rows[0])[:12])}) says which sample a row means. Add a `file` "
-            "column, or give the samples a column of the same name, with --layout or --subject-column"
+            f"none of its columns ({', '.join(list(rows[0])[:12])}) says which sample a row means. It needs a header "
+            "with `file`, or with a column that the samples have too. Give them a `subject` with --layout (such as "
+            "'{subject}/*') or --subject-column (`column`, where each spectrum is a column)"
         )
     listed: dict[tuple[str, ...], Columns] = {}
     for number, row in zip(sheet.numbers, rows, strict=True):
@@ -46,6 +47,9 @@ def match_rows(
         meant = Counter(key for key, _ in set(zip(found, map(_file, entries), strict=True)) if key)
         for (name,) in (key for key, count in meant.items() if count > 1):
             raise InputError(f"several files are called {name!r}; give their folders too", "ambiguous")
+    if not any(found):
+        own, theirs = " ".join(_keys(entries[0], keys)[-1]), " ".join(rows[0][name] for name in keys)
+        raise InputError(f"no row matches by {' and '.join(keys)}: it has {theirs!r}, and a sample {own!r}")
     unused = len(listed.keys() - set(found))
     note = f"The rows of --labels were matched by {' and '.join(keys)}; {unused} of them match no sample."
     blank = {"label": ""} if "label" in rows[0] else {}  # the sheet's labels replace all others
@@ -62,9 +66,5 @@ def _keys(entry: Entry, names: list[str]) -> list[tuple[str, ...]]:
     if names != ["file"]:
         return [tuple(code_key(entry.columns.get(name, "")) for name in names)]
     file = _file(entry)
-    endings = (
-        "/".join([*file.parts[at:-1], name])
-        for at in range(len(file.parts))
-        for name in (file.name, file.stem)
-    )
-    return [(code_key(ending),) for ending in endings]
+    spellings = file.parts, (*file.parts[:-1], file.stem)
+    return [(code_key("/".join(parts[at:])),) for at in range(len(spellings[1])) for parts in spellings]

@@ -129,6 +129,9 @@ def _axis_header(row: Row, names: list[str], below: list[Row], decimal: str | No
         return None  # it may be a first row of data, whose decimal mark the other rows will show
     if not np.isfinite(axis).all() or (is_index(axis) and names[min(matches)][0] == "x"):
         return None
+    numbers_samples = keyed < 2 and axis[0] > 1 and len(axis) < 100 and is_index(axis - axis[0])  # 101 to 108
+    if numbers_samples and _axis_runs_down("shift", axis, below):
+        return None
     if not keyed and (not is_ordered(axis) or _axis_runs_down("" if has_corner else row.first, axis, below)):
         return None
     return Header(row, names, list(matches), axis, numbers.decimal)

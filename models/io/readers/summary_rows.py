@@ -1,11 +1,11 @@
 """Finding the rows that sum up other rows. Their numbers give them away, whatever they are called."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
-from models.records.samples import Bools, Floats, Ints
+from models.records.samples import Bools, Entry, Floats, Ints
 
 _PROBES = 32  # columns that are compared
 _LAST_ROWS, _FIRST_ROWS = 6, 2  # where totals may stand
@@ -13,7 +13,14 @@ _LONGEST_RUN = 100  # of rows with a subtotal under them, unless they are a whol
 _STATISTICS = (np.mean, np.sum, np.median, np.min, np.max, np.std, partial(np.std, ddof=1))
 
 
-def find_summaries(values: Floats, labels: Sequence[str]) -> set[int]:
+def without_summaries(entries: list[Entry], values: Floats, note: Callable[[list[str]], None]) -> list[Entry]:
+    """`values` has a row for each entry."""
+    found = _find(values, [entry.columns.get("label", "") for entry in entries])
+    note([f"{entries[at].source} was left out: it sums up other spectra or rows." for at in sorted(found)])
+    return [entry for at, entry in enumerate(entries) if at not in found]
+
+
+def _find(values: Floats, labels: Sequence[str]) -> set[int]:
     """The rows that are a statistic of all the others, of one class, or of the run of rows above them."""
     probes = np.ascontiguousarray(values[:, :: max(1, values.shape[1] // _PROBES)])
     whole = np.flatnonzero(np.isfinite(probes).all(axis=1))
@@ -49,13 +56,11 @@ def find_summaries(values: Floats, labels: Sequence[str]) -> set[int]:
             ends = ends[np.minimum(abs(run - last), abs(run - size * last)) <= size * room[ends]]
         for end in ends[np.ptp(rows[ends] - rows[ends - 1], axis=1) > 6 * slack[ends, 0]]:
             mark(np.arange(end, min(end + _LAST_ROWS, len(rows))), np.arange(end - size, end), None)
+    each_class = range(1 + classes.max()) if 0 < classes.max() < 12 else ()
     # Several totals may stand together, so each is tried against the rows that lie beyond its neighbours.
     for inwards, edge in ((np.flatnonzero(~found)[::-1], _LAST_ROWS), (np.flatnonzero(~found), _FIRST_ROWS)):
         for depth in range(1, edge + 1):
             body = inwards[depth:][~found[inwards[depth:]]]
-            for group in [
-                body,
-                *(body[classes[body] == at] for at in range(1 + classes.max()) if 0 < classes.max() < 12),
-            ]:
+            for group in [body, *(body[classes[body] == at] for at in each_class)]:
                 mark(inwards[:depth], group)
     return set(whole[found].tolist())

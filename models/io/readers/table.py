@@ -76,9 +76,8 @@ def _survey(stream: BinaryIO) -> tuple[int, bool]:
     while block := stream.read(_CHUNK_CHARS):
         if b"\0" in block:
             raise InputError("it is damaged: there are NUL bytes in its text", "damaged")
-        lines += int(
-            np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n" if b"\n" in block else "\r"))
-        )
+        line_end = ord("\n" if b"\n" in block else "\r")
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == line_end))
         last = block[-1:]
     stream.seek(0)
     return lines, last not in b"\r\n"
