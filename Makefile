@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo lab test lint bench demo-data
+.PHONY: demo lab test system-test lint bench demo-data
 
 demo: .venv/base.stamp
 	$(BIN)/breathprint demo
@@ -11,6 +11,10 @@ lab: .venv/lab.stamp
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -n auto --dist loadfile
+
+# It builds and boots disk images, which needs root. ALL=1 adds the tests for which CI has no time.
+system-test: .venv/dev.stamp
+	$(if $(filter 0,$(shell id -u)),,sudo )$(BIN)/pytest tests/system -x --timeout 3600 $(if $(ALL),,-m 'not long')
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

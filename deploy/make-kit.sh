@@ -20,7 +20,11 @@ done
 pip=("${PYTHON:-python3}" -m pip --quiet --disable-pip-version-check)
 mkdir -p "$out/wheels"
 rm -f "$out"/wheels/*.whl # all of them are installed, so none may be left from an earlier kit
-"${pip[@]}" download --no-deps --only-binary :all: "${target[@]}" --dest "$out/wheels" -r "$here/requirements.txt"
+"${pip[@]}" download --no-deps --only-binary :all: "${target[@]}" --dest "$out/wheels" \
+  -r <(grep -v ^seabreeze "$here/requirements.txt")
+# seabreeze has no wheel for arm64, and only its pure Python part is used. The fixed date makes each build the same.
+SOURCE_DATE_EPOCH=1700000000 "${pip[@]}" wheel --no-deps --no-binary seabreeze --wheel-dir "$out/wheels" \
+  --config-settings=--global-option=--without-cseabreeze "$(grep ^seabreeze "$here/requirements.txt")"
 "${pip[@]}" wheel --no-deps --wheel-dir "$out/wheels" "$here/.."
 cp -R "$here"/{install.sh,requirements.txt,config.toml,system} "$out"
 echo "Copy $out to the Pi, and there run: sudo bash install.sh"

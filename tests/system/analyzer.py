@@ -134,18 +134,15 @@ class Analyzer(Hands):
         self.stick.read(self.fleet.stick)
         self.fleet.visit()
 
-    def sync_with(self, stick):
-        """The daemon does it unasked."""
+    def sync_with(self, stick, copy_to=None):
+        """The daemon does it unasked. `copy_to` is for exFAT, which the host cannot read without a loop device."""
+        self.go_home()
         place = self.machine.plug_in(stick)
-        is_done = f"ls {place}/breathprint/*/packets/*.packet && flock -n {STATE}/sync.lock true"
-        wait_for(lambda: self.is_true(is_done), "the sync", 2)
+        wait_for(lambda: self.screen()["step"] == "NOTICE", "the sync to end", 2)
+        if copy_to:
+            self.machine.copy_out(place, copy_to)
         self.machine.pull_out()
-
-    def read_in_guest(self, stick):
-        """For exFAT, which the host cannot read without a loop device."""
-        place = self.machine.plug_in(stick)
-        self.machine.copy_out(place, self.fleet.stick)
-        self.machine.pull_out()
+        self.go_home()
 
     def is_true(self, command):
         return self.machine.call("shell", command)[0] == 0
@@ -162,13 +159,11 @@ class Analyzer(Hands):
 
     def finish_update(self):
         """Waits for the privileged step. Returns its last failure."""
-
-        def has_ended():
-            if (screen := self.machine.call("ask", "screen")) and screen["step"] == "NOTICE":
-                self.machine.call("press", ButtonSettings().back)  # it says that the stick may be taken out
-            return self.is_true(f"test ! -e {STATE}/software.ready -a ! -e {HOME}/unfinished")
-
-        wait_for(has_ended, "the update", 3)
+        wait_for(
+            lambda: self.is_true(f"test ! -e {STATE}/software.ready -a ! -e {HOME}/unfinished"),
+            "the update",
+            3,
+        )
         return json.loads(self.machine.call("read", f"{HOME}/updater.json"))["failure"]
 
     def read_alerts(self, *entries):

@@ -58,9 +58,8 @@ def test_buttons_and_scanner_take_a_test_to_the_store(analyzer):
 
 def test_the_result_leaves_on_an_exfat_stick(analyzer):
     stick = Stick(analyzer.folder / "exfat.img", "exfat")
-    analyzer.go_home()
     analyzer.sync_with(stick)
-    analyzer.read_in_guest(stick)
+    analyzer.sync_with(stick, copy_to=analyzer.fleet.stick)
     analyzer.fleet.visit()
     assert [result["subject"] for result in analyzer.fleet.results()] == ["P-001"]
 
@@ -72,7 +71,7 @@ def test_the_laser_goes_off_when_the_daemon_is_killed_during_an_exposure(analyze
     wait_for(lambda: analyzer.beam.level, "the laser", 0.05)
     # Held back from starting again, which would also turn the laser off.
     analyzer.shell("kill -9 $(systemctl show -P MainPID breathprint); systemctl stop breathprint")
-    assert not analyzer.beam.level
+    assert not analyzer.beam.level and "The laser is off" in analyzer.journal()
     analyzer.spectrometer.set_fault(None)
     analyzer.shell("systemctl start breathprint")
 
