@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from models.records.record import Finding
+from training.data.merge import COHORT_COLUMN
 from training.evaluate.against import Against, Difference
 from training.evaluate.assessment import Assessment
 from training.evaluate.cases import Cases
@@ -13,7 +14,6 @@ from training.evaluate.subgroups import Subgroup
 from training.evaluate.wording import counted, exact_percent, listed, people, percent, points, with_interval
 
 MAX_SITES_LISTED = 6
-WORTH_POOLING = 0.03  # in accuracy
 _FOLLOWED_UP: dict[Answer, str] = {"positive": "flagged", "referred": "referred"}
 
 
@@ -40,17 +40,10 @@ def advise(assessment: Assessment) -> list[str]:
         options = " ".join(f"--negative {shlex.quote(cases.names[label])}" for label in other.negative)
         moved, alike = (cases.names[label] for label in other.alike)
         sentences.append(
-            f"{moved} is hard to tell from {alike}. With {options}, about {percent(other.coverage)} of samples "
+            f"{moved} is hard to tell from {alike}. With {options}, up to about {percent(other.coverage)} of samples "
             f"would get a finding. Choose that only if it is right to call {moved} "
             f"{'negative' if other.alike[0] in other.negative else 'positive'}."
         )
-    if assessment.trained and (gains := assessment.pooling_gains):
-        now, most = gains[0], gains[-1]
-        if now.accuracy and most.accuracy and most.accuracy.value - now.accuracy.value >= WORTH_POOLING:
-            sentences.append(
-                f"With --acquisitions {most.acquisitions}, the likeliest class would be right about "
-                f"{percent(most.accuracy.value)} of the time, against {percent(now.accuracy.value)} now."
-            )
     return sentences
 
 
@@ -73,6 +66,8 @@ def _findings(cases: Cases, figures: ScreeningFigures) -> Iterator[str]:
             return
         parts = [f"{percent(found.value)} are called {right}"] if (found := shares[right]) else []
         parts.append(f"{percent(referred.value)} are referred")
+        if (invalid := shares["invalid"]) and invalid.value:
+            parts.append(f"{percent(invalid.value)} are invalid")
         if mistaken := shares[wrong]:
             parts.append(f"{with_interval(mistaken)} are called {wrong}; the limit is {limit}")
         yield f"Of {counted(answers.samples, 'sample')} {who} disease, {listed(parts)}."
@@ -109,8 +104,10 @@ def _sites(assessment: Assessment) -> Iterator[str]:
     if assessment.hold_out:
         yield f"Each “{assessment.hold_out}” was held out whole, so these figures estimate what a new one would see."
     elif assessment.trained:
+        has_several = any(factor.name in (COHORT_COLUMN, "site") for factor in assessment.cases.factors)
+        where = "the sites in this training data" if has_several else "one site"
         yield (
-            f"These figures hold for {'the sites of these cohorts' if assessment.cases.cohort.merged else 'one site'} "
+            f"These figures hold for {where} "
             "only: no whole site, device or batch was held out. Evaluate the model at a new site before it is "
             "used there."
         )

@@ -28,6 +28,7 @@ _GRAVE = {
     "unreliable_answer",
     "worse_than_training",
     "drift",
+    "unanswered_site",
     "unconfirmed_finding",
     "overlap_unchecked",
 }

@@ -160,10 +160,11 @@ def acquisitions(assessment: Assessment) -> Iterator[Block]:
                 ]
                 for item in gains
             ],
-            "Each subject's scores are averaged, and every row has the same subjects. The gain holds only if a test's "
-            "acquisitions differ as this cohort's do, such as by the spot on the chip. The last column fits its "
-            "thresholds to these same scores, so compare its rows with each other. train --acquisitions N "
-            "validates one.",
+            "This model's scores are averaged within each subject, and every row has the same subjects. The gain "
+            "holds only if a test's acquisitions differ as this cohort's do, such as by the spot on the chip. "
+            "The last column fits its thresholds to these same scores, so compare its rows with each other. "
+            "train --acquisitions N validates one, but "
+            "can score lower, since it drops the spectra that are left over.",
         )
 
 

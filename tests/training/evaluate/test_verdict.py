@@ -168,3 +168,13 @@ def test_a_model_of_labels_is_compared_by_the_findings_that_they_imply():
     found = compare_models(screening.cases, older.cases)
     assert (found.changed, found.figures["missed"].first, found.figures["missed"].second) == (20, 0, 0.2)
     assert found.figures["auc"].difference.value == pytest.approx(0.1)
+
+
+def test_a_site_that_gets_no_results_is_named():
+    outcomes = ["invalid"] * 30 + ["result"] * 170
+    cohorts = np.where(np.arange(200) < 30, "east", "west")
+    verdict = judge(assess(LABELS, LABELS, outcomes=outcomes, metadata={"cohort": cohorts}, findings=BOTH))
+    said = " ".join(verdict.lines())
+    assert "read the warnings" in verdict.headline
+    assert "Where “cohort” is east, only 0% of samples got a result (100% were invalid)" in said
+    assert "85% are called positive, 0% are referred, 15% are invalid and 0%" in said

@@ -21,7 +21,14 @@ _CHECKS = (
         errors.mistaken_classes,
     ),
     *(errors.unreliable_answers, errors.weak_subgroups, errors.decline, cohort.other_labels),
-    *(answers.withheld, answers.few_given, cohort.many_invalid, cohort.no_metadata, cohort.few_subjects),
+    *(
+        answers.unanswered_sites,
+        answers.withheld,
+        answers.few_given,
+        cohort.many_invalid,
+        cohort.no_metadata,
+        cohort.few_subjects,
+    ),
 )
 
 

@@ -4,6 +4,7 @@ from training.evaluate.assessment import Assessment
 from training.evaluate.warnings.warning import ModelWarning, Warnings
 from training.evaluate.wording import exact_percent, listed, percent
 from training.fit.findings import subjects_needed
+from training.metrics.confidence import wilson_bound
 
 LOW_COVERAGE = 0.5
 ENOUGH_SUBJECTS = 20  # new ones, of whom none got a result, to hold that against the model
@@ -86,3 +87,19 @@ def few_given(assessment: Assessment) -> Warnings:
             )
     if assessment.can_answer and (referred := assessment.figures.referred) > 1 - LOW_COVERAGE:
         yield ModelWarning("low_coverage", f"Most samples ({percent(referred)}) are referred to a person.")
+
+
+def unanswered_sites(assessment: Assessment) -> Warnings:
+    for column, levels in assessment.sites.items():
+        samples, results = sum(item.samples for item in levels), int(assessment.cases.answered.sum())
+        for level in levels:
+            others = (results - level.coverage * level.samples) / (samples - level.samples)
+            # The bound is strict, since a cohort may have dozens of small batches.
+            if wilson_bound(level.coverage, level.subjects, 0.999) < others and level.coverage < others / 2:
+                outlook = "A new one may fare the same. " if column == assessment.hold_out else ""
+                yield ModelWarning(
+                    "unanswered_site",
+                    f"Where “{column}” is {level.name}, only {percent(level.coverage)} of samples got a result "
+                    f"({percent(level.invalid)} were invalid), against {percent(others)} elsewhere. {outlook}"
+                    "To adapt the model to a place, train with labelled samples from it as a second cohort.",
+                )
