@@ -30,11 +30,6 @@ from models.records.quality import Calibration, Control
 _HARMLESS_FAULTS = ("cancelled", "lid_open", "not_fitted", "port_busy", "bad_replay")
 
 
-def instruction(config: Config, assay: Assay) -> str:
-    """What the operator does before a calibration or a control; both measure the same reference."""
-    return f"Put {REFERENCES[assay](config.controls).name} in the holder and close the lid."
-
-
 def calibrate(
     store: Store,
     rig: Instruments,

@@ -127,6 +127,7 @@ def test_a_boot_at_1970_flags_times_and_revives_no_lot_or_control(start_daemon, 
         )
 
     daemon = start_in(2080)
+    assert daemon.ask("calibrate", assay="spectrum", operator="OP")["passed"]
     assert daemon.ask("qc", assay="spectrum", operator="OP")["passed"]
     assert daemon.test("spectrum", lot="OLD", expiry="2080-06")["probabilities"]
     daemon.stop()
