@@ -17,6 +17,7 @@ from models.io.console import json_option, print_json, printable
 def command(state: StateFolder, file: Path, replace: bool, as_json: bool) -> None:
     """Join a fleet, with the FILE from `breathprint-lab fleet enrol`."""
     from device.sync.membership import enrol
+    from device.updates.software.installation import Installation
     from models.protocol.enrolment import read_enrolment
 
     enrolment = read_enrolment(file)
@@ -25,3 +26,6 @@ def command(state: StateFolder, file: Path, replace: bool, as_json: bool) -> Non
         print_json({"fleet": enrolment.fleet, "name": enrolment.name, "url": enrolment.url or None})
     else:
         click.echo(printable(f"Enrolled as {enrolment.name}. Sync soon, and delete {file}."))
+        if Installation.find():
+            command = f"sudo breathprint software trust {file}"
+            click.echo(printable(f"To take the fleet's software updates too, first run: {command}"))

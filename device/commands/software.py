@@ -57,7 +57,6 @@ def update(state: StateFolder) -> None:
 @click.option("--config", type=Path)
 def try_(state: StateFolder, config: Path | None) -> None:
     """Show that this release works here. Every release must keep this command, since the one before calls it."""
-    import device.updates.software.updater  # noqa: F401  (a release that cannot be replaced must not be kept)
     from device.updates.software.trial import try_release
 
     try_release(state, config)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from device.state_folder import PRIVATE_FOLDER, StateFolder
@@ -13,9 +14,11 @@ from device.updates.notices import NoticeCode, clear_notice, post_notice
 from device.updates.software.installation import Installation
 from models.errors import InputError
 from models.io.files import sync_folder, write_atomically
-from models.protocol.enrolment import read_enrolment
+from models.protocol.enrolment import KIND, read_enrolment
 
 _NOT_OURS = {"custom.toml"}  # Raspberry Pi Imager's
+_SPENT = ".breathprint.spent"
+_HEAD_BYTES = 64  # an enrolment begins with its kind
 
 
 def take_config(boot: Path, config: Path) -> None:
@@ -35,7 +38,7 @@ def take_config(boot: Path, config: Path) -> None:
         for copy in (config, taken):
             write_atomically(copy, path.read_bytes(), 0o644)
 
-    _take_one(boot, ".toml", "config_refused", take)
+    _take_one(boot, _is_config, "config_refused", take)
 
 
 def take_enrolment(boot: Path, state: StateFolder, installation: Installation, user: str) -> None:
@@ -43,26 +46,46 @@ def take_enrolment(boot: Path, state: StateFolder, installation: Installation, u
         enrolment = read_enrolment(path)
         _enrol_as(pwd.getpwnam(user), state, path)
         installation.trust(enrolment, may_go_back=False)
-        # FAT leaves a deleted file's content on the card. Renamed first, it is never found half erased.
-        spent = path.rename(boot / ".breathprint.spent")
-        sync_folder(boot)
-        with spent.open("r+b") as stream:
-            stream.write(bytes(spent.stat().st_size))
-            stream.flush()
-            os.fsync(stream.fileno())
-        spent.unlink()
+        path.rename(boot / _SPENT)  # first, so that it is never found half erased
         sync_folder(boot)
 
-    _take_one(boot, ".enrolment", "enrolment_refused", take)
+    _take_one(boot, _is_enrolment, "enrolment_refused", take)
+    if (boot / _SPENT).exists():  # also one that a power cut left
+        _erase(boot / _SPENT)
 
 
-def _take_one(boot: Path, suffix: str, code: NoticeCode, take: Callable[[Path], None]) -> None:
-    """Windows may add ".txt" to a name unseen, and macOS leaves a hidden file beside each one that it copies."""
-    found = sorted(
-        path
-        for path in boot.glob("[!.]*")
-        if path.name.lower().removesuffix(".txt").endswith(suffix) and path.name not in _NOT_OURS
-    )
+def _is_config(path: Path) -> bool:
+    return _has_suffix(path, ".toml") and path.name not in _NOT_OURS
+
+
+def _is_enrolment(path: Path) -> bool:
+    """`fleet enrol` writes it under any name. One that has the usual name is ours even if it is damaged."""
+    with suppress(OSError), path.open("rb") as stream:
+        if f'"{KIND}"'.encode() in stream.read(_HEAD_BYTES):
+            return True
+    return _has_suffix(path, ".enrolment")
+
+
+def _has_suffix(path: Path, suffix: str) -> bool:
+    """Windows may add ".txt" to a name unseen."""
+    return path.name.lower().removesuffix(".txt").endswith(suffix)
+
+
+def _erase(path: Path) -> None:
+    """FAT leaves a deleted file's content on the card."""
+    with path.open("r+b") as stream:
+        stream.write(bytes(path.stat().st_size))
+        stream.flush()
+        os.fsync(stream.fileno())
+    path.unlink()
+    sync_folder(path.parent)
+
+
+def _take_one(
+    boot: Path, is_wanted: Callable[[Path], bool], code: NoticeCode, take: Callable[[Path], None]
+) -> None:
+    """macOS leaves a hidden file beside each one that it copies."""
+    found = sorted(filter(is_wanted, boot.glob("[!.]*")))
     clear_notice(code)
     try:
         if len(found) > 1:

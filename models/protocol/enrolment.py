@@ -10,7 +10,7 @@ from models.errors import InputError
 from models.io.files import read_bytes, write_atomically
 
 FORMAT = 1
-_KIND = "breathprint enrolment"
+KIND = "breathprint enrolment"
 _MAX_BYTES = 1 << 20
 _ID, _KEY = "[0-9a-f]{32}", "[0-9a-f]{64}"
 _PATTERNS = {"fleet": _ID, "device": _ID, "join_key": _KEY, "device_key": f"({_KEY})?", "fleet_key": _KEY}
@@ -43,7 +43,7 @@ class Enrolment(Trust):
 
 
 def write_enrolment(path: Path, enrolment: Enrolment) -> None:
-    content = {"kind": _KIND, "format": FORMAT} | asdict(enrolment)
+    content = {"kind": KIND, "format": FORMAT} | asdict(enrolment)
     write_atomically(path, json.dumps(content, indent=1).encode() + b"\n", 0o600)
 
 
@@ -51,7 +51,7 @@ def read_enrolment(path: Path) -> Enrolment:
     """Raises InputError, naming the file."""
     try:
         content = json.loads(read_bytes(path, _MAX_BYTES))
-        if content["kind"] != _KIND:
+        if content["kind"] != KIND:
             raise ValueError("kind")
         if content["format"] > FORMAT:
             raise InputError(f"{path}: it has a newer enrolment format; upgrade Breathprint", "newer_format")

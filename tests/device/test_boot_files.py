@@ -60,8 +60,9 @@ def test_a_bad_configuration_is_explained_and_the_old_one_stays(boot, tmp_path, 
 def test_an_enrolment_is_taken_and_removed_but_never_replaces_another(boot, tmp_path, monkeypatch):
     monkeypatch.setattr(keys, "_COST", {"opslimit": 1, "memlimit": 8192})
     programme, state, installed = Programme(tmp_path), StateFolder(tmp_path / "state"), Installation(tmp_path)
-    for name in ("first", "second"):
-        programme.do("enrol", name, "--out", boot / f"{name}.enrolment")
+    for name, file in (("first", "any name.json"), ("second", "second.enrolment")):
+        (boot / ".breathprint.spent").write_text("left by a power cut")
+        programme.do("enrol", name, "--out", boot / file)
         take_enrolment(boot, state, installed, getpass.getuser())
     own = read_enrolment(state.enrolment)
     assert (own.name, installed.read_state().trust.device) == ("first", own.device)

@@ -1,5 +1,7 @@
 """A new release's trial, on what release 0.2.0 stored."""
 
+import sys
+
 import pytest
 
 from device.errors import DeviceError
@@ -35,6 +37,12 @@ def config(tmp_path):
 
 def test_a_sound_release_passes(north, config):
     try_release(north, config)
+
+
+def test_a_release_that_cannot_sync_fails(north, config, monkeypatch):
+    monkeypatch.setitem(sys.modules, "device.sync.network", None)
+    with pytest.raises(DeviceError, match="could not take a later update"):
+        try_release(north, config)
 
 
 def test_a_daemon_that_does_not_start_fails_with_its_last_words(north, config):

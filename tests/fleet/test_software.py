@@ -202,6 +202,18 @@ def test_a_release_that_is_withdrawn_while_a_test_runs_is_never_installed(site, 
     assert (site.update(), site.version, site.services.stops) == (None, "1.0", 0)
 
 
+def test_the_daemon_runs_again_after_the_step_was_killed_with_nothing_left_to_install(site):
+    site.fetch()
+    site.services.stop()
+    site.installed.unfinished.touch()
+    assert (site.update(), site.services.running) == (None, True)
+
+
+def test_publish_names_the_devices_that_run_a_higher_version(site, programme):
+    programme.gather(site.device)
+    assert [site.publish(version, "--dry-run")["newer"] for version in ("0.1", "99")] == [["Clinic"], []]
+
+
 @pytest.mark.parametrize("stage", ["fail_trial", "fail_start"])
 def test_a_failed_release_is_rolled_back_reported_and_not_tried_again(site, programme, stage):
     getattr(site.services, stage).add("1.1")

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from device.errors import DeviceError
@@ -18,10 +19,18 @@ from models.demo import demo_bundle
 from models.errors import BundleError, InputError
 
 _LOOK_S = 0.2
+# What fetches and installs the next release. The daemon loads none of it, so its start shows nothing about them.
+_UPDATE_MODULES = (
+    "device.commands.sync",
+    "device.sync.by_stick",
+    "device.sync.network",
+    "device.updates.software.updater",
+)
 
 
 def try_release(state: StateFolder, config: Path | None) -> None:
     """Raises DeviceError with the reason. systemd limits the time."""
+    _check_replaceable()
     copy = StateFolder(state.path / "trial")
     with state.lock():
         try:
@@ -31,6 +40,15 @@ def try_release(state: StateFolder, config: Path | None) -> None:
             _check_models(copy)
         finally:
             shutil.rmtree(copy.path, ignore_errors=True)
+
+
+def _check_replaceable() -> None:
+    """A release that cannot sync could never be withdrawn or replaced, and no result would leave the device."""
+    for module in _UPDATE_MODULES:
+        try:
+            import_module(module)
+        except Exception as error:
+            raise DeviceError(f"it could not take a later update ({error})", "trial") from error
 
 
 def _copy(state: StateFolder, copy: StateFolder) -> None:

@@ -36,12 +36,14 @@ class Updater:
         installation = self._installation
         with installation.lock():
             self._state = installation.read_state()
-            before = self._state.failure
+            before, is_resumed = self._state.failure, installation.unfinished.exists()
             write_atomically(installation.unfinished, b"")
             try:
                 self._staging.ready.unlink(missing_ok=True)
                 self._remove_unused()
                 self._prove()
+                if is_resumed:  # it may have been killed while it had the daemon stopped
+                    self._services.start()
                 self._update()
             except InputError as error:
                 self._fail(error.code, f"the software update was refused: {error}")

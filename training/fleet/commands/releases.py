@@ -64,7 +64,7 @@ def publish(
 
 def _publish_software(fleet: "Fleet", kit: Path, group: str | None, dry_run: bool, as_json: bool) -> None:
     from training.fleet.releases.kit import read_kit
-    from training.fleet.releases.readiness import need_the_installer, require_group
+    from training.fleet.releases.readiness import need_the_installer, require_group, run_newer_software
     from training.fleet.releases.software import require_not_older
 
     software = read_kit(kit)
@@ -72,14 +72,26 @@ def _publish_software(fleet: "Fleet", kit: Path, group: str | None, dry_run: boo
         group_name = require_group(connection, group)
         require_not_older(connection, software, group_name)
         unable = need_the_installer(connection, group_name)
+        newer = run_newer_software(connection, software.version, group_name)
     release = None if dry_run else unlock(fleet).publish_software(software, kit / "wheels", group)
     audience = f"the group {group}" if group else "every device"
     text = f"{'Would publish' if dry_run else 'Published'} software {software.version} for {audience}."
     if unable:
-        text += f" These devices are not set up for software updates, and need the installer: {', '.join(unable)}."
+        text += (
+            f" These devices are not set up for software updates: {', '.join(unable)}. With release 0.2.0 they need "
+            "the installer; with a later one, `sudo breathprint software trust`."
+        )
+    if newer:
+        text += f" These run a higher version, and keep it unless it is withdrawn: {', '.join(newer)}."
     tell(
         as_json,
-        {"release": release, "software": str(software.version), "group": group, "unable": unable},
+        {
+            "release": release,
+            "software": str(software.version),
+            "group": group,
+            "unable": unable,
+            "newer": newer,
+        },
         text,
     )
 

@@ -1,8 +1,10 @@
 """Whom a release is for, and which of them cannot take it yet, going by what they said at their last sync."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from packaging.version import InvalidVersion, Version
 from sqlalchemy import Connection, Row, select
 
 from models.errors import InputError
@@ -46,3 +48,12 @@ def need_the_installer(connection: Connection, group: str | None) -> list[str]:
     return [
         device.name for device, status in members(connection, group) if status and not status.takes_software
     ]
+
+
+def run_newer_software(connection: Connection, version: Version, group: str | None) -> list[str]:
+    names = []
+    for device, status in members(connection, group):
+        with suppress(InvalidVersion):  # a device may report any text
+            if status and Version(status.software) > version:
+                names.append(device.name)
+    return names
