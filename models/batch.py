@@ -35,6 +35,7 @@ def analyze_files(
     finder, watches = Finder(reading or ReadOptions()), {assay: _DriftWatch() for assay in ASSAYS}
     paths = map(Path, [files] if isinstance(files, str | Path) else files)
     loaded = _load(finder, paths, model.bundle.assay if model else None)
+    has_results = False
     for assay, run in groupby(loaded, lambda item: None if isinstance(item, InputError) else item[1].assay):
         if assay is None:
             yield from (item for item in run if isinstance(item, InputError))
@@ -47,9 +48,13 @@ def analyze_files(
             except InputError as error:
                 yield InputError(f"{entries[0].source}: {error}", error.code)
                 continue
+            has_results = has_results or any(record.outcome == "result" for record in records)
             for entry, record in zip(entries, records, strict=True):
                 watches[assay].see(model_for(assay), entry, record)
                 yield Analysis(entry.source, record)
+    if model and has_results:
+        for objection in model.bundle.evaluation.objections:
+            yield UserWarning(f"This model is not fit to deploy. {objection.message}")
     # Most instruments leave the unit out, and a wrong one makes the sample invalid.
     yield from (UserWarning(note) for note in finder.notes if note != UNIT_ASSUMED)
     yield from (

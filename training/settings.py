@@ -1,7 +1,9 @@
 """The range of each training setting, for the command line and for Python alike."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import click
@@ -11,12 +13,32 @@ from models.errors import InputError
 if TYPE_CHECKING:
     from models.analysis.manifest import TrainOptions
 
-_SHARE = click.FloatRange(0.5, 1, min_open=True, max_open=True)
+
+class _Share(click.FloatRange):
+    """Between `low` and 1, written as 0.95 or 95%."""
+
+    name = "share"
+
+    def __init__(self, low: float, example: float) -> None:
+        super().__init__(low, 1, min_open=True, max_open=True)
+        self._low, self._example = low, example
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip()
+        with suppress(ArithmeticError):  # Decimal, so that 0.7% is the same number as 0.007
+            share = float(Decimal(text.removesuffix("%")) / (100 if "%" in text else 1))
+            if self._low < share < 1:
+                return share
+        examples = f"{self._example} or {self._example:.0%}"
+        raise click.BadParameter(f"give a share between {self._low:g} and 1, such as {examples}", ctx, param)
+
+
+_SHARE = _Share(0.5, 0.95)
 RANGES: dict[str, click.IntRange | click.FloatRange] = {
     "target_accuracy": _SHARE,
     "sensitivity": _SHARE,
     "specificity": _SHARE,
-    "prevalence": click.FloatRange(0, 1, min_open=True, max_open=True),
+    "prevalence": _Share(0, 0.02),
     "acquisitions": click.IntRange(1, 100),
     "seed": click.IntRange(0, 2**31 - 1),
     "site_dim": click.IntRange(2, 16),

@@ -18,6 +18,8 @@ from training.data.cohort import read_cohort
 from training.data.hold_out import choose_hold_out
 from training.data.merge import merge_cohorts
 from training.data.pooling import pool
+from training.fit.capture import capture_settings
+from training.fit.question import screening_question
 from training.fit.train import train
 
 CLASSES = ("healthy", "benign", "cancer")
@@ -190,3 +192,23 @@ def test_a_devices_settings_reach_the_bundle_through_the_cohort(made):
     assert train(made(subjects=4, columns=columns), AT_90).model.bundle.capture == CaptureSettings(
         acquisitions=1, instruments=("btc100",), laser_nm=785, laser_mw=50, integration_ms=500
     )
+
+
+def test_settings_are_read_as_people_write_them_or_refused(made):
+    def read(**cells):
+        columns = {name: lambda _, cell=cell: cell for name, cell in cells.items()}
+        return capture_settings(CaptureSettings(), made(subjects=2, columns=columns), AT_90)
+
+    assert read(laser_nm="785 nm", laser_mw="12,5 mW", integration_ms="n/a", gain="high") == CaptureSettings(
+        laser_nm=785, laser_mw=12.5
+    )
+    for cell in ("1,000", "2 s"):
+        with pytest.raises(InputError, match=f"row 2: integration_ms is '{cell}'"):
+            read(integration_ms=cell)
+
+
+def test_a_second_word_for_healthy_is_not_called_positive_by_accident():
+    classes, asked = ("cancer", "control", "healthy"), TrainOptions(negative=("healthy",))
+    with pytest.raises(InputError, match="control would be called positive"):
+        screening_question(classes, None, asked)
+    assert screening_question(classes, 2, replace(asked, healthy="healthy")).negative == (2,)

@@ -12,6 +12,7 @@ import click
 from models.errors import InputError
 from models.io.console import json_option, print_json, printable
 from training.commands._writable import check_outputs
+from training.settings import RANGES
 
 if TYPE_CHECKING:
     from training.data.cohort import Cohort
@@ -69,18 +70,6 @@ class Outputs:
             self.say(f"Wrote {self.report}.")
 
 
-def _prevalence(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = 0
-    if not 0 < share < 1:
-        raise click.BadParameter("give a share between 0 and 1, such as 0.02 or 2%")
-    return share
-
-
 def _region(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
@@ -93,7 +82,9 @@ def _region(_context: click.Context, _option: click.Parameter, text: str | None)
 _OPTIONS = [
     click.option("--report", metavar="FILE", type=Path, help="Write the report, as one HTML file."),
     click.option("--predictions", metavar="FILE", type=Path, help="Write each sample's outcome, as CSV."),
-    click.option("--prevalence", metavar="SHARE", callback=_prevalence, help="How common the disease is."),
+    click.option(
+        "--prevalence", metavar="SHARE", type=RANGES["prevalence"], help="How common the disease is."
+    ),
     click.option("--region", metavar="ROW,COLUMN", callback=_region, help="Filter: the tile for the ANOVA."),
     json_option,
 ]

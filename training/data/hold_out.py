@@ -1,5 +1,7 @@
 """Which sites, devices, batches or lots validation holds out whole. Each value of such a column is a block."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -39,6 +41,20 @@ def choose_hold_out(cohort: Cohort, sound: Bools, asked: str | None, seed: int) 
     if isinstance(blocks := _blocks(cohort, sound, named[0], seed), str):
         raise InputError(f"--hold-out {asked}: {blocks}")
     return HoldOut(named[0], blocks)
+
+
+def why_not_held_out(cohort: Cohort, sound: Bools, seed: int) -> str | None:
+    """For a cohort of which nothing was held out by default: what to do about a column that looks as if it could be."""
+    for column, cells in cohort.metadata.items():
+        is_alike = set(BLOCK_COLUMNS) & set(re.findall("[a-z]+", fold(column)))
+        if is_alike and len({code_key(cell) for cell in cells if not is_blank(cell)}) > 1:
+            if not isinstance(blocks := _blocks(cohort, sound, column, seed), str):
+                return (
+                    f"To see how the model does at a new “{column}”, give --hold-out {shlex.quote(column)}."
+                )
+            if column in BLOCK_COLUMNS:
+                return f"“{column}” could not be held out: {blocks}."
+    return None
 
 
 def numbered(cells: Sequence[str]) -> Ints:

@@ -28,15 +28,19 @@ class Against:
     changed: int  # samples that the two answer differently
     same_question: bool  # their findings can be compared
     figures: dict[str, Difference]
+    too_few_acquisitions: (
+        int  # samples that only one of the two refuses for that; neither is then called better
+    )
 
 
 def compare_models(first: Cases, second: Cases) -> Against:
     figures: dict[str, Difference] = {}
+    short = int((first.too_few_acquisitions != second.too_few_acquisitions).sum())
 
     def add(key: str, meaning: str, values: tuple[float, float], gap: Estimate, more_is_better: bool) -> None:
         winner = first if (gap.value > 0) == more_is_better else second
         figures[key] = Difference(
-            meaning, *values, gap, None if gap.low <= 0 <= gap.high else winner.bundle.id
+            meaning, *values, gap, None if short or gap.low <= 0 <= gap.high else winner.bundle.id
         )
 
     def add_share(
@@ -58,7 +62,7 @@ def compare_models(first: Cases, second: Cases) -> Against:
             (a.finding, a.label) != (b.finding, b.label)
             for a, b in zip(first.records, second.records, strict=True)
         ]
-        return Against(second.bundle.id, int(changed.sum()), False, figures)
+        return Against(second.bundle.id, int(changed.sum()), False, figures, short)
     one, other = (_Screened.of(cases, negative) for cases in (first, second))
     well = first.known & np.isin(first.labels, one.negative_classes)
     sick = first.known & ~well
@@ -73,7 +77,8 @@ def compare_models(first: Cases, second: Cases) -> Against:
     truth = sick[among], first.groups[among]
     if (gap := auc_difference(scores, others, *truth)) and (area := auc(scores, *truth)):
         add("auc", "Area under the ROC curve", (area.value, area.value - gap.value), gap, True)
-    return Against(second.bundle.id, int((changed | (one.positive != other.positive)).sum()), True, figures)
+    changed |= one.positive != other.positive
+    return Against(second.bundle.id, int(changed.sum()), True, figures, short)
 
 
 class _Screened(NamedTuple):

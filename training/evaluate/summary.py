@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from models.records.record import Finding
+from training.data.hold_out import why_not_held_out
 from training.data.merge import COHORT_COLUMN
 from training.evaluate.against import Against, Difference
 from training.evaluate.assessment import Assessment
@@ -37,13 +38,23 @@ def summarize(assessment: Assessment, prevalence: float | None) -> list[str]:
 def advise(assessment: Assessment) -> list[str]:
     cases, sentences = assessment.cases, []
     if other := assessment.better_negative:
-        options = " ".join(f"--negative {shlex.quote(cases.names[label])}" for label in other.negative)
+        negatives = " ".join(f"--negative {shlex.quote(cases.names[label])}" for label in other.negative)
         moved, alike = (cases.names[label] for label in other.alike)
         sentences.append(
-            f"{moved} is hard to tell from {alike}. With {options}, up to about {percent(other.coverage)} of samples "
+            f"{moved} is hard to tell from {alike}. With {negatives}, up to about {percent(other.coverage)} of samples "
             f"would get a finding. Choose that only if it is right to call {moved} "
             f"{'negative' if other.alike[0] in other.negative else 'positive'}."
         )
+    if trained := assessment.trained:
+        options = cases.bundle.card.options
+        if not (cases.screening or options.labels_only):
+            sentences.append(
+                "This model gives labels, and no positive or negative findings, because it has no negative class. "
+                "To screen people, give --negative LABEL for each class that needs no further test."
+            )
+        is_default = not (assessment.hold_out or options.hold_out)
+        if is_default and (why := why_not_held_out(trained.cohort, trained.folds >= 0, options.seed)):
+            sentences.append(why)
     return sentences
 
 
@@ -159,6 +170,11 @@ def _against(against: Against) -> Iterator[str]:
         "that one:"
     )
     yield from (f"{item.meaning}: {_difference(item, against.model)}" for item in against.figures.values())
+    if against.too_few_acquisitions:
+        yield (
+            f"This is no fair comparison: {counted(against.too_few_acquisitions, 'sample')} had too few "
+            "acquisitions for one of the models. Give --acquisitions, with the number that it was trained on."
+        )
     if not against.same_question:
         yield "Their findings are not compared, since the two do not have the same positive and negative classes."
 

@@ -22,8 +22,10 @@ _UNDECIDED = {
     "no_results": "No sample got a result.",
     "chance": "On these subjects it is no better than chance.",
     "confounding": "These figures may reflect confounding rather than disease.",
+    "chance_unchecked": "It has valid samples of fewer than two of the model's classes.",
 }
 _GRAVE = {
+    "unknown_labels",
     "weak_subgroup",
     "unreliable_answer",
     "worse_than_training",
@@ -75,6 +77,10 @@ def _headline(
             reasons = [nothing_valid]
         return False, " ".join(["Not fit to deploy.", *reasons[:1]])
     doubts = [sentence for code, sentence in _UNDECIDED.items() if code in codes]
+    if cases.screening and not (cases.sick.any() and cases.well.any()):
+        doubts.append(
+            f"It has no subject of the model's {'negative' if cases.sick.any() else 'positive'} classes."
+        )
     if not cases.valid.any():
         doubts = [nothing_valid]
     if assessment.overlap.seen.all():

@@ -1,14 +1,19 @@
 """How a cohort's samples were captured, from the columns that `export` and `fleet cohort` write."""
 
 import math
+import re
 from dataclasses import replace
 from statistics import median_low
 
 from models.analysis.capture import INSTRUMENT_COLUMN, SETTING_COLUMNS, SPOTS_COLUMN
 from models.analysis.manifest import CaptureSettings, TrainOptions
+from models.errors import InputError
+from models.io.readers.numbers import small_number
 from models.records.identity import fold
 from training.data.cohort import Cohort, is_blank
 from training.data.merge import COHORT_COLUMN
+
+_OFTEN_OVER_1000 = ("integration_ms", "exposure_us")
 
 
 def capture_settings(known: CaptureSettings, cohort: Cohort, options: TrainOptions) -> CaptureSettings:
@@ -19,7 +24,8 @@ def capture_settings(known: CaptureSettings, cohort: Cohort, options: TrainOptio
     columns = {name: cohort.metadata.get(name, blank) for name in SETTING_COLUMNS}
     alike: dict[str, list[dict[str, float]]] = {}
     for at in local:
-        if values := {name: value for name, cells in columns.items() if (value := _number(cells[at]))}:
+        read = {name: _setting(name, cells[at], cohort.entries[at].source) for name, cells in columns.items()}
+        if values := {name: value for name, value in read.items() if value}:
             # Settings are read back from the instrument, so they vary a little, and the power most.
             key = " ".join(f"{name} {value:.2g}" for name, value in values.items() if name != "laser_mw")
             alike.setdefault(key, []).append(values)
@@ -47,10 +53,12 @@ def capture_settings(known: CaptureSettings, cohort: Cohort, options: TrainOptio
     )
 
 
-def _number(cell: str) -> float | None:
-    """None for anything else: a researcher's own `gain` column may say "high"."""
-    try:
-        value = float(cell)
-    except ValueError:
+def _setting(name: str, cell: str, source: str) -> float | None:
+    """Raises InputError, since a device would not check a setting that was silently dropped."""
+    text = fold(cell).removesuffix(name.rpartition("_")[2]).strip()  # its unit, as in "785 nm"
+    may_be_thousands = name in _OFTEN_OVER_1000 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text)
+    if (value := small_number(text)) is not None and not may_be_thousands:
+        return value if 0 < value < math.inf else None
+    if is_blank(cell) or name == "gain":  # a researcher's own `gain` column may say "high"
         return None
-    return value if 0 < value < math.inf else None
+    raise InputError(f"{source}: {name} is {cell!r:.40}; write one plain number there, or leave it blank")

@@ -41,6 +41,13 @@ def screening_question(
             f"--negative leaves out the healthy class, so {classes[healthy]} would be called positive; "
             f"add --negative {classes[healthy]}, or name another class with --healthy"
         )
+    # Two cohorts may each have their own word for it.
+    for label, name in enumerate(classes):
+        if fold(name) in _HEALTHY_NAMES and label not in negative and options.healthy is None:
+            raise InputError(
+                f"{name} would be called positive; add --negative {name}, or, if those subjects are not well, "
+                "name the healthy class with --healthy"
+            )
     return Screening(
         negative=tuple(negative),
         sensitivity=options.sensitivity or options.target_accuracy,

@@ -50,6 +50,9 @@ def test_a_confounded_model_is_installed_only_by_name_and_later_reports_say_so(b
     later = evaluate(bundle, FRESH)
     assert (later["fit_to_deploy"], "unfit_in_training" in codes(later)) == (False, True)
 
+    table = write_table(tmp_path / "fresh.csv", FRESH)
+    assert "not fit to deploy. Confounding" in breathprint("analyze", "--model", bundle, table).stderr
+
     state = ("--state", tmp_path / "state")
     assert "--allow-confounded" in breathprint("model", "install", bundle, *state, status=2).stderr
     assert not list((tmp_path / "state").rglob("*.bundle"))
@@ -61,6 +64,8 @@ def test_a_failed_evaluation_blocks_the_model_until_the_same_samples_pass(bundle
     assert evaluate(bundle, FRESH[:2] + FRESH[-2:])["fit_to_deploy"] is None  # too few to tell
     assert vet_bundle(bundle, {"subjects"})
     assert evaluate(bundle, SWAPPED)["fit_to_deploy"] is False
+    misnamed = [row | {"label": row["label"].replace("ill", "stage 2")} for row in FRESH]
+    assert evaluate(bundle, misnamed)["fit_to_deploy"] is None  # and so it clears nothing
     renamed = shutil.copy(bundle, bundle.with_name("final.bundle"))
     for path in (bundle, renamed):
         with pytest.raises(InputError, match=r"(?s)new\.csv.*--allow-failed-evaluation"):
@@ -108,6 +113,8 @@ def test_evaluate_warns_of_drift_and_of_too_few_acquisitions(bundle, tmp_path):
         True,
     )
     assert evaluate(pooled, rows, "--acquisitions", 4)["coverage"] > 0.8
+    unfair = evaluate(bundle, rows, "--against", pooled)["against"]["figures"]
+    assert {item["better"] for item in unfair.values()} == {None}
 
 
 def test_the_advice_on_negative_classes_holds_when_it_is_followed(tmp_path):
@@ -135,3 +142,13 @@ def test_figures_are_given_for_each_site_or_said_to_hold_for_one(tmp_path):
         "A sensitivity of 95% needs 19 subjects with a valid sample in each positive class, and ill has 12"
         in said
     )
+
+
+def test_train_says_why_it_gives_no_findings_and_holds_nothing_out(tmp_path):
+    rows = [
+        row | {"label": row["label"].replace("healthy", "HC"), "site": "AB"[at // 2 % 2] if at else ""}
+        for at, row in enumerate(TRAINING)
+    ]
+    screen, hold_out = train(tmp_path, rows, "--target-accuracy", "90%")[1]["advice"]
+    assert "give --negative LABEL" in screen
+    assert "“site” could not be held out: that column is blank in 1 of" in hold_out
