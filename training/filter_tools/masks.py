@@ -19,17 +19,24 @@ from models.records.samples import Bools, Photo
 def read_mask(path: Path) -> Bools:
     """The file's non-zero pixels. Raises InputError."""
     pixels = _read_photo(path).pixels
-    return np.asarray(pixels != (255 if _is_shown_inverted(path) else 0))
+    if path.is_file():
+        with Image.open(path) as image:
+            if image.format == "JPEG":
+                raise InputError(
+                    f"{path}: JPEG turns a mask's zeros grey; make the mask again as PNG or TIFF"
+                )
+            if image.has_transparency_data and not pixels.any():
+                raise InputError(f"{path}: nothing in it is brighter than black; draw the deposit in white")
+            if _is_shown_inverted(image):
+                return np.asarray(pixels != 255)
+    return np.asarray(pixels != 0)
 
 
-def _is_shown_inverted(path: Path) -> bool:
+def _is_shown_inverted(image: Image.Image) -> bool:
     """ImageJ stores a mask's foreground as 255, and has it shown black: by a palette, or by a TIFF tag."""
-    if not path.is_file():
-        return False
-    with Image.open(path) as image:
-        if image.mode == "P":
-            return (image.getpalette() or [])[::3] == list(range(255, -1, -1))
-        return image.mode == "L" and getattr(image, "tag_v2", {}).get(PHOTOMETRIC_INTERPRETATION) == 0
+    if image.mode == "P":
+        return (image.getpalette() or [])[::3] == list(range(255, -1, -1))
+    return image.mode == "L" and getattr(image, "tag_v2", {}).get(PHOTOMETRIC_INTERPRETATION) == 0
 
 
 def find_mask(path: Path, cropped: bool) -> Bools:

@@ -5,8 +5,10 @@ import pytest
 from PIL import Image
 
 from models.assays.filter.recipe import FilterRecipe
+from models.errors import InputError
 from models.io.readers import read_entries
 from tests.models.filter.painter import STYLES, paint
+from training.filter_tools.masks import read_mask
 
 
 @pytest.mark.parametrize("value", [np.True_, np.uint8(1), np.uint16(1), np.uint8(255)], ids=repr)
@@ -44,3 +46,12 @@ def test_a_photo_gives_the_models_dimensions_at_each_grid_and_a_plot(lab, tmp_pa
 def test_mistakes_name_their_cause(lab, tmp_path, options, cause):
     Image.new("L", (300, 300), 9).save(tmp_path / "a.png")
     assert cause in lab("fractal", "a.png", *options, status=2, cwd=tmp_path).stderr
+
+
+def test_a_mask_that_would_be_misread_is_refused(tmp_path):
+    mask = Image.fromarray(np.eye(64, dtype=np.uint8) * 255)
+    mask.save(tmp_path / "lossy.jpg")
+    Image.merge("LA", (Image.new("L", mask.size), mask)).save(tmp_path / "black on clear.png")
+    for name, cause in (("lossy.jpg", "as PNG or TIFF"), ("black on clear.png", "in white")):
+        with pytest.raises(InputError, match=cause):
+            read_mask(tmp_path / name)
