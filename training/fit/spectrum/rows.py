@@ -4,7 +4,7 @@ import numpy as np
 
 from models.analysis.model import mean_by_test, stack_rows
 from models.records.samples import Bools, Floats, Ints
-from training.fit.principal import Components, principal_components
+from training.fit.principal import Components, quick_components
 from training.fit.spectrum.ridge import SITES
 from training.fit.trainer import TrainingSet
 
@@ -50,7 +50,7 @@ class Rows:
     def components(self, keep: Bools) -> Components:
         """Remembered, since they are costly, and the model and the input checks use the same folds."""
         if (key := keep.tobytes()) not in self._components:
-            self._components[key] = principal_components(self.values[keep], SITES)
+            self._components[key] = quick_components(self.values[keep], SITES)
         return self._components[key]
 
     def by_test(self, by_row: Floats) -> Floats:

@@ -29,19 +29,18 @@ def binomial_roots(site_dim: int) -> Floats:
 
 def overlaps(left: Floats, right: Floats, site_dim: int) -> Floats:
     """⟨φ|φ'⟩ = Π cos(Δangle)^(d-1) for each pair of rows of angles: (n, sites), (m, sites) -> (n, m)."""
-    product = np.ones((len(left), len(right)))
+    product = np.ones((len(left), len(right)), np.float32)  # twice as fast, and as exact as the device
     lefts, rights = _blocks(left), _blocks(right).mT.copy()
-    for start in range(0, len(left), 64):  # a strip that stays in the processor's cache
-        strip = product[start : start + 64]
-        for left_block, right_block in zip(lefts[:, start : start + 64], rights, strict=True):
+    for start in range(0, len(left), 128):  # a strip that stays in the processor's cache
+        strip = product[start : start + 128]
+        for left_block, right_block in zip(lefts[:, start : start + 128], rights, strict=True):
             strip *= left_block @ right_block
-    product **= site_dim - 1
-    return product
+    return product.astype(np.float64) ** (site_dim - 1)
 
 
 def _blocks(angles: Floats) -> Floats:
     """Four sites with d = 2 are one 16-vector, which turns pairwise cosines into matrix products."""
-    padded = np.vstack([angles.T, np.zeros((-angles.shape[1] % 4, len(angles)))])
+    padded = np.vstack([angles.T, np.zeros((-angles.shape[1] % 4, len(angles)))], dtype=np.float32)
     states = np.stack([np.cos(padded), np.sin(padded)], axis=1)
     for _ in range(2):
         states = (states[::2, :, None] * states[1::2, None]).reshape(len(states) // 2, -1, len(angles))
