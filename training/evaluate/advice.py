@@ -35,7 +35,11 @@ class Pooled:
 
 
 def better_negative(cases: Cases) -> OtherQuestion | None:
-    """Moves one class at a time to the other side, while that gives clearly more findings. Healthy stays."""
+    """Moves one class to the other side, if that gives clearly more findings. Healthy stays.
+
+    Only one, and only a class that the model cannot name. In a row of stages each is like the next, so any
+    looser rule would end by calling the sick negative.
+    """
     valid, size = cases.only_valid, len(cases.bundle.classes)
     if not (screening := cases.screening) or size > MAX_CLASSES:
         return None
@@ -47,18 +51,18 @@ def better_negative(cases: Cases) -> OtherQuestion | None:
     taken_for = np.eye(size)[valid.labels].T @ np.exp(valid.log_probabilities)
     shares = np.maximum(np.bincount(valid.labels, minlength=size), 1)
     alike = np.where(np.eye(size), -1, taken_for / shares).argmax(axis=1).tolist()
-    start = best = frozenset(screening.negative)
-    while True:
-        movable = [label for label in range(size) if (label in best) != (alike[label] in best)]
-        moves = [best ^ {label} for label in movable if label != cases.healthy]
-        step = max((move for move in moves if 0 < len(move) < size), key=coverage, default=best)
-        if coverage(step) < coverage(best) + WORTH_TRYING:
-            break
-        best = step
-    if best == start:
+    now = frozenset(screening.negative)
+    named = [cases.healthy, *map(cases.bundle.classes.index, cases.bundle.answered_classes)]
+    moves = {
+        label: coverage(now ^ {label})
+        for label in range(size)
+        if (label in now) != (alike[label] in now) and label not in named and 0 < len(now ^ {label}) < size
+    }
+    if not moves or moves[moved := max(moves, key=moves.__getitem__)] < coverage(now) + WORTH_TRYING:
         return None
-    moved = min(best ^ start)
-    return OtherQuestion(tuple(sorted(best)), coverage(best) * cases.valid.mean(), (moved, alike[moved]))
+    return OtherQuestion(
+        tuple(sorted(now ^ {moved})), moves[moved] * cases.valid.mean(), (moved, alike[moved])
+    )
 
 
 def pooling_gains(cases: Cases) -> list[Pooled]:
