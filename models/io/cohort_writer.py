@@ -11,6 +11,7 @@ import numpy as np
 
 from models.io.files import replacing, write_atomically
 from models.io.readers.options import COHORT_FILE
+from models.io.readers.traces import is_index
 from models.io.spreadsheet import write_rows
 from models.records.raw_sample import decode_sample, encode_sample
 from models.records.samples import Floats, Photo, Sample, Spectrum, TileDimensions
@@ -71,7 +72,9 @@ def _own_columns(sample: Sample, test: str) -> dict[str, str]:
 
 def _value_names(sample: Spectrum | TileDimensions) -> list[object]:
     if isinstance(sample, Spectrum):
-        return list(sample.shift_cm1.tolist())
+        shifts = sample.shift_cm1.tolist()
+        # With no unit, 0, 1, 2 and so on would be read as pixels.
+        return [f"{shift} cm-1" for shift in shifts] if is_index(sample.shift_cm1) else list(shifts)
     return [f"fd{at + 1}" for at in range(len(sample.dimensions))]
 
 

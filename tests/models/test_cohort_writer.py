@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -42,6 +42,7 @@ def assert_same(read, written):
         np.testing.assert_array_equal(getattr(read, name), value, err_msg=name)
 
 
+@example(sample=Spectrum(np.arange(3.0), np.ones((1, 3))))
 @given(sample=spectra | photos | tiles)
 def test_sample_reads_back_with_its_marks(tmp_path_factory, sample):
     path = write_sample(tmp_path_factory.mktemp("sample") / "take.1", sample)
