@@ -66,12 +66,12 @@ class Screening:
 
     def judge(self, log_probabilities: Floats, doubts: Floats | float) -> list["Decision"]:
         """`doubts` are in log-odds."""
-        log_odds = self.log_odds(log_probabilities)
+        well, sick = _sides(log_probabilities, self.negative)
+        log_odds, gaps = _log_odds(well, sick), np.abs(sick.max(axis=1) - well.max(axis=1))
         below = -np.inf if self.negative_below is None else self.negative_below
         above = np.inf if self.positive_above is None else self.positive_above
-        well, sick = (side.max(axis=1) for side in _sides(log_probabilities, self.negative))
         decisions = []
-        for gap, low, high in np.c_[np.abs(sick - well), log_odds - doubts, log_odds + doubts].tolist():
+        for gap, low, high in np.array([gaps, log_odds - doubts, log_odds + doubts]).T.tolist():
             if not gap > TIE_LOG_ODDS:
                 decisions.append(Decision(code="tie"))
             elif low > above or high < below:
@@ -149,8 +149,11 @@ class Policy:
 
 def disease_log_odds(log_probabilities: Floats, negative: Sequence[int]) -> Floats:
     """Of the positive classes against the negative ones, for each test."""
-    well, sick = (np.logaddexp.reduce(side, axis=1) for side in _sides(log_probabilities, negative))
-    return np.asarray(sick - well)
+    return _log_odds(*_sides(log_probabilities, negative))
+
+
+def _log_odds(well: Floats, sick: Floats) -> Floats:
+    return np.asarray(np.logaddexp.reduce(sick, axis=1) - np.logaddexp.reduce(well, axis=1))
 
 
 def _sides(by_class: Floats, negative: Sequence[int]) -> tuple[Floats, Floats]:
