@@ -112,7 +112,7 @@ def test_a_kill_at_each_write_leaves_a_whole_model_active(state, tmp_path, breat
     # The self-tests are not what is on trial here, and would take most of the time.
     passing = (
         "import device.updates.activation as a; "
-        "a.self_test = lambda path: a.CheckedModel(assay='spectrum', model='', simulated=True)"
+        "a.self_test = lambda *_: a.CheckedModel(assay='spectrum', model='', simulated=True)"
     )
     seen = []
     for write in count(1):

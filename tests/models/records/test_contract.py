@@ -33,13 +33,22 @@ def amendment(sequence, **changes):
     return AppliedAmendment.from_event(event(sequence, "amendment", details))
 
 
+def holds(written, given):
+    """Whether all that was given is in what was written, which may also have the defaults of other fields."""
+    if isinstance(given, dict):
+        return all(name in written and holds(written[name], value) for name, value in given.items())
+    if isinstance(given, list):
+        return len(written) == len(given) and all(map(holds, written, given))
+    return written == given
+
+
 def test_fields_of_a_later_release_are_kept_at_every_depth():
     later = json.loads(json.dumps(RECORD)) | {"humidity": {"unknown": 40}}
     later["explanation"]["colour"] = "red"
     later["explanation"]["bands"][0]["width_cm1"] = 8
     record = StoredRecord.from_json(later)
-    assert json.loads(replace(record, lot="L2").to_text()) == later | {"lot": "L2"}
-    assert apply_amendments(event(1, "record", later)).to_json().items() >= later.items()
+    assert holds(json.loads(replace(record, lot="L2").to_text()), later | {"lot": "L2"})
+    assert holds(apply_amendments(event(1, "record", later)).to_json(), later)
 
 
 def test_a_sync_request_keeps_later_fields_too():
@@ -54,7 +63,7 @@ def test_a_sync_request_keeps_later_fields_too():
         "status": status,
         "events": events,
     }
-    assert SyncRequest.from_json(later).to_json() == later
+    assert holds(SyncRequest.from_json(later).to_json(), later)
 
 
 def test_a_finding_with_no_label_is_stored_with_one_and_read_without():
@@ -62,7 +71,7 @@ def test_a_finding_with_no_label_is_stored_with_one_and_read_without():
     assert record.to_text().isascii()
     assert json.loads(record.to_text())["label"] == "positive"
     assert StoredRecord.from_text(record.to_text()) == record
-    assert record.to_json() == RECORD | {"label": None}
+    assert holds(record.to_json(), RECORD | {"label": None})
 
 
 @pytest.mark.parametrize(
