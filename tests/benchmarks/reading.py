@@ -49,6 +49,7 @@ def _cohorts(folder, shifts, rng, form, number):
             f"Reading and checking {count:,} {form} spectra, beside pandas.read_csv",
             ours.seconds,
             pandas.seconds,
+            times_better=1 if count == 20_000 else None,
         )
         compare(
             f"Reading and checking {count:,} {form} spectra, memory", ours.peak_mb, pandas.peak_mb, unit="MB"

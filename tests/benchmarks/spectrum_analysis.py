@@ -35,12 +35,12 @@ def main():
         for work, count in (("Cold start to the first record", 1), ("2,000 spectra", 2000)):
             ours, table = ours_and_table(count, 3)
             theirs = time_process("python", peer.__file__, "analyze", svm, table)
-            compare(work, ours.seconds, theirs.seconds, times_better=3)
+            compare(work, ours.seconds, theirs.seconds, times_better=10 if count == 1 else 8)
             compare(
                 f"{work}, memory",
                 ours.peak_mb,
                 theirs.peak_mb,
-                times_better=2 if count == 1 else None,
+                times_better=1 / 0.3 if count == 1 else None,
                 unit="MB",
             )
         large, _ = ours_and_table(20_000, 1)
@@ -65,4 +65,4 @@ def _warm(kind, cohort, bundle, svm):
         session.run(None, {"X": peer.preprocess(spectrum.shift_cm1, spectrum.counts.astype(float))})
 
     seconds = time_in_turns([ours, theirs], repeats=100, turns=7)
-    compare(f"One raw {kind} spectrum to a record, warm", *seconds, times_better=2)
+    compare(f"One raw {kind} spectrum to a record, warm", *seconds, times_better=2.5)

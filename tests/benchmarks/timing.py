@@ -66,7 +66,7 @@ def compare(work, ours, peer, *, times_better=None, unit="s"):
     """`times_better` is the target for peer / ours: 0.4 allows 2.5 times the peer's cost."""
     ratio = peer / ours
     line = f"{work}: {_show(ours, unit)}, peer {_show(peer, unit)}, {ratio:.2f}x"
-    _print(work, line, times_better and (f"{times_better:g}x", ratio >= times_better))
+    _print(work, line, times_better and (f"{times_better:.3g}x", ratio >= times_better))
 
 
 def report(work, value, *, at_most=None, unit="s"):

@@ -20,6 +20,7 @@ def without_summaries(entries: list[Entry], values: Floats, note: Callable[[list
     return [entry for at, entry in enumerate(entries) if at not in found]
 
 
+@np.errstate(all="ignore")  # a file may hold numbers of any size
 def _find(values: Floats, labels: Sequence[str]) -> set[int]:
     """The rows that are a statistic of all the others, of one class, or of the run of rows above them."""
     probes = np.ascontiguousarray(values[:, :: max(1, values.shape[1] // _PROBES)])
