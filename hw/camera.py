@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from hw.faults import Fault
 from hw.settings import CameraSettings
@@ -21,10 +20,15 @@ _LENS_TOLERANCE_DIOPTRES = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Still:
-    pixels: NDArray[np.uint8]  # (height, width), grey
+    rows: NDArray[np.uint8]  # grey, with the camera's padding, since cutting that off would copy the photo
+    width: int
     sensor: str
     exposure_us: int
     gain: float
+
+    @property
+    def pixels(self) -> NDArray[np.uint8]:
+        return self.rows[:, : self.width]
 
 
 def open_picamera2(tuning: Any = None) -> Any:
@@ -89,8 +93,8 @@ def _frame_in_focus(camera: Any, settings: CameraSettings) -> Any:
 
 
 def _capture(camera: Any, settings: CameraSettings) -> Still:
-    # "BGR888" arrays are in R, G, B order.
-    camera.configure(camera.create_still_configuration(main={"size": settings.size, "format": "BGR888"}))
+    # A still's Y plane is its grey, from 0 to 255. The frame takes half the memory of an RGB one.
+    camera.configure(camera.create_still_configuration(main={"size": settings.size, "format": "YUV420"}))
     # The limits depend on the sensor mode that `configure` chose. Camera Module 3 has no gain below 1.12.
     wanted_gain = max(settings.gain, _within_limits(camera, "AnalogueGain", settings.gain))
     wanted = {
@@ -109,7 +113,7 @@ def _capture(camera: Any, settings: CameraSettings) -> Still:
     camera.start()
     request = _frame_in_focus(camera, settings)
     try:
-        colour, metadata = request.make_array("main"), request.get_metadata()
+        planes, metadata = request.make_array("main"), request.get_metadata()
     finally:
         request.release()
     note("camera", wanted, {name: metadata.get(name) for name in wanted})
@@ -119,5 +123,5 @@ def _capture(camera: Any, settings: CameraSettings) -> Still:
         raise Fault("camera_exposure", f"it used {exposure_us} µs, not {settings.exposure_us}")
     if abs(gain - wanted_gain) > _TOLERANCE * wanted_gain:
         raise Fault("camera_exposure", f"it used gain {gain:.3g}, not {wanted_gain:.3g}")
-    grey = np.asarray(Image.fromarray(colour).convert("L"))
-    return Still(grey, str(camera.camera_properties.get("Model", "")), exposure_us, gain)
+    width, height = camera.camera_configuration()["main"]["size"]  # libcamera may have adjusted it
+    return Still(planes[:height], width, str(camera.camera_properties.get("Model", "")), exposure_us, gain)

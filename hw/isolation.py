@@ -1,16 +1,17 @@
 """Runs sensor calls in a child process, since a call that hangs in C can be ended only by killing it."""
 
 import os
+import select
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from hw.faults import Fault
+from hw.messages import receive, send
 from hw.sensors import Sensors
 
 T = TypeVar("T")
@@ -42,9 +43,8 @@ class SensorProcess:
             if not self._is_ready:
                 self._receive(_START_S, "sensor_crashed", waiting)
                 self._is_ready = True
-                self._connection.send(self._setup)
             self._owes_reply = True
-            self._connection.send(method)
+            send(self._link, method)
             reply: T | Fault = self._receive(timeout_s, late, waiting)
             self._owes_reply = False
         except (EOFError, OSError) as error:
@@ -62,11 +62,12 @@ class SensorProcess:
         self._process.kill()
         with suppress(subprocess.TimeoutExpired):  # stuck in a kernel driver: it must not hold up the daemon
             self._process.communicate(timeout=5)
-        self._connection.close()
+        self._link.close()
 
     def _start(self) -> None:
-        ours, theirs = socket.socketpair()
-        with ours, theirs:
+        self._link, theirs = socket.socketpair()
+        with theirs:
+            send(self._link, self._setup)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "hw.sensor_child", str(theirs.fileno())],
                 stdin=subprocess.PIPE,  # never written: the child dies when it closes
@@ -75,13 +76,12 @@ class SensorProcess:
                 start_new_session=True,  # Ctrl-C is the parent's to handle
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             )
-            self._connection = Connection(ours.detach())
         self._is_ready = self._owes_reply = False
 
     def _receive(self, timeout_s: float, late: str, waiting: Callable[[], None]) -> Any:
         deadline = time.monotonic() + timeout_s
-        while not self._connection.poll(_WAKE_S):
+        while not select.select([self._link], [], [], _WAKE_S)[0]:
             if time.monotonic() > deadline:
                 raise Fault(late, f"no answer in {timeout_s:.1f} s")
             waiting()
-        return self._connection.recv()
+        return receive(self._link)

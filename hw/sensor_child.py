@@ -2,11 +2,12 @@
 
 import fcntl
 import os
+import socket
 import sys
 from contextlib import suppress
-from multiprocessing.connection import Connection
 
 from hw.faults import Fault
+from hw.messages import receive, send
 from hw.sensors import Sensors
 
 
@@ -16,21 +17,19 @@ def _die_with_parent() -> None:
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def serve(parent: Connection) -> None:
+def serve(parent: socket.socket) -> None:
     sensors = Sensors()
-    parent.send(None)  # ready
-    for step in parent.recv():
+    for step in receive(parent):
         step()
+    send(parent, None)  # ready
     while True:
-        call = parent.recv()
-        try:
-            parent.send(call(sensors))
+        try:  # nothing is kept in a variable, since a photo is megabytes
+            send(parent, receive(parent)(sensors))
         except Fault as fault:
-            parent.send(fault)
-        del call  # an emulated camera's scene is megabytes
+            send(parent, fault)
 
 
 if __name__ == "__main__":
     _die_with_parent()
     with suppress(EOFError, ConnectionError):
-        serve(Connection(int(sys.argv[1])))
+        serve(socket.socket(fileno=int(sys.argv[1])))

@@ -58,7 +58,9 @@ def command(
     config = load_config(config_path, emulate=emulate)
 
     from device.daemon.assembly import EmulatorSetup, open_daemon
+    from device.daemon.memory import release_large_blocks
 
+    release_large_blocks()
     logging.basicConfig(format="%(levelname)s: %(message)s")
     os.umask(0o077)
     emulation = EmulatorSetup(

@@ -14,6 +14,7 @@ _AUTOMATIC_US = 33_000
 _GAINS = (1.1228070259094238, 16.0)  # the IMX708's
 _LENS_STEP_DIOPTRES = 2.0  # in each frame
 _LENS_SETTLE_S = 0.01
+_ROW_ALIGNMENT = 64  # bytes
 
 
 @dataclass
@@ -22,7 +23,9 @@ class _Request:
     metadata: dict[str, float]
 
     def make_array(self, stream: str) -> NDArray[np.uint8]:
-        return np.stack([self.pixels] * 3, axis=-1)
+        """As YUV420: the grey, and then half as many rows of colour. Each row keeps its padding."""
+        height, width = self.pixels.shape
+        return np.pad(self.pixels, ((0, height // 2), (0, -width % _ROW_ALIGNMENT)), constant_values=128)
 
     def get_metadata(self) -> dict[str, float]:
         return self.metadata
@@ -71,7 +74,11 @@ class Picamera2StandIn:
     def configure(self, configuration: Any) -> None:
         self.camera_controls["AnalogueGain"] = (*_GAINS, 1.0)
         self.configuration = configuration
+        configuration["main"]["size"] = tuple(side - side % 2 for side in configuration["main"]["size"])
         self.set_controls(configuration["controls"])
+
+    def camera_configuration(self) -> Any:
+        return self.configuration
 
     def set_controls(self, controls: Any) -> None:
         for name in controls.keys() - self.camera_controls.keys():
@@ -90,7 +97,7 @@ class Picamera2StandIn:
             raise TimeoutError
         controls = self.configuration["controls"]
         exposure_us = (self._fault != "camera_exposure" and controls.get("ExposureTime")) or _AUTOMATIC_US
-        width, height = (side - side % 2 for side in self.configuration["main"]["size"])
+        width, height = self.configuration["main"]["size"]
         pixels = self._scene[:height, :width]
         if not flush:
             pixels = np.zeros((2, 2), np.uint8)  # a frame from before the lamp came on

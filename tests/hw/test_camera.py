@@ -22,7 +22,7 @@ def test_camera_module_3_gives_the_scene_sharp_and_unstretched_at_its_least_gain
 def test_everything_automatic_is_locked_on_a_camera_that_can_focus():
     camera = Picamera2StandIn(SCENE, 10_000)
     photograph(SETTINGS, lambda tuning=None: camera)
-    assert camera.configuration["main"]["format"] == "BGR888"
+    assert camera.configuration["main"]["format"] == "YUV420"
     assert camera.configuration["controls"] == {
         "ExposureTime": 10_000,
         "AnalogueGain": pytest.approx(1.1228, abs=1e-4),
