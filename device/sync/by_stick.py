@@ -69,6 +69,7 @@ def _put_results(session: Session, stick: Stick, everything: bool) -> None:
     for packet, events in session.requests(everything=everything, leave_out=carried):
         stick.add_packet(session.enrolment.device, session.notes.number, packet)
         session.summary.carried += count_records(events)
+        del packet  # it may hold a large photo, and so may the next
 
 
 def _keep_useful_packets(session: Session, stick: Stick, everything: bool) -> set[str]:

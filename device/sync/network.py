@@ -63,6 +63,7 @@ class _Server:
         for packet, _ in self._session.requests(everything=everything):
             reply = SyncReply.from_json(self._exchange(packet).message)
             self._session.take_reply(reply)
+            del packet  # it may hold a large photo, and so may the next
         return reply
 
     def read_file(self, name: str, start: int) -> Iterator[bytes]:

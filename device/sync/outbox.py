@@ -9,23 +9,24 @@ from device.quality.drift import standing_alarm
 from device.store import Store
 from device.store.event import ChainedEvent
 from device.store.model_in_use import model_in_use
-from device.store.samples import MAX_SENT_BYTES
+from device.store.samples import MAX_SENT_BYTES, read_sample, sample_bytes
 from device.updates.fleet_models import software_version
 from device.updates.software.installation import Installation
 from models.analysis.format import FORMAT as BUNDLE_FORMAT
 from models.assays.table import ASSAYS
 from models.protocol.messages import AssayStatus, DeviceStatus
 from models.protocol.packets import MAX_EVENTS
+from models.records.assay import Assay
 from models.records.details import DaemonStarted
+from models.records.event import RECORD
 from models.records.quality import Control
-from models.records.samples import Assay
 
 BATCH_BYTES = 2 << 20  # what a dropped connection costs at most, unless one sample is larger
 
 
 class Batch(NamedTuple):
     events: list[ChainedEvent]
-    samples: dict[bytes, None]  # each once, in order
+    digests: dict[str, None]  # of their raw samples: each once, in order
 
 
 def batches(store: Store, everything: bool, leave_out: Container[str]) -> Iterator[Batch]:
@@ -36,15 +37,22 @@ def batches(store: Store, everything: bool, leave_out: Container[str]) -> Iterat
             continue
         batch.events.append(event)
         size += len(event.text)
-        with suppress(DeviceError):  # a record whose sample is lost or pruned still goes
-            if (sample := store.sample(event)) and len(sample) <= MAX_SENT_BYTES:
-                batch.samples[sample] = None
-                size += len(sample)
+        digest = event.details.get("sample") if event.kind == RECORD else None
+        if digest and (sample_size := sample_bytes(store.state, digest)) <= MAX_SENT_BYTES:
+            batch.digests[digest] = None
+            size += sample_size
         if size >= BATCH_BYTES or len(batch.events) == MAX_EVENTS:
             yield batch
             batch, size = Batch([], {}), 0
     if batch.events:
         yield batch
+
+
+def read_samples(store: Store, batch: Batch) -> Iterator[bytes]:
+    """Read only as they are sealed, so that a large photo is not kept beside its packet."""
+    for digest in batch.digests:
+        with suppress(DeviceError):  # a record whose sample is lost or pruned still goes
+            yield read_sample(store.state, digest)
 
 
 def describe_device(store: Store) -> DeviceStatus:

@@ -11,7 +11,7 @@ from device.store.records import amend
 from device.store.time_jumps import follow_time, pending_time
 from device.sync import recovery
 from device.sync.membership import read_membership
-from device.sync.outbox import Batch, batches, describe_device
+from device.sync.outbox import Batch, batches, describe_device, read_samples
 from device.updates.fleet_models import Updates, UpdateSummary
 from device.updates.notes import read_notes, write_notes
 from models.errors import InputError
@@ -67,7 +67,10 @@ class Session:
                 first_sequence=self._first_sequence,
                 cursor=self.notes.cursor or None,
             )
-            yield self.channel.seal(TO_FLEET, request.to_json(), list(batch.samples)), batch.events
+            yield (
+                self.channel.seal(TO_FLEET, request.to_json(), read_samples(self.store, batch)),
+                batch.events,
+            )
             batch = next(remaining, None)
 
     def take_reply(self, reply: SyncReply) -> None:

@@ -18,9 +18,9 @@ from device.state_folder import PRIVATE_FILE, StateFolder
 from device.store import Store
 from models.errors import BundleError
 from models.io.files import sync_folder, write_atomically
+from models.records.assay import Assay
 from models.records.details import DaemonStarted, ModelActivated, ModelRefused
 from models.records.message import Message
-from models.records.samples import Assay
 
 SELF_TEST_TIMEOUT_S = 300
 SIMULATED_ON_REAL = "it was trained on simulated data, and never runs on a real sensor"

@@ -7,13 +7,16 @@ import hashlib
 import json
 import struct
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
+from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_decrypt as decrypt
+from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_encrypt as encrypt
 from nacl.exceptions import CryptoError
 from nacl.public import Box, PrivateKey, PublicKey
-from nacl.secret import Aead
+from nacl.utils import random
 
 from models.errors import InputError
 from models.protocol.enrolment import Enrolment
@@ -30,7 +33,7 @@ _MAGIC = b"BPPK"
 _HEADER = struct.Struct(">4sBc16sI32s")  # magic, format, direction, and the Address
 _LENGTH = struct.Struct(">I")
 HEADER_BYTES = _HEADER.size
-_TAG_BYTES = 16
+_NONCE_BYTES, _TAG_BYTES = 24, 16
 
 
 class PacketError(InputError):
@@ -75,23 +78,27 @@ class Channel:
         self,
         direction: bytes,
         message: Mapping[str, Any],
-        attachments: Sequence[bytes] = (),
+        attachments: Iterable[bytes] = (),
         *,
         answering: bytes = b"",
     ) -> bytes:
         """A packet `answering` another opens only beside that one, so an old reply cannot be played again."""
         device, key_number, device_key = self.address
         header = _HEADER.pack(_MAGIC, FORMAT, direction, bytes.fromhex(device), key_number, device_key)
-        parts = [zlib.compress(json.dumps(message, allow_nan=False).encode()), *attachments]
+        parts = chain([zlib.compress(json.dumps(message, allow_nan=False).encode())], attachments)
         content = b"".join(piece for part in parts for piece in (_LENGTH.pack(len(part)), part))
-        return header + self._cipher().encrypt(content, header + answering[-_TAG_BYTES:])
+        # Aead.encrypt would hold two more copies, and an attachment may be a large photo.
+        nonce = random(_NONCE_BYTES)
+        return header + nonce + encrypt(content, header + answering[-_TAG_BYTES:], nonce, self._key())
 
     def open(self, direction: bytes, packet: bytes, *, answering: bytes = b"") -> Opened:
         """Raises PacketError."""
         read_address(direction, packet)
-        header, sealed = packet[:HEADER_BYTES], packet[HEADER_BYTES:]
+        header, start = packet[:HEADER_BYTES], HEADER_BYTES + _NONCE_BYTES
         try:
-            content = self._cipher().decrypt(sealed, header + answering[-_TAG_BYTES:])
+            content = decrypt(
+                packet[start:], header + answering[-_TAG_BYTES:], packet[HEADER_BYTES:start], self._key()
+            )
         except (CryptoError, ValueError):
             raise PacketError("it is damaged, or sealed with another key", "unsealed") from None
         try:
@@ -103,10 +110,10 @@ class Channel:
             raise PacketError(f"its content is malformed ({error})", "damaged") from error
         return Opened(message, attachments)
 
-    def _cipher(self) -> Aead:
+    def _key(self) -> bytes:
         # Both ends share this key. The header is authenticated and names the direction, so nothing can be reflected.
         shared = (Box(PrivateKey(own), PublicKey(peer)).shared_key() for own, peer in self.key_pairs)
-        return Aead(hashlib.sha256(b"".join(shared)).digest())
+        return hashlib.sha256(b"".join(shared)).digest()
 
 
 def read_address(direction: bytes, packet: bytes) -> Address:
