@@ -1,22 +1,27 @@
-"""The daemon's memory, idle CPU and response times, and its commands, with a new store and with 100,000 results."""
+"""The daemon's memory, idle CPU, response times and commands: with a new store, large photos and 100,000 results."""
 
 import json
 import statistics
+import subprocess
 import tempfile
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 
+import psutil
 from msgspec.structs import replace
-from PIL import Image
 
 from device.state_folder import StateFolder
 from device.store import Store
-from models.demo import demo_samples
 from models.records.event import RECORD
-from tests.benchmarks.timing import report, time_process
+from tests.benchmarks._memory import memory_mb, peak_mb
+from tests.benchmarks.filter_photos import camera_jpeg
+from tests.benchmarks.timing import compare, report, time_process
 from tests.device.fault_injection import running_first
-from tests.device.running import RunningDaemon
+from tests.device.running import BREATHPRINT, RunningDaemon
+from tests.fleet.programme import Programme, served
+from tests.releases.released import Released
 
 IDLE_S = 20
 # Notes when each capture ends; the monotonic clock is the same in every process.
@@ -38,18 +43,10 @@ def main():
         folder = Path(scratch)
         state = StateFolder(folder / "state")
         measure(folder, state, "new store", idle=True)
-        with Image.open(demo_samples("filter")[0]) as photo:
-            side = 2464 * photo.width // photo.height
-            large = Image.new("L", (3280, 2464), photo.getpixel((2, 2)))
-            large.paste(photo.resize((side, 2464), Image.Resampling.BICUBIC), ((3280 - side) // 2, 0))
-            large.save(folder / "large.png", compress_level=1)
-        with RunningDaemon(
-            folder / "large", "--sample", folder / "large.png", env=noting_captures(folder)
-        ) as daemon:
-            report(
-                "8 MP photo: capture to stored and shown", finish_s(daemon, folder, "filter"), at_most=0.25
-            )
-            report("8 MP photo: memory (PSS)", pss_mb(daemon), at_most=150, unit="MB")
+        released = {"PYTHONPATH": str(Released(folder).folder)}
+        ours, peer = idle_mb(folder / "ours"), idle_mb(folder / "peer", released)
+        compare("idle memory, with whole libraries; peer 0.2.0", ours, peer, times_better=1, unit="MB")
+        measure_large_photos(folder)
         fill(state, 100_000)
         measure(folder, state, "100,000 results", idle=False)
 
@@ -68,9 +65,7 @@ def measure(folder, state, name, idle):
         presses = [timed(daemon.press, button) for button in tour.split() * 10]
         report(f"{name}: button to screen, median", statistics.median(presses), at_most=0.05)
         report(f"{name}: button to screen, slowest of {len(presses)}", max(presses), at_most=0.05)
-        report(f"{name}: memory of all processes (PSS)", pss_mb(daemon), at_most=150, unit="MB")
-        resident = sum(process.memory_info().rss for process in daemon.processes()) / 2**20
-        report(f"{name}: the same if no page were shared (RSS)", resident, unit="MB")
+        report(f"{name}: memory of all processes (PSS)", pss_mb(daemon), at_most=110, unit="MB")
         if idle:
             before = cpu_s(daemon)
             time.sleep(IDLE_S)
@@ -85,6 +80,48 @@ def measure(folder, state, name, idle):
         ):
             cost = time_process("breathprint", *command.split(), "--state", state.path)
             report(f"{name}: {command} ({cost.peak_mb:.0f} MB)", cost.seconds)
+
+
+def idle_mb(state, env=None):
+    with RunningDaemon(state, env=env) as daemon:
+        for assay in ("filter", "spectrum") * 2:
+            daemon.test(assay)
+        return memory_mb(daemon.processes())
+
+
+def measure_large_photos(folder):
+    """On a calibrated device, since the flat field takes memory too. The emulator's blank filter is square."""
+    programme, photo = Programme(folder / "programme"), folder / "large.jpg"
+    state = programme.enrol().state
+    camera_jpeg(photo, (3464, 3464))
+    with (
+        served(programme.path) as (url, _),
+        RunningDaemon(state.path, "--sample", photo, env=noting_captures(folder)) as daemon,
+    ):
+        processes = daemon.processes()
+        child_env = processes[-1].environ()  # a sync gets what the daemon gives its children
+        assert daemon.ask("calibrate", assay="filter", operator="OP")["passed"]
+
+        def test(count):
+            for _ in range(count):
+                daemon.test("filter")
+
+        def sync(place, tests=0):
+            command = [BREATHPRINT, "sync", "--state", state.path, place]
+            processes.append(child := psutil.Popen(command, env=child_env, stdout=subprocess.DEVNULL))
+            test(tests)
+            assert child.wait() == 0
+
+        for name, work in {
+            "tests": partial(test, 2),
+            "a sync to a stick": partial(sync, programme.stick),
+            "a sync to a stick that holds them": partial(sync, programme.stick),
+            "a sync to a server": partial(sync, url),
+            "tests during a sync": partial(sync, url, tests=6),
+        }.items():
+            report(f"12 MP photos: peak memory in {name}", peak_mb(processes, work), at_most=200, unit="MB")
+        report("12 MP photo: capture to stored and shown", finish_s(daemon, folder, "filter"), at_most=0.25)
+        report("12 MP photos: memory afterwards", memory_mb(processes), unit="MB")
 
 
 def noting_captures(folder):
