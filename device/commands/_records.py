@@ -12,8 +12,9 @@ def record_line(record: "CurrentRecord") -> str:
     when = record.time[:19].replace("T", " ") + (" " if record.clock_trusted else "?")
     answer: str = record.finding or ""
     if record.label and record.probabilities:
-        label = f"{record.label} (p = {show_probability(record.probabilities[record.label])})"
-        answer = f"{answer}: {label}" if answer else label
+        # Beside a finding, a probability would be read as the chance of disease, which depends on prevalence.
+        probability = show_probability(record.probabilities[record.label])
+        answer = f"{answer}: {record.label}" if answer else f"{record.label} (p = {probability})"
     if record.chance_of_disease is not None:
         answer += f", chance of disease {record.chance_of_disease:.2%}"
     answer = answer or f"{record.code}: {record.message}"

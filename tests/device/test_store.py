@@ -175,7 +175,7 @@ def test_a_decision_is_added_once_and_the_label_never_changes(state, events, bre
 
 def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint):
     with Store(state) as store:
-        log_json(store, RECORD, record_details('=1+1,"é"'))
+        log_json(store, RECORD, record_details('=1+1,"é"', finding="negative"))
         store.append(StoredRecord.from_json(record_details(finding="negative", label=None, added_later=[1])))
         log_json(store, RECORD, record_details(label="\x9b2Jx", probabilities={"\x9b2Jx": 1.0}))
         expected = [json.loads(json.dumps(record.to_json())) for record in all_records(store)]
@@ -189,6 +189,7 @@ def test_the_three_listings_agree_and_text_stays_text(state, events, breathprint
     assert lines.count("[simulated]") == 43
     assert "\x9b" not in lines
     assert lines.endswith("(p = 0.999) [simulated]\n")
+    assert "negative: " in lines.splitlines()[-3] and "(p =" not in lines.splitlines()[-3]
     assert breathprint("audit", "--state", state.path).stdout.count("[simulated]") == 43
 
 

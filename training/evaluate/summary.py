@@ -162,6 +162,17 @@ def _at_prevalence(cases: Cases, screening: ScreeningFigures | None, prevalence:
         if screening.sick.shares["negative"]:
             fates.append(f"{people(sick['negative'])} with the disease would be missed")
         yield f"Of 1,000 such people, {listed(fates)}."
+        yield from worst_per_thousand(screening, prevalence)
+
+
+def worst_per_thousand(screening: ScreeningFigures, prevalence: float) -> list[str]:
+    """A small cohort with no errors would otherwise read as a promise of none."""
+    errors = (
+        (screening.well.shares["positive"], 1 - prevalence, "without the disease could be flagged"),
+        (screening.sick.shares["negative"], prevalence, "with the disease could be missed"),
+    )
+    parts = [f"up to {people(1000 * part * share.high)} {fate}" for share, part, fate in errors if share]
+    return [f"Within the 95% intervals, {listed(parts)}."] if parts else []
 
 
 def _against(against: Against) -> Iterator[str]:

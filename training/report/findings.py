@@ -12,6 +12,7 @@ from training.evaluate.conditions import Condition, all_conditions
 from training.evaluate.roc import auc, roc_curve
 from training.evaluate.screening import Answers, answer_masks
 from training.evaluate.statistics import Estimate
+from training.evaluate.summary import worst_per_thousand
 from training.evaluate.wording import counted, exact_percent, listed, only_first, people, percent
 from training.report.blocks import Block, Cell, Flow, FlowBox, Key, Plot, Table
 from training.report.plotting import GREY, VERMILION, colour, new_axes, panel, percent_axes
@@ -86,7 +87,8 @@ def findings(assessment: Assessment, prevalence: float) -> Iterator[Block]:
             for name, side in zip(sides, counts, strict=True)
         ],
         "Those with disease who are sent home are missed. Everyone who is flagged or referred needs a person's time. "
-        "The prevalence is an assumption, which --prevalence sets, and the mix of diseases is this cohort's.",
+        "The prevalence is an assumption, which --prevalence sets, and the mix of diseases is this cohort's. "
+        + "".join(worst_per_thousand(figures, prevalence)),
     )
     yield Table(
         "Likelihood ratios",

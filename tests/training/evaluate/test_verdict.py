@@ -117,6 +117,10 @@ def test_findings_are_counted_with_their_referrals():
         "Of 1,000 such people, 105 would be flagged (60 with the disease), 261 would be referred "
         "(36 with the disease) and 4.0 with the disease would be missed."
     ) in verdict.summary
+    # Wilson's upper limits are 11.2% for 5 of 100, and 9.8% for 4 of 100.
+    assert re.search(
+        r"up to 10\d without the disease could be flagged and up to (9\.\d|10) with", verdict.summary[-1]
+    )
     ratios = verdict_json(assessment, verdict)["findings"]["likelihood_ratios"]
     assert {answer: ratio["value"] for answer, ratio in ratios.items()} == pytest.approx(
         {"positive": 12, "referred": 36 / 25, "negative": 4 / 70}
