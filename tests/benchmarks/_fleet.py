@@ -62,7 +62,7 @@ def confirm(programme, subjects):
     sheet = programme.folder / "diagnoses.csv"
     rows = [f"{subject},{'healthy' if at % 4 else 'early'}\n" for at, subject in enumerate(sorted(subjects))]
     sheet.write_text("subject,diagnosis\n" + "".join(rows))
-    programme.do("diagnoses", sheet)
+    programme.do("diagnoses", sheet, "--unique-codes")
 
 
 def time_pages(programme, url, last_page):

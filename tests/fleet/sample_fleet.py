@@ -74,7 +74,7 @@ def furnish(programme):
         f"subject,diagnosis\nLONG-{0:050},early\n"
         + "".join(f"{subject},{label}\n" for subject, _, label in known)
     )
-    programme.do("diagnoses", sheet)
+    programme.do("diagnoses", sheet, "--unique-codes")
     programme.do("user", "rev")
     return SimpleNamespace(north=north, south=south, **records)
 

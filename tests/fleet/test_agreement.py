@@ -5,6 +5,7 @@ Each seed is one history. BREATHPRINT_HISTORIES=500 tries more of them.
 
 import os
 import random
+import secrets
 import shutil
 from contextlib import suppress
 from itertools import count
@@ -32,6 +33,8 @@ from training.fleet.web.app import create_app
 class World:
     def __init__(self, programme, seed, monkeypatch):
         self.programme, self.rng, self.names = programme, random.Random(seed), count()
+        noise = random.Random(seed)  # packets are taken in the order of their random names
+        monkeypatch.setattr(secrets, "token_hex", lambda size: noise.randbytes(size).hex())
         self.cards = [programme.enrol("North"), programme.enrol("South")]
         self.sticks = [programme.stick, programme.folder / "spare"]
         self.sticks[1].mkdir()

@@ -32,9 +32,10 @@ def words(html):
 def test_positives_referrals_and_silent_devices_are_listed_until_someone_acts(programme, device, monkeypatch):
     positive, referral, _ = device.test(**POSITIVE), device.test(**REFERRED), device.test(**NEGATIVE)
     programme.gather(device)
+    programme.enrol("Never syncs")
     assert needs(programme) == ({"positive": 1}, [])
     monkeypatch.setattr(attention, "now_text", lambda ahead: now_text(ahead + timedelta(days=15)))
-    assert needs(programme) == ({"positive": 1, "overdue": 1}, ["Silent"])
+    assert needs(programme) == ({"positive": 1, "overdue": 1}, ["Silent"] * 2)
     with programme.client("rev") as client:
         assert positive in client.get("/").text and referral in client.get("/").text
         for record in (positive, referral):

@@ -126,6 +126,19 @@ def test_a_stale_form_records_nothing_and_shows_what_changed(programme, device, 
     assert "The test is void" in refused()
 
 
+@pytest.mark.parametrize(
+    ("form", "fields"),
+    [("decision", {"other": "Mine"}), ("diagnosis", {"diagnosis": "early", "basis": "Mine"})],
+)
+def test_a_double_click_counts_once_and_is_not_called_unsent(programme, device, record, client, form, fields):
+    programme.gather(device)
+    version, dumps = form_version(client, record), []
+    for _ in range(2):
+        assert submit(client, "/", f"/results/{record}/{form}", version=version, **fields).status_code == 303
+        dumps.append(programme.dump())
+    assert dumps[0] == dumps[1]
+
+
 @pytest.mark.parametrize("earlier", [None, "Repeat the test"])
 def test_a_retracted_diagnosis_leaves_things_as_they_were(programme, device, record, client, earlier):
     programme.gather(device)

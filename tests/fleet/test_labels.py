@@ -68,7 +68,8 @@ def test_a_workbook_keeps_a_codes_leading_zeros(programme, tested, tmp_path):
         ("subject,diagnosis,assay\n007,healthy,blood\n", "the assay must be"),
         ("subject,diagnosis,diagnosis\n007,a,b\n", "two `diagnosis` columns"),
         ("subject,diagnosis\n007,healthy\nZoë-2,early\n".encode("cp1252"), "not UTF-8"),
-        ("subject,diagnosis\n7,healthy\n", "no test of 7"),
+        ("subject,diagnosis\n7,healthy\n", "no test of 7; a spreadsheet may have dropped leading zeros"),
+        ("subject,device,diagnosis\n007,Clinc,healthy\n", "no device named Clinc"),
         ("subject,diagnosis\n007,\n", "no row has a diagnosis"),
         ("name,finding\n007,healthy\n", "no row names"),
         (b"\x89PNG\r\n\x1a\n", "not a CSV"),
@@ -194,6 +195,14 @@ def test_a_device_is_not_left_showing_a_diagnosis_that_no_longer_stands(programm
     assert shown() == "early (confirmed)"
     device.amend(record, "--subject", "S2")
     assert (shown(), diagnoses(programme)) == (None, [None])
+
+
+def test_an_export_replaces_only_an_earlier_export(programme, tested, tmp_path):
+    load(programme, "subject,diagnosis\n007,healthy\n")
+    for name, cause in (("diagnoses.csv", "not an earlier export"), ("new.xlsx", "is CSV")):
+        assert cause in programme.do("export", "--out", tmp_path / name, status=2).stderr
+    for form in ("--csv", "--json", "--fhir", "--csv"):
+        programme.do("export", form, "--out", tmp_path / "results")
 
 
 def test_a_page_never_rounds_a_probability_up_to_certainty(programme, device):

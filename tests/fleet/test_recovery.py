@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
+from device.store import Store
 from device.sync import outbox
+from models.records.details import DaemonStarted
 from tests.fleet.programme import REFERRED, Device, Programme, back_up, restore, submit
 
 
@@ -124,6 +126,17 @@ def test_two_copies_of_a_card_share_a_stick_until_one_gets_its_own_name(programm
     for _ in range(2):
         programme.gather(clone)
     assert sorted(subjects(programme)) == ["RENAMED", "S1", "S1", "S1"] and len(problems(programme)) == 2
+
+
+def test_an_idle_copy_of_a_card_gets_its_receipts_however_far_the_other_has_gone(programme, device, tmp_path):
+    device.test()
+    clone = Device(shutil.copytree(device.state.path, tmp_path / "clone"))
+    with Store(device.state) as store:
+        for _ in range(250):
+            store.append(DaemonStarted(version="1", emulated=True, models={}))
+    for member in (device, device, clone, device, clone):
+        programme.gather(member)
+    assert (device.unsent(), clone.unsent()) == (0, 0)
 
 
 def test_a_new_card_is_no_fork_and_a_new_fleet_is_not_sent_the_old_ones_results(programme, device, tmp_path):

@@ -26,15 +26,17 @@ def fhir_subjects(programme):
 
 def test_a_sheet_records_nothing_until_it_is_clear_who_is_meant(programme, clinics):
     sheet = "subject,diagnosis\n001,early\nP1 12,early\n"
-    assert "North, South; add a `site` column" in load(programme, sheet, status=2).stderr
-    assert (
-        "no site is named Nort"
-        in load(programme, "subject,site,diagnosis\n001,Nort,early\n", status=2).stderr
-    )
+    assert "different person" in load(programme, sheet, "--unique-codes", status=2).stderr
+    for unclear in ("subject,diagnosis\nP1 12,early\n", "subject,site,diagnosis\nP1 12,,early\n"):
+        # South may have a P1 12 whose test is still on its way.
+        assert "North, South; add a `site` column" in load(programme, unclear, status=2).stderr
+    misspelt = "subject,site,diagnosis\n001,South Clinic,early\n"
+    for options in ([], ["--site", "North"]):
+        assert "no site is named South Clinic" in load(programme, misspelt, *options, status=2).stderr
     assert diagnoses(programme) == [None] * 4
     load(programme, sheet, "--site", "north")
     assert diagnoses(programme) == ["early", "early", None, None]
-    load(programme, "subject,Site,diagnosis\n001,SOUTH,healthy\n")
+    load(programme, "subject,Site,device,diagnosis\n001,SOUTH,,healthy\n001,,N1,early\n")
     entries, _ = cohort(programme)
     assert [[entry.columns[name] for name in ("subject", "site", "device")] for entry in entries] == [
         ["001", "North", "N1"],
@@ -48,6 +50,14 @@ def test_a_sheet_records_nothing_until_it_is_clear_who_is_meant(programme, clini
         assert clinics[3] in page and clinics[0] not in page
 
 
+def test_a_sheet_that_was_imported_under_the_wrong_site_can_be_taken_back(programme, clinics):
+    sheet = "subject,diagnosis\n001,early\nP1 12,early\n"
+    assert "have tests at North" in load(programme, sheet, "--site", "South").stderr
+    load(programme, sheet, "--site", "North")
+    load(programme, sheet, "--site", "South", "--retract")
+    assert diagnoses(programme) == ["early", "early", None, None]
+
+
 def test_one_sites_cohort_names_its_subjects_as_the_whole_cohort_does(programme, clinics, tmp_path):
     load(programme, "subject,site,diagnosis\n001,North,early\n001,South,healthy\n")
     out = tmp_path / "local"
@@ -58,7 +68,7 @@ def test_one_sites_cohort_names_its_subjects_as_the_whole_cohort_does(programme,
 
 def test_linked_codes_are_one_person_until_the_link_is_undone(programme, clinics):
     programme.do("link", "south", "001", "--to", "North", "P1 12")
-    load(programme, "subject,diagnosis\nP1 12,early\n")
+    load(programme, "subject,diagnosis\nP1 12,early\n", "--unique-codes")
     assert diagnoses(programme) == [None, "early", None, "early"]
     assert [entry.columns["subject"] for entry in cohort(programme)[0]] == ["P1 12"] * 2
     assert fhir_subjects(programme)[1] == fhir_subjects(programme)[3]
@@ -71,6 +81,45 @@ def test_linked_codes_are_one_person_until_the_link_is_undone(programme, clinics
         assert [item["diagnosis_in_doubt"] for item in programme.results()] == [False] * 4
         submit(client, "/", "/subject/unlink", site="South", code="001")
     assert [item["diagnosis_in_doubt"] for item in programme.results()] == [False, True, False, True]
+
+
+def test_a_site_that_becomes_part_of_another_keeps_its_links(programme, clinics):
+    programme.do("link", "North", "P1 12", "--to", "South", "001")
+    programme.do("user", "rev", "--site", "South")
+    renamed = programme.do("site", "South", "--to", "East", "--with-results")
+    assert "the new site East" in renamed.stdout and "rev" in renamed.stderr
+    assert fhir_subjects(programme)[1] == fhir_subjects(programme)[3]
+    assert programme.json("site", "South", "--to", "north", "--with-results")["merged"] == 1
+    assert len(set(fhir_subjects(programme))) == 2
+    programme.enrol("north", "--site", "NORTH")
+    assert programme.device("north")["site"] == "North"
+
+
+def test_a_doubtful_diagnosis_is_used_nowhere_until_someone_confirms_it(programme):
+    devices, model = [programme.enrol("North"), programme.enrol("South")], programme.publish("one")
+    records = [device.test("001", model=model, finding="positive") for device in (*devices, devices[0])]
+    other = devices[0].test("002", **COLLECTED)
+    for device in devices:
+        programme.gather(device)
+    programme.do("link", "South", "001", "--to", "North", "001")
+    load(programme, "subject,diagnosis\n001,early\n002,healthy\n", "--site", "North")
+    programme.do("link", "South", "001", "--none")
+    assert "stay in doubt: 3" in load(programme, programme.do("export").stdout).stderr
+    entries, written = cohort(programme)
+    assert ([entry.columns["record"] for entry in entries], written["doubtful"]) == ([other], 3)
+    assert programme.json("status")["attention"]["tests"] == {"positive": 3, "crossed": 3}
+    with programme.client("rev") as client:
+        page = client.get("/performance").text
+        assert "3 left out" in page and "<strong>100%" not in page
+        assert "<strong>early" not in client.get(f"/results/{other}").text  # as a similar case
+        submit(client, "/", f"/results/{records[0]}/doubt", answer="confirm")
+        page = client.get("/performance").text
+        assert "1 left out" in page and "<strong>100%" in page
+        assert "<strong>early" in client.get(f"/results/{other}").text
+        assert submit(client, "/", f"/results/{records[2]}/doubt", answer="retract").status_code == 409
+        submit(client, "/", f"/results/{records[1]}/doubt", answer="retract")
+    assert diagnoses(programme) == ["early", "early", "healthy", None]
+    assert len(cohort(programme, name="after")[0]) == 3
 
 
 def test_a_device_that_moves_leaves_its_results_at_their_site(programme, device):
@@ -89,6 +138,7 @@ def test_a_device_that_moves_leaves_its_results_at_their_site(programme, device)
 def test_diagnoses_that_crossed_sites_before_the_upgrade_are_kept_and_listed(tmp_path, quick):
     programme = Programme.__new__(Programme)
     programme.folder, programme.path = tmp_path, unpack(tmp_path) / "fleet"
+    programme.stick = tmp_path / "stick"
 
     def listed():
         return [item for item in programme.results() if item["diagnosis_in_doubt"]]
@@ -98,11 +148,17 @@ def test_diagnoses_that_crossed_sites_before_the_upgrade_are_kept_and_listed(tmp
         {item["site"] for item in crossed}
     ) == 2
     assert programme.json("status")["attention"]["tests"]["crossed"] == len(crossed)
-    assert "P-001" in programme.do("cohort", "--out", tmp_path / "cohort").stderr
+    assert cohort(programme, "--assay", "spectrum")[1]["doubtful"] == len(crossed)
     load(programme, f"record,diagnosis\n{crossed[0]['record']},{crossed[0]['diagnosis']}\n")
     assert listed() == crossed[1:]
     programme.do("site", *{item["device"] for item in crossed}, "--to", "One", "--with-results")
     assert listed() == []
+
+    # The sheet may have meant a subject whose test had not arrived.
+    late = programme.enrol("Late")
+    late.test("P-002")
+    programme.gather(late)
+    assert [item["subject"] for item in listed()] == ["P-002"]
 
 
 def test_a_reviewer_sees_and_changes_only_their_own_sites(programme, clinics):

@@ -48,6 +48,11 @@ def assert_prints_as_before(line):
 def assert_fleet_is_whole():
     for form in ("status --json", "export --json", "export --csv", "export --fhir"):
         assert_prints_as_before(f"breathprint-lab fleet {form} fleet")
+    # Both clinics' P-001 got one diagnosis, which stays out of cohorts until someone says whose it is.
+    Path("confirmed.csv").write_text(
+        "subject,site,diagnosis\nP-001,North clinic,healthy\nP-001,Clinique du Sud,healthy\n"
+    )
+    today.run("breathprint-lab fleet diagnoses fleet confirmed.csv")
     today.run("breathprint-lab fleet cohort fleet --out cohort")
     for table in ("cohort/filter/cohort.csv", "cohort/spectrum/cohort.csv"):
         before = [row | {"test": row["record"]} for row in parsed("", PRINTED[table])]  # it was a row number

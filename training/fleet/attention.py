@@ -8,7 +8,15 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from training.fleet.db.database import now_text
 from training.fleet.db.history import Delivery
-from training.fleet.db.schema import IS_COLLECTED, IS_DOUBTFUL, IS_REFERRAL, UNREADABLE, devices, results
+from training.fleet.db.schema import (
+    IS_COLLECTED,
+    IS_CONFIRMED,
+    IS_DOUBTFUL,
+    IS_REFERRAL,
+    UNREADABLE,
+    devices,
+    results,
+)
 from training.fleet.overview import DeviceSummary
 from training.fleet.sync.chain import Notice
 
@@ -46,7 +54,7 @@ def test_lists() -> dict[str, TestList]:
     overdue = now_text(-timedelta(days=OVERDUE_DAYS))
     # Release 0.2.0 left this text as the decision.
     undecided = results.c.decision.is_(None) | (results.c.decision == "Diagnosis retracted")
-    untouched = undecided & results.c.diagnosis.is_(None)
+    untouched = undecided & ~IS_CONFIRMED
     is_revoked = results.c.device.in_(select(devices.c.number).where(devices.c.revoked.is_not(None)))
     stuck = (results.c.delivery == Delivery.AWAITED) & (is_revoked | (results.c.decision_time < overdue))
     lists = {
@@ -74,8 +82,9 @@ def test_lists() -> dict[str, TestList]:
         "crossed": TestList(
             "Diagnoses that may be another person's",
             IS_DOUBTFUL,
-            "One row of a sheet gave each to several codes or sites. If they are one person, link the codes, or "
-            "put the devices in one site. If not, confirm or retract each diagnosis.",
+            "Each came from a row of a sheet that fits several people, and is left out of cohorts and of Performance. "
+            "Open the test to confirm or retract it, or import each site's sheet again with --site. If the tests "
+            "are of one person, link the codes, or put the devices in one site.",
         ),
         "unreadable": TestList(
             "Records that cannot be read",
@@ -113,8 +122,13 @@ def _problems(device: DeviceSummary) -> Iterator[Problem]:
         yield Problem(
             name, "Withdrawn model", f"It still ran {model} when last heard from. It stops at its next sync."
         )
-    if device.last_contact and device.last_contact < now_text(-timedelta(days=SILENT_DAYS)):
-        yield Problem(name, "Silent", f"It was last heard from on {device.last_contact[:10]}.")
+    if (device.last_contact or device.enrolled or "") < now_text(-timedelta(days=SILENT_DAYS)):
+        heard = (
+            f"was last heard from on {device.last_contact[:10]}"
+            if device.last_contact
+            else "has never been heard from"
+        )
+        yield Problem(name, "Silent", f"It {heard}.")
     for kind, time in device.notices.items():
         title = {Notice.FORKED: "Restored or copied", Notice.CLONED: "Copied card"}.get(
             Notice(kind), "Host restored"

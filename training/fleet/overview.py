@@ -49,6 +49,7 @@ class DeviceSummary(Message, frozen=True, kw_only=True):
     name: str
     site: str
     group: str | None
+    enrolled: str | None
     revoked: str | None
     last_contact: str | None
     route: str | None
@@ -112,6 +113,7 @@ def describe_devices(
             name=device.name,
             site=device.site or device.name,
             group=device.group_name,
+            enrolled=device.enrolled,
             revoked=device.revoked,
             last_contact=device.last_contact,
             route=device.route,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, case, false, func, or_, select
 
-from training.fleet.db.schema import results
+from training.fleet.db.schema import IS_CONFIRMED, IS_DOUBTFUL, results
 from training.fleet.register import all_releases
 from training.fleet.releases.promise import Promise
 from training.metrics.confidence import wilson_bound
@@ -37,7 +37,6 @@ class Figures(NamedTuple):
 
 def count_judged(key: ColumnElement[Any], visible: ColumnElement[bool]) -> "Select[*tuple[Any, ...]]":
     """For each model and key, the tests that it judged and how many were confirmed. Simulated ones are kept apart."""
-    confirmed = results.c.diagnosis.is_not(None)
     kinds = {
         "tests": results.c.id.is_not(None),
         "positive": results.c.finding == "positive",
@@ -49,9 +48,10 @@ def count_judged(key: ColumnElement[Any], visible: ColumnElement[bool]) -> "Sele
         for name, kind in kinds.items()
         for count in (
             func.count().filter(kind).label(name),
-            func.count().filter(kind & confirmed).label(f"{name}_confirmed"),
+            func.count().filter(kind & IS_CONFIRMED).label(f"{name}_confirmed"),
         )
     ]
+    counts.append(func.count().filter(IS_DOUBTFUL).label("doubtful"))
     group = (results.c.model, key.label("key"), results.c.simulated)
     names = (func.min(results.c[name]).label(name) for name in ("assay", "lot"))
     query = select(*group, *names, *counts).where(_JUDGED, visible).group_by(*group)
@@ -94,7 +94,7 @@ def with_figures(
     referred = func.avg(case((results.c.outcome == "refer", 1.0), else_=0.0))
     people = (
         select(*group, *means, referred.label("referred"))
-        .where(_JUDGED, visible, results.c.diagnosis.is_not(None), key.in_({row.key for row in rows}))
+        .where(_JUDGED, visible, IS_CONFIRMED, key.in_({row.key for row in rows}))
         .group_by(*group, results.c.person)
         .subquery()
     )

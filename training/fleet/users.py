@@ -51,6 +51,11 @@ def set_sites(connection: Connection, name: str, sites: list[str] | None) -> Non
     connection.execute(users.update().where(users.c.name == user_key(name)).values(sites=sites))
 
 
+def limited_to(connection: Connection, sites: list[str]) -> list[str]:
+    """The users who have any of these among their sites."""
+    return [row.name for row in connection.execute(select(users)) if set(row.sites or ()) & set(sites)]
+
+
 def remove_user(connection: Connection, name: str) -> None:
     connection.execute(sessions.delete().where(sessions.c.name == user_key(name)))
     connection.execute(users.delete().where(users.c.name == user_key(name)))

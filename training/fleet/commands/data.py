@@ -2,6 +2,7 @@
 
 import os
 import sys
+from codecs import BOM_UTF8
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from models.errors import InputError, naming
 from models.io.console import json_option, print_error
 from training.fleet.commands.common import assay_option, note, require_outside, tell, with_fleet
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from training.fleet.folder import Fleet
 
 _DAY = click.DateTime(["%Y-%m-%d"])
+_EXPORT_STARTS = (b"record,device,", b'{"record": ', b'{"resourceType": "Bundle"')
 
 
 @click.command()
@@ -24,6 +27,9 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 @assay_option
 @click.option("--site", metavar="NAME", help="The site that the sheet is from.")
 @click.option(
+    "--unique-codes", is_flag=True, help="No two sites use the same code, so the sheet needs no site."
+)
+@click.option(
     "--new-class",
     "new_classes",
     metavar="NAME",
@@ -31,6 +37,7 @@ _DAY = click.DateTime(["%Y-%m-%d"])
     help="Accept this new class. Can be repeated.",
 )
 @click.option("--replace", is_flag=True, help="Change diagnoses that are already recorded.")
+@click.option("--retract", is_flag=True, help="Take back the diagnoses that importing this sheet gave.")
 @click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook that has several.")
 @json_option
 def diagnoses(
@@ -38,23 +45,47 @@ def diagnoses(
     path: Path,
     assay: str | None,
     site: str | None,
+    unique_codes: bool,
     new_classes: tuple[str, ...],
     replace: bool,
+    retract: bool,
     sheet: str | None,
     as_json: bool,
 ) -> None:
     """Import confirmed diagnoses from a CSV or xlsx SHEET with `subject` and `diagnosis` columns."""
-    from models.errors import naming
     from models.io.console import printable
-    from training.fleet.review.diagnoses import ImportOptions, import_diagnoses, some_of
+    from training.fleet.review.diagnoses import ImportOptions, import_diagnoses, retract_diagnoses, some_of
     from training.fleet.review.diagnosis_sheet import read_sheet_of_diagnoses
 
     lines, source = read_sheet_of_diagnoses(path, sheet), printable(path.name)[:400]
-    options = ImportOptions(source=source, assay=assay, site=site, replace=replace, new_classes=new_classes)
+    options = ImportOptions(
+        source=source,
+        assay=assay,
+        site=site,
+        unique_codes=unique_codes,
+        replace=replace,
+        new_classes=new_classes,
+    )
+    if retract:
+        with fleet.database.writing() as connection, naming(path):
+            count = retract_diagnoses(connection, lines, options)
+        tell(as_json, {"retracted": count}, f"Tests whose diagnosis was retracted: {count}.")
+        return
     with fleet.database.writing() as connection, naming(path):
         done = import_diagnoses(connection, lines, options)
     if done.unmatched:
         note(f"No test has arrived for {some_of(done.unmatched)}. Import the sheet again when one has.")
+    if done.short:
+        note(f"A spreadsheet may have dropped the leading zeros of {some_of(done.short)}.")
+    if done.elsewhere:
+        note(
+            f"Some of those codes have tests at {some_of(done.elsewhere)}. If you named the wrong site, "
+            "repeat this command with --retract."
+        )
+    if done.doubtful:
+        note(
+            f"Tests that stay in doubt: {done.doubtful}. To confirm one, clear its `diagnosis_in_doubt` cell."
+        )
     if done.placeholders:
         note(f"Skipped, as they are not diagnoses: {some_of(done.placeholders)}.")
     if len(done.sites) > 1:
@@ -67,7 +98,7 @@ def diagnoses(
     tell(
         as_json,
         asdict(done),
-        f"Confirmed tests{where}: {classes}; {done.recorded} are new or changed.{skipped}",
+        f"Confirmed tests{where}: {classes or 'none'}; {done.recorded} are new or changed.{skipped}",
     )
 
 
@@ -111,11 +142,12 @@ def cohort(
             )
         if written.doubtful:
             note(
-                f"These diagnoses may be another person's; the Attention page explains: {some_of(written.doubtful)}."
+                f"Left out {written.doubtful} {written.assay} samples whose diagnosis may be another person's. "
+                "To confirm them, use the Attention page, or import each site's sheet again with --site."
             )
         if written.lost:
             print_error(f"left out, as the sample is missing or unreadable: {some_of(written.lost)}")
-    if any(written.lost for written in cohorts):
+    if any(written.lost for written in cohorts) or not any(written.samples for written in cohorts):
         raise SystemExit(1)
 
 
@@ -159,6 +191,7 @@ def export(
         write(sys.stdout)
         return
     require_outside(fleet, out)
+    _require_export_file(out, form)
     os.umask(0o077)
     staged = out.with_name(f".{out.name}.part")
     try:
@@ -168,3 +201,13 @@ def export(
         staged.replace(out)
     finally:
         staged.unlink(missing_ok=True)
+
+
+def _require_export_file(out: Path, form: str) -> None:
+    if form == "csv" and out.suffix.lower() in (".json", ".jsonl", ".xls", ".xlsx"):
+        raise InputError(f"{out}: the export is CSV; name a .csv file, or give --json or --fhir")
+    if out.is_file():
+        with out.open("rb") as stream:
+            start = stream.read(64).removeprefix(BOM_UTF8)
+        if start and not start.startswith(_EXPORT_STARTS):
+            raise InputError(f"{out}: the file exists, and is not an earlier export; name a new one")

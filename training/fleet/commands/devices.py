@@ -30,23 +30,30 @@ def enrol(
     """Write the file that joins one device to the fleet."""
     from models.protocol.enrolment import write_enrolment
     from training.fleet.register import checked_name
-    from training.fleet.sites import move_devices
+    from training.fleet.sites import spell_site
 
     require_outside(fleet, out)
     if out.exists() and not replace:
         raise InputError(f"{out}: the file exists, and another device may still need it; name a new one")
-    site = None if site is None else checked_name("site", site)
-    enrolment = unlock(fleet).enrol(name, group, replace=replace)
-    if site:
-        with fleet.database.writing() as connection:
-            move_devices(connection, [name], site, with_results=False)
+    where = ""
+    if site is not None or not replace:
+        with fleet.database.reading() as connection:
+            site, is_new = spell_site(connection, checked_name("device", name) if site is None else site)
+        where = f", at {_site_text(site, is_new)}"
+    enrolment = unlock(fleet).enrol(name, group, site=site, replace=replace)
     try:
         write_enrolment(out, enrolment)
     except OSError:
         note(f"{enrolment.name} is enrolled, but its file was not written: repeat this with --replace.")
         raise
-    text = f"Wrote {out}. Give it to `breathprint enrol`. The first device to sync with it becomes {enrolment.name}."
+    text = f"Wrote {out}. Give it to `breathprint enrol`. "
+    text += f"The first device to sync with it becomes {enrolment.name}{where}."
     tell(as_json, {"name": enrolment.name, "file": str(out)}, text)
+
+
+def _site_text(site: str, is_new: bool) -> str:
+    """A misspelt site would otherwise pass unseen."""
+    return f"the new site {site}" if is_new else site
 
 
 @click.command()
@@ -85,15 +92,28 @@ def group(fleet: "Fleet", names: tuple[str, ...], target: str | None, none: bool
 @json_option
 def site(fleet: "Fleet", names: tuple[str, ...], target: str, with_results: bool, as_json: bool) -> None:
     """Put devices in a site. Within a site, one subject code is one person."""
-    from training.fleet.sites import move_devices
+    from training.fleet.sites import move_devices, spell_site
+    from training.fleet.users import limited_to
 
     with fleet.database.writing() as connection:
-        target, earlier = move_devices(connection, names, target, with_results=with_results)
-    fate = "moved with them" if with_results else "stay at their own site; --with-results moves them"
-    text = f"Now at {target}: {', '.join(names)}." + (
-        f" {earlier} earlier results {fate}." if earlier else ""
-    )
-    tell(as_json, {"devices": names, "site": target, "moved": earlier if with_results else 0}, text)
+        target, is_new = spell_site(connection, target)
+        moved = move_devices(connection, names, target, with_results=with_results)
+        reviewers = limited_to(connection, moved.closed)
+    text = f"Now at {_site_text(target, is_new)}: {', '.join(names)}."
+    if moved.earlier:
+        fate = "moved with them" if with_results else "stay at their own site; --with-results moves them"
+        text += f" {moved.earlier} earlier results {fate}."
+    if moved.merged:
+        text += (
+            f" {moved.merged} subjects now count as the same person as another with their code. "
+            "If they are different people, move the devices back, with --with-results."
+        )
+    if reviewers:
+        note(
+            f"These reviewers have a site that is now gone; `fleet user --site` changes that: {', '.join(reviewers)}."
+        )
+    fields = {"moved": moved.earlier if with_results else 0, "merged": moved.merged}
+    tell(as_json, {"devices": names, "site": target} | fields, text)
 
 
 @click.command()

@@ -95,4 +95,5 @@ def _prepare_postgresql(connection: Any, _record: object) -> None:
     connection.execute(
         "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
     )
+    connection.execute("SET jit = off")  # compiling a page's query takes longer than running it
     connection.commit()

@@ -7,17 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from models.io.console import printable
 from models.records.event import AMENDMENT, RECORD, Event
 from models.records.message import Name
 from models.records.stored import AppliedAmendment, CurrentRecord, StoredRecord, apply_amendments
+from training.fleet.db.rows import Review, StoredEvent, fetch
 from training.fleet.db.schema import UNREADABLE, events, reviews
 from training.fleet.event_text import change_summary
 
@@ -57,13 +59,13 @@ class Entry(NamedTuple):
 
 
 class History:
-    def __init__(self, rows: Sequence[Row[Any]], said: Sequence[Row[Any]]) -> None:
+    def __init__(self, rows: Sequence[StoredEvent], said: Sequence[Review]) -> None:
         """Takes the record's events and its reviews, each in the order of arrival."""
         copies = [row for row in rows if row.kind == RECORD]
         self.arrival, self._reviews = copies[0], said
         # A device may amend only a record that it has sent itself, as a copied card does under its new name.
         self.holders = [row.device for row in copies if row.digest == self.arrival.digest]
-        self.heard: dict[str, Row[Any]] = {}  # amendments, by id
+        self.heard: dict[str, StoredEvent] = {}  # amendments, by id
         for row in rows:
             if row.kind == AMENDMENT and row.device in self.holders:
                 self.heard.setdefault(row.id, row)
@@ -161,7 +163,7 @@ class History:
         # Release 0.2.0 does not say. Its sequences hold unless the device went back and used one again.
         return earlier_arrival.sequence > new.sequence and not self.heard[new.id].forked
 
-    def _review_entry(self, row: Row[Any]) -> Entry:
+    def _review_entry(self, row: Review) -> Entry:
         delivery = None
         if row.id in self.heard:
             delivery = Delivery.DELIVERED
@@ -194,20 +196,20 @@ class History:
 
 def load_histories(connection: Connection, record_ids: Sequence[str]) -> dict[str, History]:
     """Leaves out the ids of records that have not arrived."""
-    heard: dict[str, list[Row[Any]]] = defaultdict(list)
-    said: dict[str, list[Row[Any]]] = defaultdict(list)
-    for table, found in ((events, heard), (reviews, said)):
-        for row in connection.execute(select(table).where(table.c.record.in_(record_ids))).all():
-            found[row.record].append(row)
+    heard: dict[str | None, list[StoredEvent]] = defaultdict(list)
+    said: dict[str, list[Review]] = defaultdict(list)
+    by_arrival = attrgetter("number")
+    query = select(*events.c[StoredEvent.__struct_fields__]).where(events.c.record.in_(record_ids))
+    for event in sorted(fetch(connection, query, StoredEvent), key=by_arrival):
+        heard[event.record].append(event)
+    query = select(reviews).where(reviews.c.record.in_(record_ids))
+    for review in sorted(fetch(connection, query, Review), key=by_arrival):
+        said[review.record].append(review)
     return {
-        identity: History(sorted(rows, key=_number), sorted(said[identity], key=_number))
-        for identity, rows in heard.items()
-        if any(row.kind == RECORD for row in rows)
+        identity: History(heard[identity], said[identity])
+        for identity in record_ids
+        if any(event.kind == RECORD for event in heard[identity])
     }
-
-
-def _number(row: Row[Any]) -> int:
-    return int(row.number)
 
 
 def _plain(text: str | None) -> str | None:
@@ -215,7 +217,7 @@ def _plain(text: str | None) -> str | None:
     return printable((text or "").strip())[:_MAX_TEXT] or None
 
 
-def _as_event(row: Row[Any]) -> Event:
+def _as_event(row: StoredEvent) -> Event:
     return Event(
         id=row.id,
         sequence=row.sequence,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Boolean, ColumnElement, Connection, func, select, true
+from sqlalchemy import ColumnElement, Connection, select, true
 
 from models.records.details import KINDS, DriftAlarm
 from models.records.event import AMENDMENT, RECORD
@@ -16,7 +16,6 @@ from training.fleet.db.database import in_batches, insert_new, now_text
 from training.fleet.db.history import History, Kind, load_histories
 from training.fleet.db.schema import IS_DOUBTFUL, devices, doubts, events, results, same_subjects
 
-DIAGNOSIS_IN_DOUBT = func.coalesce(IS_DOUBTFUL, False, type_=Boolean).label("diagnosis_in_doubt")
 _COPIED = [column.name for column in results.c if column.name in CurrentRecord.__struct_fields__]
 
 
@@ -41,7 +40,7 @@ class Result(NamedTuple):
 def load_results(connection: Connection, chosen: ColumnElement[bool]) -> Iterator[Result]:
     """In the order of arrival. `chosen` is a condition on the table."""
     query = (
-        select(results.c.id, devices.c.name, *results.c[Result._fields[2:-1]], DIAGNOSIS_IN_DOUBT)
+        select(results.c.id, devices.c.name, *results.c[Result._fields[2:-1]], IS_DOUBTFUL.label("doubtful"))
         .join(devices)
         .where(chosen)
     )
@@ -133,7 +132,7 @@ def _row(history: History, same: dict[str, str], doubted: set[tuple[object, ...]
         "device": arrival.device,
         "site": arrival.site,
         "received": arrival.received,
-        "changed": max([arrival.received, *(entry.time for entry in history.entries)]),
+        "changed": max([arrival.received or "", *(entry.time for entry in history.entries)]),
         "subject_key": key,
         "person": same.get(person, person),
         "former_keys": "".join(f"\t{item}\t" for item in sorted(former - {key})) or None,

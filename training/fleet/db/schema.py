@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    exists,
     func,
     select,
 )
@@ -40,10 +41,11 @@ devices = Table(
     Column("name", Text, nullable=False),
     Column("name_key", Text, nullable=False, unique=True),
     Column("group_name", Text),
-    Column("site", Text),  # null if it is a site of its own, under its name
+    Column("site", Text),  # null if release 0.2.0 enrolled it: it is then a site of its own, under its name
     Column("join_key", LargeBinary, nullable=False),  # the public half of its enrolment file's
     Column("public_key", LargeBinary),  # its own, from its first sync request
     Column("key_number", Integer, nullable=False),  # the newest of the fleet's keys that it has used
+    Column("enrolled", Text),  # release 0.2.0 did not note when
     Column("revoked", Text),
     # From its newest packet.
     Column("heard", BigInteger, nullable=False, default=0),
@@ -53,6 +55,9 @@ devices = Table(
     Column("status", JSON),
     Column("tip", LargeBinary),  # the hash that it last added to `links`
     Column("unchecked_through", BigInteger),  # events up to this sequence came without hashes
+    # The oldest sequence that any copy of its card has lately sent by stick, and so may lack a receipt for.
+    Column("receipts_from", BigInteger),
+    Column("receipts_until", Text),
 )
 DEVICE_SITE = func.coalesce(devices.c.site, devices.c.name)
 
@@ -232,20 +237,34 @@ reviews = Table(
     Column("time", Text, nullable=False),
     Column("awaited_by", ForeignKey(devices.c.number), index=True),  # until the device has the decision
     Column("automatic", Boolean),  # a decision that only tells the device of a diagnosis, or takes that back
-    Column(
-        "sheet_row", Text
-    ),  # the same for the diagnoses that one row of a sheet gave to several codes or devices
+    # The same for the diagnoses that one row of a sheet gave to several codes or devices.
+    Column("sheet_row", Text),
 )
 
-# One row of a sheet gave this diagnosis to tests that are now taken to be of different people.
-_tests = results.alias()
-IS_DOUBTFUL = results.c.sheet_row.in_(
+UNSITED = "unsited"  # starts the `sheet_row` of all that release 0.2.0 imported, which knew no sites
+_tests, _others = results.alias(), results.alias()
+_rows_of_several_people = (
     select(reviews.c.sheet_row)
-    .join(_tests, _tests.c.id == reviews.c.record)
-    .where(reviews.c.sheet_row.is_not(None))
+    .join(_others, _others.c.id == reviews.c.record)
+    .where(reviews.c.sheet_row != UNSITED)
     .group_by(reviews.c.sheet_row)
-    .having(func.count(_tests.c.person.distinct()) > 1)
+    .having(func.count(_others.c.person.distinct()) > 1)
 )
+_has_namesake = exists().where(
+    _others.c.subject_key == _tests.c.subject_key, _others.c.person != _tests.c.person
+)
+_doubtful = (
+    select(_tests.c.number)
+    .where(_tests.c.sheet_row.is_not(None))
+    .where(
+        _tests.c.sheet_row.in_(_rows_of_several_people)
+        | _tests.c.sheet_row.startswith(UNSITED) & _has_namesake
+    )
+    .cte("doubtful")
+)
+# The sheet's row may have meant another person. Such a diagnosis is kept and shown, but nothing is built on it.
+IS_DOUBTFUL = results.c.sheet_row.is_not(None) & results.c.number.in_(select(_doubtful))
+IS_CONFIRMED = results.c.diagnosis.is_not(None) & ~IS_DOUBTFUL
 
 users = Table(
     "users",

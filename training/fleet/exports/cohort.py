@@ -26,7 +26,7 @@ class Written:
     samples: int = 0
     simulated: int = 0
     lost: list[str] = field(default_factory=list)  # confirmed records whose sample is missing or unreadable
-    doubtful: list[str] = field(default_factory=list)  # subjects whose diagnosis may be another person's
+    doubtful: int = 0  # samples that were left out, as the diagnosis may be another person's
 
 
 def write_cohorts(
@@ -57,10 +57,9 @@ def write_cohorts(
         raise InputError("no such sample has a confirmed diagnosis; `fleet diagnoses` imports them")
     cohorts, subjects = [], _subject_column(connection)
     for name, found in sorted(by_assay.items()):
-        written = Written(
-            name, doubtful=sorted({subjects[item.person] for item in found if item.diagnosis_in_doubt})
-        )
-        tests = _tests(connection, found, subjects, written)
+        confirmed = [result for result in found if not result.diagnosis_in_doubt]
+        written = Written(name, doubtful=len(found) - len(confirmed))
+        tests = _tests(connection, confirmed, subjects, written)
         if first := next(tests, None):
             written.cohort = str(
                 write_cohort(out / name if len(by_assay) > 1 else out, chain([first], tests))

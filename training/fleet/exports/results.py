@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from models.io.console import printable
 from models.io.spreadsheet import write_records
-from training.fleet.db.results import DIAGNOSIS_IN_DOUBT, load_results
-from training.fleet.db.schema import UNREADABLE, devices, events, results
+from training.fleet.db.results import load_results
+from training.fleet.db.schema import IS_DOUBTFUL, UNREADABLE, devices, events, results
 
 _COLUMNS = (
     *("record", "device", "time", "clock_trusted", "received", "subject", "operator", "lot", "flow_l_min"),
@@ -48,7 +48,7 @@ def _rows(connection: Connection, chosen: ColumnElement[bool]) -> Iterator[dict[
     listed: dict[str, ColumnElement[Any]] = {
         column.name: column for column in results.c if column.name in _COLUMNS
     }
-    listed |= {"record": results.c.id, "device": devices.c.name, "diagnosis_in_doubt": DIAGNOSIS_IN_DOUBT}
+    listed |= {"record": results.c.id, "device": devices.c.name, "diagnosis_in_doubt": IS_DOUBTFUL}
     tables = results.join(devices).join(events, events.c.number == results.c.number)
     query = (
         select(events.c.details, *listed.values())

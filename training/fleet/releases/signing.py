@@ -72,7 +72,9 @@ class Signer:
             if url is not None:
                 connection.execute(settings.update().values(url=url))
 
-    def enrol(self, name: str, group: str | None = None, *, replace: bool = False) -> Enrolment:
+    def enrol(
+        self, name: str, group: str | None = None, *, site: str | None = None, replace: bool = False
+    ) -> Enrolment:
         """`replace` lets a known device join afresh, which also ends its revocation."""
         name, key = checked_name("device", name), PrivateKey.generate()
         key_number, fleet_key = self._fleet.keys.newest_exchange_key()
@@ -81,11 +83,14 @@ class Signer:
                 "join_key": bytes(key.public_key),
                 "public_key": None,
                 "key_number": key_number,
+                "enrolled": now_text(),
                 "revoked": None,
                 "heard": 0,  # a new card numbers its packets from the start
             }
             if group is not None:
                 values["group_name"] = known_group(connection, group) or checked_name("group", group)
+            if site is not None:
+                values["site"] = site
             if replace:
                 device = find_device(connection, name)
                 identity, name = device.id, device.name

@@ -15,7 +15,7 @@ from models.records.identity import fold
 
 MAX_BYTES = 256 << 20
 _KEYS = frozenset({"subject", "record", "diagnosis", "label"})
-_COLUMNS = _KEYS | {"assay", "site", "device", "basis"}
+_COLUMNS = _KEYS | {"assay", "site", "device", "basis", "diagnosis_in_doubt"}
 # Where these are, `label` is what a model said.
 _MODEL_OUTPUT = frozenset({"outcome", "probabilities", "certainty"})
 
@@ -29,6 +29,7 @@ class Line(NamedTuple):
     site: str = ""
     device: str = ""
     basis: str = ""
+    diagnosis_in_doubt: str = ""  # in a sheet that began as an export
 
 
 def read_sheet_of_diagnoses(path: Path, sheet: str | None) -> list[Line]:

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from models.assays.recipe import Features, Recipe
 from models.assays.table import ASSAYS
 from models.errors import InputError
 from models.records.raw_sample import decode_sample
 from models.records.samples import Floats, Sample
-from training.fleet.db.schema import results, samples
+from training.fleet.db.rows import ListedResult
+from training.fleet.db.schema import IS_CONFIRMED, results, samples
 
 MAX_CANDIDATES = 5000  # the newest confirmed cases
 SHOWN = 5
@@ -21,7 +22,10 @@ _MIN_SHARED = 12
 
 
 class Match(NamedTuple):
-    result: Row[Any]
+    id: str
+    subject: str
+    site: str
+    diagnosis: str
     correlation: float
 
 
@@ -41,14 +45,14 @@ def outlines(raw_samples: Sequence[bytes]) -> list[bytes | None]:
     return found
 
 
-def similar_cases(connection: Connection, result: Row[Any], visible: ColumnElement[bool]) -> list[Match]:
+def similar_cases(connection: Connection, result: ListedResult, visible: ColumnElement[bool]) -> list[Match]:
     """The closest first, one for each other subject. Simulated and real samples are never compared."""
     own = connection.scalar(select(samples.c.outline).where(samples.c.digest == result.sample))
     if not own:
         return []
     newest = (
-        select(*results.c["id", "subject", "person", "diagnosis", "sample"])
-        .where(results.c.diagnosis.is_not(None), ~results.c.void, results.c.person != result.person)
+        select(*results.c["id", "subject", "site", "person", "diagnosis", "sample"])
+        .where(IS_CONFIRMED, ~results.c.void, results.c.person != result.person)
         .where(results.c.assay == result.assay, results.c.simulated == result.simulated, visible)
         .order_by(results.c.number.desc())
         .limit(MAX_CANDIDATES)
@@ -64,7 +68,10 @@ def similar_cases(connection: Connection, result: Row[Any], visible: ColumnEleme
     for at in np.argsort(-correlations).tolist():
         if len(matches) == SHOWN or np.isnan(correlations[at]):
             break
-        matches.setdefault(candidates[at].person, Match(candidates[at], float(correlations[at])))
+        case = candidates[at]
+        matches.setdefault(
+            case.person, Match(case.id, case.subject, case.site, case.diagnosis, float(correlations[at]))
+        )
     return list(matches.values())
 
 

@@ -24,6 +24,7 @@ from training.fleet.db.schema import devices, samples
 from training.fleet.folder import Fleet
 from training.fleet.sync.chain import follow_chain
 from training.fleet.sync.events import store_events
+from training.fleet.sync.replies import promise_receipts
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -70,6 +71,8 @@ def receive(fleet: Fleet, caller: Caller, opened: Opened, route: str) -> Receive
         new_results = store_events(connection, device, request.events)
         # The keys follow any request, or a device that had lost count could never read the reply that corrects it.
         news = {"public_key": address.device_key, "key_number": max(device.key_number, address.key_number)}
+        if route == "stick":
+            news |= promise_receipts(device, request)
         if request.number > device.heard:
             news |= {
                 "heard": request.number,

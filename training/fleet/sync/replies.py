@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, select
 
 from models.protocol.messages import Correction, Corrections, Decision, SyncReply, SyncRequest
 from models.protocol.packets import TO_DEVICE, Address, Channel
 from models.records.event import AMENDMENT, RECORD
 from models.records.stored import Changes
-from training.fleet.db.database import in_batches
+from training.fleet.db.database import in_batches, now_text
 from training.fleet.db.history import Delivery, load_histories
 from training.fleet.db.schema import devices, events, results, reviews
 from training.fleet.folder import Fleet
@@ -19,7 +20,7 @@ from training.fleet.sync.chain import has_forked, open_gaps
 
 MAX_RECEIPTS = 200_000
 MAX_DECISIONS = 500
-_RECENT_RECEIPTS = 200  # for a copy of the card that has logged nothing yet, and so shows no fork
+_RECEIPTS_LIFE = timedelta(days=30)
 
 
 def sealed_reply(fleet: Fleet, device: Row[Any], keys: dict[int, bytes]) -> bytes:
@@ -35,34 +36,44 @@ def write_reply(fleet: Fleet, number: int, request: SyncRequest | None = None) -
     """Without a `request`, it covers all that any copy of the device may be waiting for, so any stick will do."""
     with fleet.database.reading() as connection:
         device = connection.execute(select(devices).where(devices.c.number == number)).one()
-        forked = has_forked(connection, number)
-        if request:
-            stored: Sequence[str] = [event.id for event in request.events]
-        else:
-            stored = _stored_since(connection, number, 0 if forked else device.unsent_from)
+        stored = [event.id for event in request.events] if request else _receipts(connection, device)
         return SyncReply(
             time=int(time.time()),
             serial=repository.current(fleet.repository).serial,
             heard=device.heard,
-            decisions=_decisions(connection, number, forked),
+            decisions=_decisions(connection, number),
             stored=tuple(stored),
             gaps=open_gaps(connection, device),
             corrections=_corrections(connection, number, request.cursor if request else None),
         )
 
 
-def _stored_since(connection: Connection, device: int, sequence: int | None) -> Sequence[str]:
-    own = events.c.device == device
-    recent = (connection.scalar(select(func.max(events.c.sequence)).where(own)) or 0) - _RECENT_RECEIPTS
-    since = own & (events.c.sequence >= (recent if sequence is None else min(sequence, recent)))
-    query = select(events.c.id).where(since).order_by(events.c.sequence).limit(MAX_RECEIPTS)
-    return connection.scalars(query).all()
+def promise_receipts(device: Row[Any], request: SyncRequest) -> dict[str, object]:
+    """Changes to the device's row, so that every stick answers this request for a while.
+
+    The device's newest request cannot say what is wanted: a copy of its card may still wait for older receipts.
+    """
+    promised = _promised_from(device)
+    if request.unsent_from is None or (promised is not None and promised < request.unsent_from):
+        return {}
+    return {"receipts_from": request.unsent_from, "receipts_until": now_text(_RECEIPTS_LIFE)}
 
 
-def _decisions(connection: Connection, device: int, forked: bool) -> tuple[Decision, ...]:
+def _promised_from(device: Row[Any]) -> int | None:
+    return device.receipts_from if (device.receipts_until or "") > now_text() else None
+
+
+def _receipts(connection: Connection, device: Row[Any]) -> Sequence[str]:
+    if not (wanted := [at for at in (device.unsent_from, _promised_from(device)) if at is not None]):
+        return []
+    query = select(events.c.id).where(events.c.device == device.number, events.c.sequence >= min(wanted))
+    return connection.scalars(query.order_by(events.c.sequence).limit(MAX_RECEIPTS)).all()
+
+
+def _decisions(connection: Connection, device: int) -> tuple[Decision, ...]:
     """All of them each time, oldest first, so that replies which cross still leave the newest standing."""
     wanted = reviews.c.awaited_by == device
-    if forked:  # what one card refused may be about a test that the other has
+    if has_forked(connection, device):  # what one card refused may be about a test that the other has
         refused = select(results.c.id).where(
             results.c.device == device, results.c.delivery.in_([Delivery.REFUSED, Delivery.TOLD])
         )

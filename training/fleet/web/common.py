@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from flask import current_app, g, request, url_for
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, true
 
 from models.io.console import show_probability
 from models.records.codes import SAMPLE_CODES
-from training.fleet.db.schema import devices, releases, results
+from training.fleet.db.rows import R, fetch, listed_results
+from training.fleet.db.schema import results
 from training.fleet.event_text import event_summary
 from training.fleet.folder import Fleet
 
 PAGE_ROWS = 50
 _MAX_PAGE = 1_000_000
+
+T = TypeVar("T")
 
 
 def current_fleet() -> Fleet:
@@ -27,16 +30,13 @@ def visible(site: ColumnElement[Any] = results.c.site) -> ColumnElement[bool]:
     return true() if g.user.sites is None else site.in_(g.user.sites)
 
 
-def listed_results() -> Select[Any]:
-    standing = select(releases.c.model).group_by(releases.c.model)
-    withdrawn = results.c.model.in_(standing.having(func.count() == func.count(releases.c.withdrawn)))
-    extra = (devices.c.name.label("device_name"), devices.c.revoked, withdrawn.label("model_withdrawn"))
-    return select(results, *extra).join(devices).where(visible())
+def visible_results() -> Select[Any]:
+    return listed_results().where(visible())
 
 
 @dataclass(frozen=True)
-class Page:
-    rows: Sequence[Any]
+class Page(Generic[T]):
+    rows: Sequence[T]
     number: int
     has_next: bool
 
@@ -54,12 +54,12 @@ def limit_to_page(query: Select[Any]) -> Select[Any]:
     return query.offset((_page_number() - 1) * PAGE_ROWS).limit(PAGE_ROWS + 1)
 
 
-def as_page(rows: Sequence[Any]) -> Page:
+def as_page(rows: Sequence[T]) -> Page[T]:
     return Page(rows[:PAGE_ROWS], _page_number(), len(rows) > PAGE_ROWS)
 
 
-def fetch_page(connection: Connection, query: Select[Any]) -> Page:
-    return as_page(connection.execute(limit_to_page(query)).all())
+def fetch_page(connection: Connection, query: Select[Any], kind: type[R]) -> Page[R]:
+    return as_page(fetch(connection, limit_to_page(query), kind))
 
 
 def code_title(code: str) -> str:

@@ -9,6 +9,7 @@ from werkzeug import Response
 from models.records.event import RECORD
 from models.records.identity import fold
 from training.fleet.attention import device_problems
+from training.fleet.db.rows import ListedResult, StoredEvent
 from training.fleet.db.schema import DEVICE_SITE, devices, events, gaps, notices, results
 from training.fleet.overview import describe_devices
 from training.fleet.register import checked_name
@@ -17,12 +18,16 @@ from training.fleet.web.common import (
     current_fleet,
     fetch_page,
     limit_to_page,
-    listed_results,
     visible,
+    visible_results,
 )
 from training.fleet.web.control_charts import control_charts
 
 routes = Blueprint("devices", __name__)
+
+
+class _TrailEvent(StoredEvent, frozen=True):
+    subject: str | None  # of the test that it amends
 
 
 @routes.get("/devices")
@@ -40,7 +45,7 @@ def trail() -> str:
         number = _find(connection, request.args["name"]).number
         (device,) = describe_devices(connection, select(devices).where(devices.c.number == number), visible())
         own = (events.c.device == number) & visible(events.c.site)
-        query = listed_results().where(results.c.device == number).order_by(results.c.number.desc())
+        query = visible_results().where(results.c.device == number).order_by(results.c.number.desc())
         if show == "events":
             tests = events.outerjoin(results, (results.c.id == events.c.record) & visible())
             query = select(events, results.c.subject).select_from(tests).where(own, events.c.kind != RECORD)
@@ -53,7 +58,7 @@ def trail() -> str:
             problems=device_problems([device]),
             charts=control_charts(connection, own),
             show=show,
-            page=fetch_page(connection, query),
+            page=fetch_page(connection, query, _TrailEvent if show == "events" else ListedResult),
         )
 
 

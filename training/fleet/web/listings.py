@@ -6,6 +6,7 @@ from flask import Blueprint, abort, render_template, request
 from sqlalchemy import func, select
 
 from training.fleet.attention import count_tests, device_problems, test_lists
+from training.fleet.db.rows import ListedResult, fetch
 from training.fleet.db.schema import DEVICE_SITE, devices, results
 from training.fleet.overview import (
     describe_devices,
@@ -20,8 +21,8 @@ from training.fleet.web.common import (
     current_fleet,
     fetch_page,
     limit_to_page,
-    listed_results,
     visible,
+    visible_results,
 )
 
 routes = Blueprint("listings", __name__)
@@ -43,9 +44,9 @@ def attention() -> str:
     warning = signature_warning(fleet)
     with fleet.database.reading() as connection:
         counts = count_tests(connection, visible())
-        first = listed_results().order_by(results.c.number).limit(_SHOWN)
+        first = visible_results().order_by(results.c.number).limit(_SHOWN)
         lists = [
-            (name, item, connection.execute(first.where(item.condition)).all())
+            (name, item, fetch(connection, first.where(item.condition), ListedResult))
             for name, item in test_lists().items()
             if item.advice and counts[name]
         ]
@@ -61,7 +62,7 @@ def queue() -> str:
     order = results.c.number if chosen.oldest_first else results.c.number.desc()
     with current_fleet().database.reading() as connection:
         counts = count_tests(connection, visible())
-        page = fetch_page(connection, listed_results().where(chosen.condition).order_by(order))
+        page = fetch_page(connection, visible_results().where(chosen.condition).order_by(order), ListedResult)
     return render_template("queue.html", show=show, lists=lists, counts=counts, page=page)
 
 
@@ -72,7 +73,8 @@ def rates() -> str:
     query = rates_by(key).add_columns(func.min(name).label("name"), func.min(results.c.site).label("site"))
     query = query.select_from(results.join(devices) if by == "device" else results).where(visible())
     with current_fleet().database.reading() as connection:
-        page = fetch_page(connection, query.order_by(func.max(results.c.number).desc()))
+        query = limit_to_page(query.order_by(func.max(results.c.number).desc()))
+        page = as_page(connection.execute(query).all())
     return render_template("rates.html", by=by, choices=_RATES, page=page)
 
 

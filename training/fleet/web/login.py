@@ -18,8 +18,13 @@ from training.fleet.web.throttle import WINDOW_S, Throttle
 _WITHOUT_SESSION = ("static", "endpoint.exchange")
 _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 # A form's endpoint, and the page that shows it again with these fields filled in.
-_FORM_PAGES = {"results.decide": "results.show", "results.diagnose": "results.diagnosis_form"}
-_DRAFT = ("version", "choice", "other", "note", "diagnosis", "basis", "reason")
+_FORM_PAGES = {
+    "results.decide": "results.show",
+    "results.told": "results.show",
+    "results.settle_doubt": "results.show",
+    "results.diagnose": "results.diagnosis_form",
+}
+_DRAFT = ("version", "choice", "other", "note", "diagnosis", "basis", "reason", "how")
 
 
 def guard(app: Flask) -> None:

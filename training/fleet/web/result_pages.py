@@ -4,12 +4,11 @@ Each form carries the version of the test that it was opened on. A form that is 
 nothing and comes back as it was filled in.
 """
 
-from typing import Any
 from uuid import UUID
 
 from flask import Blueprint, abort, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from sqlalchemy import Connection, Row, case, select
+from sqlalchemy import Connection, select
 from werkzeug import Response
 
 from models.errors import InputError
@@ -18,15 +17,16 @@ from models.records.samples import Photo, Spectrum
 from training.fleet.attention import test_lists
 from training.fleet.db.history import Entry, History, load_histories
 from training.fleet.db.results import lock_results
+from training.fleet.db.rows import ListedResult, fetch
 from training.fleet.db.samples import load_sample
-from training.fleet.db.schema import IS_DOUBTFUL, IS_REFERRAL, results, samples
+from training.fleet.db.schema import IS_DOUBTFUL, results, samples
 from training.fleet.register import checked_name
 from training.fleet.review import reviews
 from training.fleet.review.classes import is_placeholder, known_classes, lookalike
 from training.fleet.review.similar_cases import similar_cases
 from training.fleet.web import pictures
 from training.fleet.web.claims import Claims
-from training.fleet.web.common import current_fleet, listed_results, visible
+from training.fleet.web.common import current_fleet, visible, visible_results
 
 routes = Blueprint("results", __name__)
 _TEST = "/results/<uuid:identity>"
@@ -75,6 +75,8 @@ def decide(identity: UUID) -> ResponseReturnValue:
     choice, other = request.form.get("choice", ""), request.form.get("other", "").strip()
     with current_fleet().database.writing() as connection:
         result, history = _find(connection, identity, lock=True)
+        if _was_just_sent(history, history.decision, choice or other, request.form.get("note", "")):
+            return _back_to(identity, "decision")
         if _missed(history) or result.void:
             return _test_page(connection, result, history), 409
         try:
@@ -110,6 +112,10 @@ def diagnose(identity: UUID) -> ResponseReturnValue:
     with current_fleet().database.writing() as connection:
         result, history = _find(connection, identity, lock=True)
         is_retraction = "retract" in request.form
+        if _was_just_sent(
+            history, history.diagnosis, request.form.get("diagnosis", ""), request.form.get("basis", "")
+        ):
+            return _back_to(identity, "diagnosis")
         if _missed(history) or (result.void and not is_retraction):
             return _diagnosis_page(connection, result, history), 409
         try:
@@ -124,6 +130,28 @@ def diagnose(identity: UUID) -> ResponseReturnValue:
             connection, [reviews.Diagnosis(result.id, text, basis)], g.user.name, tell_device=answers
         )
     return _back_to(identity, "diagnosis" if text else "retraction")
+
+
+@routes.post(f"{_TEST}/doubt")
+def settle_doubt(identity: UUID) -> ResponseReturnValue:
+    """Whose diagnosis it is, is one question for all of a person's tests."""
+    is_theirs = request.form["answer"] == "confirm"
+    with current_fleet().database.writing() as connection:
+        lock_results(connection)
+        result, history = _find(connection, identity)
+        if _missed(history):
+            return _test_page(connection, result, history), 409
+        if not result.diagnosis_in_doubt:
+            return _test_page(connection, result, history, "the diagnosis is no longer in doubt"), 409
+        alike = select(results.c.id).filter_by(person=result.person, diagnosis=result.diagnosis)
+        text, basis = (
+            (result.diagnosis, "It is this person's.") if is_theirs else (None, "It was another person's.")
+        )
+        tests = connection.scalars(alike.where(IS_DOUBTFUL, visible()))
+        reviews.record_diagnoses(
+            connection, [reviews.Diagnosis(test, text, basis) for test in tests], g.user.name
+        )
+    return _back_to(identity, "doubt")
 
 
 def _typed_diagnosis(connection: Connection, assay: str) -> str:
@@ -142,7 +170,9 @@ def _typed_diagnosis(connection: Connection, assay: str) -> str:
     return typed
 
 
-def _test_page(connection: Connection, result: Row[Any], history: History, problem: str | None = None) -> str:
+def _test_page(
+    connection: Connection, result: ListedResult, history: History, problem: str | None = None
+) -> str:
     record = history.record
     return render_template(
         "result.html",
@@ -162,7 +192,7 @@ def _test_page(connection: Connection, result: Row[Any], history: History, probl
 
 def _diagnosis_page(
     connection: Connection,
-    result: Row[Any],
+    result: ListedResult,
     history: History,
     problem: str | None = None,
     is_new: bool = False,
@@ -181,16 +211,12 @@ def _diagnosis_page(
     )
 
 
-def _find(connection: Connection, identity: UUID, *, lock: bool = False) -> tuple[Row[Any], History]:
-    marks = (
-        IS_REFERRAL.label("is_referral"),
-        case((results.c.sheet_row.is_not(None), IS_DOUBTFUL)).label("is_doubtful"),
-    )
-    query = listed_results().add_columns(*marks).where(results.c.id == str(identity))
-    result = connection.execute(query).first() or abort(404, "There is no such test at your sites.")
+def _find(connection: Connection, identity: UUID, *, lock: bool = False) -> tuple[ListedResult, History]:
+    query = visible_results().where(results.c.id == str(identity))
+    (result,) = fetch(connection, query, ListedResult) or abort(404, "There is no such test at your sites.")
     if lock:
         lock_results(connection, result.device)
-        result = connection.execute(query).one()
+        return _find(connection, identity)
     return result, load_histories(connection, [result.id])[result.id]
 
 
@@ -202,6 +228,17 @@ def _missed(history: History) -> list[Entry]:
         return history.since(request.values.get("version", ""))
     except ValueError:
         return history.entries
+
+
+def _was_just_sent(history: History, standing: Entry | None, text: str, note: str) -> bool:
+    """After a double click, the second copy of a form finds only its own first copy, and must not say "Not sent"."""
+    missed = _missed(history)
+    return (
+        standing is not None
+        and standing in missed
+        and all(entry.review and entry.by == g.user.name for entry in missed)
+        and (fold(standing.text or ""), fold(standing.note)) == (fold(text), fold(note))
+    )
 
 
 def _claims() -> Claims:

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, select
 from werkzeug import Response
 
 from models.records.identity import code_key
+from training.fleet.db.rows import ListedResult, fetch
 from training.fleet.db.schema import results
 from training.fleet.register import checked_name
 from training.fleet.sites import Subject, known_sites, link_subjects, unlink_subject
-from training.fleet.web.common import PAGE_ROWS, current_fleet, fetch_page, listed_results, visible
+from training.fleet.web.common import PAGE_ROWS, current_fleet, fetch_page, visible, visible_results
 
 routes = Blueprint("subjects", __name__, url_prefix="/subject")
 
@@ -29,16 +30,16 @@ def find() -> str:
             codes.where(results.c.person.in_(using), visible()).order_by(results.c.site)
         ):
             people[row.person].setdefault((row.site, row.subject_key), Subject(row.site, row.subject))
-        tests = listed_results().order_by(results.c.time.desc(), results.c.number.desc())
+        tests = visible_results().order_by(results.c.time.desc(), results.c.number.desc())
         moved = tests.where(results.c.former_keys.contains(f"\t{code_key(code)}\t", autoescape=True))
         return render_template(
             "subject.html",
             code=code,
             people=[list(subjects.values()) for subjects in people.values()],
-            page=fetch_page(connection, tests.where(results.c.person.in_(people)))
+            page=fetch_page(connection, tests.where(results.c.person.in_(people)), ListedResult)
             if len(people) == 1
             else None,
-            moved=connection.execute(moved.limit(PAGE_ROWS)).all(),
+            moved=fetch(connection, moved.limit(PAGE_ROWS), ListedResult),
             sites=_own_sites(connection),
         )
 

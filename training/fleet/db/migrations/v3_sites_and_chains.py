@@ -10,7 +10,14 @@ from models.records.identity import code_key, fold
 
 _NUMBER = BigInteger().with_variant(Integer, "sqlite")
 _COLUMNS: dict[str, dict[str, type[TypeEngine]]] = {  # type: ignore[type-arg]
-    "devices": {"site": Text, "tip": LargeBinary, "unchecked_through": BigInteger},
+    "devices": {
+        "site": Text,
+        "enrolled": Text,
+        "tip": LargeBinary,
+        "unchecked_through": BigInteger,
+        "receipts_from": BigInteger,
+        "receipts_until": Text,
+    },
     "releases": {"promise": JSON, "overrides": JSON},
     "events": {"site": Text, "forked": Boolean},
     "reviews": {"automatic": Boolean, "sheet_row": Text},
@@ -25,6 +32,7 @@ _FILLING = (
     )""",
     """UPDATE reviews SET automatic = true
         WHERE kind = 'decision' AND (text LIKE '% (confirmed)' OR text = 'Diagnosis retracted')""",
+    "UPDATE reviews SET sheet_row = 'unsited' WHERE kind = 'diagnosis' AND reviewer = 'imported' AND text IS NOT NULL",
 )
 
 
@@ -85,5 +93,5 @@ def _mark_shared_diagnoses(op: Operations) -> None:
         rows[fold(review.subject), review.text, review.note].append(review)
     for shared in rows.values():
         if len({(review.device, code_key(review.subject)) for review in shared}) > 1:
-            marks = [{"mark": str(shared[0].number), "number": review.number} for review in shared]
+            marks = [{"mark": f"unsited {shared[0].number}", "number": review.number} for review in shared]
             connection.execute(text("UPDATE reviews SET sheet_row = :mark WHERE number = :number"), marks)
