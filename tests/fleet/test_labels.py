@@ -84,9 +84,15 @@ def test_a_diagnosis_changes_only_when_asked_and_covers_no_later_test(programme,
     load(programme, "subject,diagnosis\nS3,early\n")
     device.test("S3")
     programme.gather(device)
+    assert "--extend" in load(programme, "subject,diagnosis\nS3,early\n").stderr
     assert "--replace" in load(programme, f"record,diagnosis\n{tested[3]},advanced\n", status=2).stderr
     load(programme, f"record,diagnosis\n{tested[3]},advanced\n", "--replace")
     assert diagnoses(programme) == [None, None, "early", "advanced", None]
+    load(programme, "subject,diagnosis\nS3,early\n007,early\n", "--replace", "--extend")
+    assert diagnoses(programme) == ["early", None, "early", "early", "early"]
+    with programme.client("rev") as client:
+        submit(client, "/", f"/results/{tested[0]}/diagnosis", retract="", reason="The slides were mixed up")
+    assert "has retracted" in load(programme, "subject,diagnosis\n007,early\n", status=2).stderr
 
 
 def test_placeholders_are_skipped_and_a_new_class_is_confirmed_first(programme, tested):

@@ -37,6 +37,9 @@ _EXPORT_STARTS = (b"record,device,", b'{"record": ', b'{"resourceType": "Bundle"
     help="Accept this new class. Can be repeated.",
 )
 @click.option("--replace", is_flag=True, help="Change diagnoses that are already recorded.")
+@click.option(
+    "--extend", is_flag=True, help="Give a diagnosis that a subject already has to their other tests too."
+)
 @click.option("--retract", is_flag=True, help="Take back the diagnoses that importing this sheet gave.")
 @click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook that has several.")
 @json_option
@@ -48,6 +51,7 @@ def diagnoses(
     unique_codes: bool,
     new_classes: tuple[str, ...],
     replace: bool,
+    extend: bool,
     retract: bool,
     sheet: str | None,
     as_json: bool,
@@ -64,6 +68,7 @@ def diagnoses(
         site=site,
         unique_codes=unique_codes,
         replace=replace,
+        extend=extend,
         new_classes=new_classes,
     )
     if retract:
@@ -81,6 +86,11 @@ def diagnoses(
         note(
             f"Some of those codes have tests at {some_of(done.elsewhere)}. If you named the wrong site, "
             "repeat this command with --retract."
+        )
+    if done.not_extended:
+        note(
+            f"These subjects already had the diagnosis, and their other tests were left without it: "
+            f"{some_of(done.not_extended)}. If it holds for those tests too, give --extend."
         )
     if done.doubtful:
         note(

@@ -12,13 +12,20 @@ from sqlalchemy import Connection, select
 from models.assays.table import ASSAYS
 from models.errors import InputError, naming
 from models.records.identity import code_key, fold, respell
+from training.fleet.db.history import Kind
 from training.fleet.db.results import lock_results
 from training.fleet.db.rows import fetch
-from training.fleet.db.schema import DEVICE_SITE, IS_DOUBTFUL, UNREADABLE, devices, results
+from training.fleet.db.schema import DEVICE_SITE, IS_DOUBTFUL, UNREADABLE, devices, results, reviews
 from training.fleet.register import checked_name, find_device
 from training.fleet.review.classes import is_placeholder, known_classes, lookalike
 from training.fleet.review.diagnosis_sheet import Line
-from training.fleet.review.reviews import MAX_DIAGNOSIS_LENGTH, MAX_NOTE_LENGTH, Diagnosis, record_diagnoses
+from training.fleet.review.reviews import (
+    AUTOMATIC,
+    MAX_DIAGNOSIS_LENGTH,
+    MAX_NOTE_LENGTH,
+    Diagnosis,
+    record_diagnoses,
+)
 from training.fleet.sites import find_site, known_sites
 
 _LISTED = 10
@@ -32,6 +39,7 @@ class ImportOptions:
     site: str | None = None
     unique_codes: bool = False  # the user vouches that no two sites use the same code
     replace: bool = False
+    extend: bool = False  # a diagnosis that a subject already has also goes to their tests that have none
     new_classes: Sequence[str] = ()
 
 
@@ -47,6 +55,7 @@ class Imported:
     unmatched: list[str] = field(default_factory=list)
     short: list[str] = field(default_factory=list)  # those of them that would match with zeros in front
     elsewhere: list[str] = field(default_factory=list)  # other sites that have tests of those codes
+    not_extended: list[str] = field(default_factory=list)  # subjects; see `ImportOptions.extend`
     shared: list[str] = field(default_factory=list)  # subject codes that several devices have used
 
 
@@ -74,6 +83,7 @@ def import_diagnoses(connection: Connection, lines: Sequence[Line], options: Imp
         cache(lambda assay: known_classes(connection, assay)),
     )
     chosen: dict[str, Diagnosis] = {}
+    retracted = _retracted_by_reviewers(connection)
     new_classes: dict[str, Counter[str]] = defaultdict(Counter)  # by assay
     problems = []
     for line, spelt in zip(filled, respell([line.diagnosis for line in filled]), strict=True):
@@ -82,12 +92,17 @@ def import_diagnoses(connection: Connection, lines: Sequence[Line], options: Imp
                 diagnosis = checked_name("diagnosis", spelt, MAX_DIAGNOSIS_LENGTH)
                 basis = checked_name("basis", line.basis or options.source, MAX_NOTE_LENGTH)
                 found = tests.match(line)
+                # A running list is imported again and again, and last year's row says nothing of this year's test.
+                is_repeat = any(fold(test.diagnosis or "") == fold(diagnosis) for test in found)
+                if is_repeat and not options.extend and not all(test.diagnosis for test in found):
+                    found = [test for test in found if test.diagnosis]
+                    imported.not_extended.append(line.subject)
                 shared = len({(test.device, test.subject_key) for test in found}) > 1
                 sheet_row = uuid.uuid4().hex if shared else None
                 for test in found:
                     if not (known := classes_of(test.assay).get(fold(diagnosis))):
                         new_classes[test.assay][diagnosis] += 1
-                    _require_agreement(test, known or diagnosis, chosen, options.replace)
+                    _require_agreement(test, known or diagnosis, chosen, options.replace, retracted)
                     if test.doubtful and line.diagnosis_in_doubt and test.diagnosis == known:
                         imported.doubtful += 1  # an export repeats it, which is no reason to believe it
                     else:
@@ -111,11 +126,7 @@ def import_diagnoses(connection: Connection, lines: Sequence[Line], options: Imp
         where = options.site or "the fleet"
         hint = "; a spreadsheet may have dropped leading zeros" if imported.short else ""
         raise InputError(f"nothing was recorded: {where} has no test of {some_of(imported.unmatched)}{hint}")
-    changed = [
-        item
-        for item in chosen.values()
-        if (test := tests.by_id[item.record]).diagnosis != item.text or test.doubtful
-    ]
+    changed = _changes(chosen, tests.by_id)
     record_diagnoses(connection, changed, _REVIEWER)
     imported.recorded, imported.unchanged = len(changed), len(chosen) - len(changed)
     imported.classes = dict(Counter(str(item.text) for item in chosen.values()).most_common())
@@ -232,6 +243,15 @@ class _Tests:
         return site
 
 
+def _changes(chosen: dict[str, Diagnosis], tests: dict[str, _Test]) -> list[Diagnosis]:
+    """A row that covers several codes is recorded for all or none, so that unlinking them puts each in doubt."""
+    new = {
+        name for name, item in chosen.items() if tests[name].diagnosis != item.text or tests[name].doubtful
+    }
+    rows = {chosen[name].sheet_row for name in new} - {None}
+    return [item for name, item in chosen.items() if name in new or item.sheet_row in rows]
+
+
 def _unconfirmed(new: Counter[str], known: Sequence[str], confirmed: Sequence[str]) -> list[str]:
     """The first sheet of a study names its classes, so only a rare name that is like a commoner one is questioned."""
     problems, accepted = [], list(known)
@@ -245,8 +265,22 @@ def _unconfirmed(new: Counter[str], known: Sequence[str], confirmed: Sequence[st
     return problems
 
 
-def _require_agreement(test: _Test, diagnosis: str, chosen: dict[str, Diagnosis], replace: bool) -> None:
+def _retracted_by_reviewers(connection: Connection) -> set[tuple[str, str]]:
+    """Each such record, with each diagnosis that it has had."""
+    said = select(reviews.c.record).where(reviews.c.kind == Kind.DIAGNOSIS)
+    retracted = said.where(reviews.c.text.is_(None), reviews.c.reviewer.not_in([_REVIEWER, AUTOMATIC]))
+    query = said.add_columns(reviews.c.text).where(reviews.c.record.in_(retracted.correlate(None)))
+    return {(record, text) for record, text in connection.execute(query) if text}
+
+
+def _require_agreement(
+    test: _Test, diagnosis: str, chosen: dict[str, Diagnosis], replace: bool, retracted: set[tuple[str, str]]
+) -> None:
     if test.id in chosen and chosen[test.id].text != diagnosis:
         raise InputError(f"{test.subject} is {diagnosis} here, but {chosen[test.id].text} in an earlier row")
     if test.diagnosis not in (None, diagnosis) and not (replace or test.doubtful):
         raise InputError(f"{test.subject} is already confirmed as {test.diagnosis} (--replace changes that)")
+    if test.diagnosis is None and (test.id, diagnosis) in retracted and not replace:
+        raise InputError(
+            f"a reviewer has retracted {diagnosis} for {test.subject} (--replace records it again)"
+        )

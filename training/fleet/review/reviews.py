@@ -19,6 +19,7 @@ from training.fleet.register import checked_name
 MAX_DECISION_LENGTH = 80  # it must fit the device's screen
 MAX_DIAGNOSIS_LENGTH = 200
 MAX_NOTE_LENGTH = 500
+AUTOMATIC = "automatic"  # stands for the reviewer where the fleet itself retracts a diagnosis
 _CONFIRMED = " (confirmed)"
 
 

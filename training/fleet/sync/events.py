@@ -12,7 +12,7 @@ from models.records.event import AMENDMENT, RECORD, Event
 from training.fleet.db.database import now_text
 from training.fleet.db.results import add_doubts, record_of, refresh_results
 from training.fleet.db.schema import events, results, reviews
-from training.fleet.review.reviews import Diagnosis, record_diagnoses
+from training.fleet.review.reviews import AUTOMATIC, Diagnosis, record_diagnoses
 from training.fleet.sync.chain import Notice, note
 
 
@@ -51,7 +51,7 @@ def store_events(connection: Connection, device: Row[Any], batch: Sequence[Event
     diagnosed = connection.execute(known.where(results.c.diagnosis.is_not(None))).all()
     mistaken = [result.id for result in diagnosed if result.subject_key != subjects[result.id]]
     retractions = [Diagnosis(record, None, "The subject was corrected.") for record in mistaken]
-    record_diagnoses(connection, retractions, "automatic")
+    record_diagnoses(connection, retractions, AUTOMATIC)
     return len({event.id for event in fresh.values() if event.kind == RECORD} - subjects.keys())
 
 
