@@ -44,19 +44,21 @@ def main():
 
 def held_out(cohorts, options):
     """Each cohort in turn, with a new split: its held-out records, their classes and weights, and the negatives."""
-    records, classes, weights = [], [], []
+    records, classes, weights, right = [], [], [], []
     for seed, cohort in enumerate(cohorts):
         trained = train(cohort, replace(options, seed=seed))
         records += trained.held_out
         classes += [cohort.classes[label] for label in trained.cohort.labels]
+        right += (trained.log_probabilities.argmax(axis=1) == cohort.labels)[trained.folds >= 0].tolist()
         weights += subject_weights(trained.cohort.groups).tolist()
-    return records, np.array(classes), np.array(weights), trained.model.bundle.negative
+    return records, np.array(classes), np.array(weights), right, trained.model.bundle.negative
 
 
 def promise(name, cohorts, options, most):
-    records, classes, weights, negative = held_out(cohorts, options)
+    records, classes, weights, right, negative = held_out(cohorts, options)
     findings, labels = np.array([(record.finding, record.label) for record in records]).T
     print(f"\n{name}; negative: {', '.join(negative)}; {options.acquisitions or 1} a test")
+    percent("  sound tests whose likeliest class is right", right)
     percent("  without a finding", [finding is None for finding in findings], at_most=most)
     percent("  invalid", [record.outcome == "invalid" for record in records])
     is_well = np.isin(classes, negative)

@@ -100,6 +100,15 @@ def test_the_floor_neither_follows_one_odd_sample_nor_refers_a_whole_subgroup():
     assert floor_of(np.append(usual, usual[:10] - 7)) < 4
 
 
+@pytest.mark.parametrize(("unsure_sick", "is_raised"), [(0, True), (12, False)])
+def test_the_floor_raises_a_threshold_only_if_hardly_any_held_out_test_lay_below_it(unsure_sick, is_raised):
+    rng = np.random.default_rng(5)
+    labels, groups = np.repeat([0, 1], 100), np.arange(200)
+    log_odds = rng.normal(np.r_[[-6] * (100 + unsure_sick), [6] * (100 - unsure_sick)], 1)
+    _, above = finding_thresholds(log_odds, labels, groups, [0], 0.95, 0.95)
+    assert above > 2 if is_raised else above == -conformal_threshold(-log_odds[:100], groups[:100], 0.95)
+
+
 def test_findings_do_not_need_the_negative_classes_to_differ():
     labels = np.repeat(np.arange(8), [4] * 7 + [20])
     scores = np.random.default_rng(9).normal(np.outer(labels == 7, np.arange(8) == 7) * 20.0)

@@ -64,14 +64,15 @@ def finding_thresholds(
     above = -_bound(-log_odds[:, is_well], groups[is_well], sites[is_well], specificity)
     if below > above:  # the two sides barely overlap, and any cut between the thresholds keeps both promises
         below = above = (below + above) / 2
-    # The floor: a finding is no less sure than nearly all right ones were, in some class and site.
+    # The floor: a finding is no less sure than nearly all held-out tests of some class and site were. Those that
+    # would be referred count too, so it acts where there is a gap between the sides, and not where they overlap.
     sure_positive, sure_negative = [], []
     for site, label in np.unique(np.c_[sites, labels], axis=0).tolist():
-        own = log_odds[:, (sites == site) & (labels == label)]
+        own = log_odds[:, (sites == site) & (labels == label)].ravel()
         if label in negative:
-            sure_negative.append(floor_of(-own[own < below]))
+            sure_negative.append(floor_of(-own))
         else:
-            sure_positive.append(floor_of(own[own > above]))
+            sure_positive.append(floor_of(own))
     return min(below, -_least(sure_negative)), max(above, _least(sure_positive))
 
 

@@ -14,7 +14,7 @@ _ONE_DEVIATION_BELOW = 0.16
 
 
 def floor_of(margins: Floats) -> float | None:
-    """A lower prediction limit for these right answers' margins; None if there is none to judge by.
+    """A lower prediction limit for these margins; None if there is none to judge by.
 
     It rests on the median and the spread below it. The lowest percentile itself would rest on one odd sample.
     """
