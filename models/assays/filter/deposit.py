@@ -16,6 +16,8 @@ from models.records.samples import Bools, Floats
 
 CELL = 16  # pixels
 CELLS = SIDE // CELL
+BANDS = SIDE // 4  # the light barely changes over four rows
+_BANDS_IN_CACHE = 24  # as many as a processor's cache holds in floating point
 USED_RADIUS = 0.97  # the rim itself is left out
 _ANY_SPECKS, _MANY_SPECKS = 5e-4, 3e-3  # shares of the disc
 _MOTTLE = 0.05  # the mean veil that uneven paper and light may show
@@ -82,11 +84,12 @@ def measure_deposit(picture: Bytes) -> Deposit:
     # A ramp, not a step, so that a speck counts about the same however the pixels cut it.
     foot = max(2.5 * noise, 0.1 * contrast)
     cover = np.clip(darkness / contrast, 0, 1) * np.clip(2 * darkness / foot - 1.5, 0, 1)
-    covered = _cell_sums(np.asarray(flat.point(np.rint(255 * cover).tolist()))) / (255 * CELL**2)
+    covers = bytearray(flat).translate(np.rint(255 * cover).astype(np.uint8).data)  # quicker than indexing
+    covered = _cell_sums(np.frombuffer(covers, np.uint8)) / (255 * CELL**2)
     threshold = round(WHITE * (1 - max(4 * noise, 0.4 * contrast)))
     return Deposit(
-        flat=np.asarray(flat),
-        mask=(np.asarray(flat) < threshold) & used_pixels(),
+        flat=flat,
+        mask=(flat < threshold) & used_pixels(),
         log_light=log_light,
         grain=_as_map(-np.log1p(-0.97 * covered[inside])),
         tone=tone,
@@ -99,11 +102,23 @@ def measure_deposit(picture: Bytes) -> Deposit:
     )
 
 
+def relight(picture: Bytes, gain: Floats) -> Bytes:
+    """The picture times a `gain` of (BANDS, SIDE)."""
+    bands = picture.reshape(BANDS, -1, SIDE).copy()
+    for start in range(0, BANDS, _BANDS_IN_CACHE):
+        part = slice(start, start + _BANDS_IN_CACHE)
+        levels = bands[part].astype(np.float32)
+        levels *= gain[part, None]
+        levels += 0.5
+        bands[part] = levels.clip(0, 255, out=levels)
+    return bands.reshape(SIDE, SIDE)
+
+
 def _read_paper(picture: Bytes) -> _Paper:
     inside = whole_cells()
     quarter = picture[::2, ::2].reshape(CELLS, CELL // 2, CELLS, CELL // 2).swapaxes(1, 2)
     # The light decides which pixels are deposit, so it is found in float64, on which processors agree.
-    ranked = np.sort(quarter[inside].reshape(inside.sum(), -1).astype(np.float32)) + np.float64(0.5)
+    ranked = np.sort(quarter[inside].reshape(inside.sum(), -1).astype(np.int32)) + 0.5
     # Of 64 samples of clean paper, these ranks lie 0.78 and 1.74 standard deviations above the mean.
     upper, top = ranked[:, 44:56].mean(axis=1), ranked[:, 58:].mean(axis=1)
     # Deposit widens the gap between them, so the noise is judged by the narrowest gaps.
@@ -116,24 +131,21 @@ def _read_paper(picture: Bytes) -> _Paper:
         log_broad=np.log(broad),
         is_open=ranked[:, 28] > upper * (1 - max(2 * noise, 0.03)),
         noise=noise,
-        specks=float((ranked < (upper * (1 - max(7 * noise, 0.12)))[:, None]).mean()),
+        specks=np.count_nonzero(ranked < (upper * (1 - max(7 * noise, 0.12)))[:, None]) / ranked.size,
         clipped=float((ranked[:, 48] > 254).mean()),
     )
 
 
-def _flatten(picture: Bytes, log_light: Floats) -> Image.Image:
+def _flatten(picture: Bytes, log_light: Floats) -> Bytes:
     gain = Image.fromarray((WHITE * np.exp(-log_light)).astype(np.float32))
-    # The light barely changes over four rows.
-    bands = np.asarray(gain.resize((SIDE, SIDE // 4), Image.Resampling.BILINEAR))
-    flat = (picture.reshape(len(bands), -1, SIDE) * bands[:, None]).reshape(SIDE, SIDE)
-    flat += 0.5
-    return Image.fromarray(np.minimum(flat, 255, out=flat).astype(np.uint8))
+    return relight(picture, np.asarray(gain.resize((SIDE, BANDS), Image.Resampling.BILINEAR)))
 
 
-def _contrast(flat: Image.Image, floor: float) -> float:
+def _contrast(flat: Bytes, floor: float) -> float:
     """The mean darkness of the darkest twentieth of whatever is darker than `floor`."""
     limit = int(WHITE * (1 - floor))
-    below = np.cumsum(flat.histogram(Image.fromarray(used_pixels().view(np.uint8)))[:limit])
+    counts = Image.fromarray(flat).histogram(Image.fromarray(used_pixels().view(np.uint8)))
+    below = np.cumsum(counts[:limit])
     darkest = np.diff(np.minimum(below, below[-1] / 20), prepend=0)
     return float(1 - np.average(np.arange(limit), weights=darkest) / WHITE) if below[-1] else floor
 
@@ -157,7 +169,7 @@ def _as_map(values: Floats | Bools) -> Floats:
 
 def _cell_sums(pixels: Bytes | Bools) -> Floats:
     rows = pixels.reshape(CELLS, CELL, SIDE).sum(axis=1, dtype=np.uint16)
-    return np.asarray(rows.reshape(CELLS, CELLS, CELL).sum(axis=2, dtype=np.float32))
+    return np.asarray(rows.reshape(CELLS, CELLS, CELL).astype(np.float32) @ np.ones(CELL, np.float32))
 
 
 @cache

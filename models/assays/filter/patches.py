@@ -41,9 +41,10 @@ def dark_patches(picture: Bytes, deposit: Deposit) -> Floats:
 def sliding(cells: Floats, window: int, combine: np.ufunc) -> Floats:
     """`combine` over the square window around each cell, with zeros beyond the edge."""
     side = len(cells)
-    cells = np.pad(cells, ((window - 1) // 2, window // 2))
+    padded = np.zeros((side + window - 1, side), cells.dtype)
     for _ in range(2):
-        cells = reduce(combine, (cells[start : start + side] for start in range(window))).T
+        padded[(window - 1) // 2 :][:side] = cells
+        cells = reduce(combine, (padded[start : start + side] for start in range(window))).T.copy()
     return cells
 
 

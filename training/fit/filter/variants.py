@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageFilter
 
 from models.assays.filter.checks import measure_for_screening
-from models.assays.filter.deposit import WHITE, Deposit, measure_deposit
+from models.assays.filter.deposit import BANDS, WHITE, Deposit, measure_deposit, relight
 from models.assays.filter.features import pattern_row
 from models.assays.filter.holder import SIDE, Bytes
 from models.assays.filter.recipe import FilterRecipe
@@ -18,14 +18,13 @@ from models.assays.filter.recipe import FilterRecipe
 _SHIFT_PX = 8  # more than a speck, and little beside a tile
 _MAX_BLUR_PX = 1.0
 _MAX_WAVE = 0.15
-_BAND_ROWS = 4  # over which the light barely changes
 
 
 class TrainingRecipe(FilterRecipe):
     """Extracts the same features, and keeps those of the variants beside them. It is saved as its parent."""
 
     def measure(self, picture: Bytes, deposit: Deposit) -> dict[str, ArrayLike]:
-        rng = np.random.default_rng(zlib.crc32(picture.tobytes()))
+        rng = np.random.default_rng(zlib.crc32(picture.data))
         doubled_picture = _double_dose(deposit, rng)
         doubled = measure_deposit(doubled_picture)
         heavier = measure_for_screening(doubled_picture, doubled)
@@ -45,9 +44,9 @@ def _double_dose(deposit: Deposit, rng: np.random.Generator) -> Bytes:
     both = np.multiply(flat, np.roll(flat, shift, (0, 1)), dtype=np.uint16)
     both += WHITE // 2
     both //= WHITE
-    doubled = np.minimum(both, 255, out=both).astype(np.uint8)
+    doubled = both.clip(0, 255, out=both).astype(np.uint8)
     if deposit.speckled:  # specks may be opaque, and then a pile is no darker than one
-        np.maximum(doubled, np.minimum(flat, round(WHITE * (1 - deposit.contrast))), out=doubled)
+        np.maximum(doubled, flat.clip(0, round(WHITE * (1 - deposit.contrast))), out=doubled)
     return np.asarray(doubled)
 
 
@@ -57,8 +56,6 @@ def _worse_photo(picture: Bytes, rng: np.random.Generator) -> Bytes:
     soft = np.asarray(Image.fromarray(picture).filter(blur))
     (angle, phase), pace = rng.uniform(0, 2 * np.pi, 2), rng.uniform(1, 2.5)
     along = np.linspace(-pace, pace, SIDE, dtype=np.float32)
-    down = along[::_BAND_ROWS, None, None]
+    down = along[:: SIDE // BANDS, None]
     light = 1 + _MAX_WAVE * np.sin(along * float(np.cos(angle)) + down * float(np.sin(angle)) + float(phase))
-    levels = soft.reshape(len(down), -1, SIDE) * light
-    levels += 0.5
-    return np.asarray(np.minimum(levels, 255, out=levels).astype(np.uint8).reshape(SIDE, SIDE))
+    return relight(soft, light)
