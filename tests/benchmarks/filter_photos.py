@@ -47,11 +47,11 @@ def main():
         for name, size in FRAMES.items():
             path = Path(folder, f"{name}.jpg")
             camera_jpeg(path, size)
-            race(name, path, 0.4 if name == "8 MP" else None)
+            race(name, path, 1 / 1.5 if name == "8 MP" else None)
         grey = Path(folder, "grey.jpg")  # the hardest case, since the peer has no colour to decode
         with Image.open(Path(folder, "8 MP.jpg")) as image:
             image.convert("L").save(grey, quality=90)
-        race("8 MP grey", grey, 0.4)
+        race("8 MP grey", grey, 1 / 2)
         for count in (300, 3000):
             table = Path(folder, "photos.csv")
             for number in range(count):

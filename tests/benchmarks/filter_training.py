@@ -1,12 +1,14 @@
-"""The default `train` on painted photos of 1 MP, as a whole process on one core, at two sizes of cohort."""
+"""The default `train` on painted photos of 1 MP, as a whole process on one core: beside 0.2.0, then on more."""
 
 import os
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.timing import report, time_process
+from tests.benchmarks.timing import compare, report, time_process
 from tests.models.filter.painter import GRADES, STYLES, paint
+from tests.releases.released import Released
 from training.workers import run_jobs
 
 STUDY = True
@@ -30,7 +32,12 @@ def main():
             table.write_text("subject,label,file\n" + "".join(rows[:count]))
             return time_process("breathprint-lab", "train", table, "--out", bundle, repeats=1)
 
-        usual, large = ours(USUAL), ours(LARGE)
-        for count, cost, most_seconds in ((USUAL, usual, None), (LARGE, large, 12 * usual.seconds)):
-            report(f"Train on {count:,} photos", cost.seconds, at_most=most_seconds)
-            report(f"Train on {count:,} photos, memory", cost.peak_mb, at_most=4000, unit="MB")
+        usual = ours(USUAL)
+        released, began = Released(folder), time.perf_counter()
+        released.run(f"breathprint-lab train {table} --out {folder / 'released.zip'}")
+        peer_s = time.perf_counter() - began
+        compare(f"Train on {USUAL} photos; peer 0.2.0", usual.seconds, peer_s, times_better=2.5)
+        report(f"Train on {USUAL} photos, memory", usual.peak_mb, unit="MB")
+        large = ours(LARGE)
+        report(f"Train on {LARGE:,} photos", large.seconds, at_most=12 * usual.seconds)
+        report(f"Train on {LARGE:,} photos, memory", large.peak_mb, at_most=1000, unit="MB")
