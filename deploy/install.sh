@@ -5,7 +5,8 @@ set -euo pipefail
 umask 022
 here=$(cd "$(dirname "$0")" && pwd)
 python=${PYTHON:-/usr/bin/python3}
-system_packages=(libusb-0.1-4 libusb-1.0-0 polkitd python3-numpy python3-pil python3-pip python3-venv tzdata)
+usb_packages=(libusb-0.1-4 libusb-1.0-0) # only for spectrometers on USB
+system_packages=(polkitd python3-numpy python3-pil python3-pip python3-venv tzdata)
 pi_packages=(python3-lgpio python3-picamera2 python3-rpi-lgpio python3-spidev) # plain Debian lacks these
 usage="Usage: sudo $0 [--wheels DIR] [--root DIR]
   --wheels DIR  install from these wheels, with no network (default: ./wheels, if it is beside this script)
@@ -41,15 +42,27 @@ prepare_system() {
   [[ $(getconf LONG_BIT) == 64 ]] || fail "this needs a 64-bit Raspberry Pi OS; see --help" 2
   "$python" -c 'import sys; sys.exit(sys.version_info[:2] != (3, 13))' || fail "this needs Trixie's Python 3.13" 2
   [[ ! -e /etc/rpi-issue ]] || system_packages+=("${pi_packages[@]}")
-  local package missing=()
-  for package in "${system_packages[@]}"; do
-    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
-  done
-  if ((${#missing[@]})); then
-    { apt-get update && apt-get install -y --no-install-recommends "${missing[@]}"; } ||
-      fail "these must come from apt, which needs a network once: ${missing[*]}"
+  if ! install_packages "${system_packages[@]}" "${usb_packages[@]}"; then
+    # Release 0.2.0 drove nothing on USB, so its devices can still be upgraded with no network.
+    [[ -n $is_live && -z $(missing_packages "${system_packages[@]}") ]] ||
+      fail "these must come from apt, which needs a network once: $(missing_packages "${system_packages[@]}" "${usb_packages[@]}")"
+    echo "A spectrometer on USB will not work until apt installs: $(missing_packages "${usb_packages[@]}")"
   fi
   enable_buses
+}
+
+missing_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
+  done
+  echo "${missing[*]}"
+}
+
+install_packages() {
+  local missing
+  read -ra missing <<<"$(missing_packages "$@")"
+  ((${#missing[@]} == 0)) || { apt-get update && apt-get install -y --no-install-recommends "${missing[@]}"; }
 }
 
 # As raspi-config would, which needs a running Pi.
@@ -70,7 +83,8 @@ build_release() {
   flock --nonblock 9 || fail "an update is being installed; try again when it has ended"
   release=$(mktemp -d "$home/release.XXXXXX")
   scratch=$(mktemp -d)
-  trap 'rm -rf "$scratch" "$home/next"; [[ $home/current -ef $release ]] || rm -rf "$release"' EXIT
+  is_stopped=
+  trap clean_up EXIT
   chmod 755 "$release"
   if [[ -z $wheels ]]; then
     PYTHON=$python bash "$here/make-kit.sh" "$scratch/kit" --native >/dev/null ||
@@ -85,6 +99,14 @@ build_release() {
     --no-deps --ignore-installed --root-user-action ignore --no-index --find-links "$release/wheels" \
     -r "$here/requirements.txt" "$release"/wheels/*.whl ||
     fail "the packages could not be installed; nothing was changed"
+}
+
+# However the installer ends, Ctrl-C included, a device that was running runs again.
+clean_up() {
+  [[ -z $is_stopped ]] || systemctl stop breathprint-trial || true
+  rm -rf "$scratch" "$home/next"
+  [[ $home/current -ef $release ]] || rm -rf "$release"
+  [[ -z $is_stopped || ! -e $home/current ]] || systemctl start breathprint || true
 }
 
 check_release() {
@@ -115,16 +137,16 @@ install_files() {
 # On this device's own instruments, models and a copy of its results.
 try_release() {
   systemctl daemon-reload
+  is_stopped=yes
   systemctl stop breathprint
   ln -sfn "$(basename "$release")" "$home/next"
-  systemctl --quiet start breathprint-trial && return
-  [[ ! -e $home/current ]] || systemctl start breathprint || true
-  fail "the new version does not work on this device, and was not installed"$'\n'"$(tail -n 1 /run/breathprint-trial.txt)"
+  systemctl --quiet start breathprint-trial ||
+    fail "the new version does not work on this device, and was not installed"$'\n'"$(tail -n 1 /run/breathprint-trial.txt)"
 }
 
 switch_release() {
-  local is_from_0_2_0=
-  [[ ! -e $home/current || -d $home/current/wheels ]] || is_from_0_2_0=yes
+  local from_0_2_0=$home/upgrading-0.2.0 # a file, so that a second run after a power cut still knows
+  [[ ! -e $home/current || -d $home/current/wheels ]] || touch "$from_0_2_0"
   sync -f "$release" # on the card before anything points at it
   ln -sfn "$(basename "$release")" "$home/next"
   mv -T "$home/next" "$home/current"
@@ -136,12 +158,14 @@ switch_release() {
   exec 9<&-
   # That release kept the fleet's keys only with the daemon. This is the one time that they are taken from there.
   local enrolment=$root/var/lib/breathprint/fleet/enrolment.json
-  if [[ -n $is_from_0_2_0 && -f $enrolment ]]; then
+  if [[ -e $from_0_2_0 && -f $enrolment ]]; then
     "$release/bin/breathprint" software trust "$enrolment" || true
   fi
+  rm -f "$from_0_2_0"
 }
 
 start_service() {
+  is_stopped=
   udevadm control --reload
   udevadm trigger --subsystem-match tty --subsystem-match usb --subsystem-match dma_heap
   systemctl start breathprint-update.path breathprint || fail "it is installed but did not start; see: journalctl -u breathprint"

@@ -79,7 +79,8 @@ remove_identity() {
 
 pack() {
   mcopy -o -i "$disk@@$boot_at" "$root/boot/firmware/config.txt" ::
-  mcopy -o -i "$disk@@$boot_at" "$kit/config.toml" ::breathprint-example.txt
+  echo "# The device does not read this example. Save your copy beside it, as breathprint.toml." |
+    cat - "$kit/config.toml" | mcopy -o -i "$disk@@$boot_at" - ::breathprint-example.txt
   rm "$root/boot/firmware/config.txt"
   local uuid label size_mb
   uuid=$(blkid --probe --offset "$root_at" --output value --match-tag UUID "$disk")
