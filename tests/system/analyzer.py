@@ -1,6 +1,7 @@
 """An installed analyzer: the virtual machine, with emulated instruments on its serial lines and a fleet to join."""
 
 import json
+import math
 import shlex
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -56,7 +57,7 @@ class Analyzer(Hands):
     def __init__(self, image, folder, stack):
         self.folder, self.card = folder, Card(image, folder / "card.img")
         self.fleet, self.stick = Programme(folder / "host"), Stick(folder / "stick.img")
-        self.served_bytes = 0
+        self.served_bytes, self.stall_after_bytes, self.is_stalled = 0, math.inf, False
         url = stack.enter_context(self.fleet.serving(self._counting))
         self.beam = stack.enter_context(closing(Beam(folder / "laser.log")))
         laser = stack.enter_context(closing(CoboltEmulator(self.beam, LaserSettings(), None)))
@@ -65,7 +66,7 @@ class Analyzer(Hands):
         self.shell = self.machine.shell
         self._sample = read_entries(FOLDER / "spectrum/advanced.csv")[0].load()
 
-    def drop_files(self):
+    def drop_files(self, has_server=True):
         """The configuration and an enrolment, on the boot partition."""
         self.spectrometer.load(self._sample.shift_cm1, self._sample.counts)
         scene = self.spectrometer.scene
@@ -75,7 +76,8 @@ class Analyzer(Hands):
             table=list(map(float, scene.wavelength_table_nm)),
         )
         (self.folder / "breathprint.toml").write_text(config)
-        self.fleet.do("renew", "--url", f"http://{SERVER}")
+        if has_server:
+            self.fleet.do("renew", "--url", f"http://{SERVER}")
         self.fleet.do("enrol", "Clinic", "--out", self.folder / "clinic.enrolment")
         self.card.drop(self.folder / "breathprint.toml", self.folder / "clinic.enrolment")
 
@@ -101,9 +103,11 @@ class Analyzer(Hands):
         self.machine.call("ground", LaserSettings().lid_pin, True)
 
     def prepare(self, *services):
-        """Signs in, and runs each of these entries of the Controls menu."""
+        """With buttons alone, signs in and runs each of these entries of the Controls menu."""
         self.go_home()
-        self.sign_in()
+        self.pick("Sign in")
+        if self.spell("OP")["step"] == "NEW_OPERATOR":
+            self.push("select")
         self.load(standard=True)
         for entry in services:
             screen = self.service(entry, "spectrum")
@@ -115,8 +119,8 @@ class Analyzer(Hands):
         self.go_home()
         self.load()
         self.pick("New test")
-        if self.scan(subject)["step"] == "LOT":
-            self.scan(PACK)
+        self.scan(subject)
+        self.scan(PACK)
         assert self.push("select")["step"] == "PREPARE"
 
     def command(self, words):
@@ -211,6 +215,11 @@ class Analyzer(Hands):
 
     def _counting(self, app):
         def serve(environ, start):
+            if self.served_bytes > self.stall_after_bytes:
+                self.is_stalled = True
+                wait_for(lambda: self.stall_after_bytes == math.inf, "the stall to end")
+                start("503 Service Unavailable", [])
+                return []
             body = b"".join(app(environ, start))
             self.served_bytes += len(body)
             return [body]

@@ -14,12 +14,12 @@ from tests.releases.released import check_out
 HERE = Path(__file__).parent
 DEPLOY = HERE.parents[1] / "deploy"
 _UNITS = "/etc/systemd/system"
+_DROP_INS = [f"/usr/lib/systemd/system/{unit}.service.d" for unit in ("breathprint", "breathprint-trial")]
 _BOARD_FILES = {
     "/usr/local/lib/board.py": "board.py",
     "/usr/local/lib/python3.13/dist-packages/spidev.py": "spidev.py",
     f"{_UNITS}/board.service": "board.service",
-    f"{_UNITS}/breathprint.service.d/pi.conf": "pi.conf",
-    f"{_UNITS}/breathprint-trial.service.d/pi.conf": "pi.conf",
+    **{f"{folder}/pi.conf": "pi.conf" for folder in _DROP_INS},
 }
 
 
@@ -93,7 +93,7 @@ class Card:
         partitions = json.loads(run("sfdisk", "--json", path))["partitiontable"]["partitions"]
         boot_at, root_at = (partition["start"] * 512 for partition in partitions)
         self._boot, self._root = f"{path}@@{boot_at}", f"{path}?offset={root_at}"
-        commands = [f"mkdir {_UNITS}/breathprint.service.d"]
+        commands = [f"mkdir {folder}" for folder in _DROP_INS]
         for target, name in _BOARD_FILES.items():
             commands += [f"cd {Path(target).parent}", f"write {name} {Path(target).name}"]
         commands.append(f"symlink {_UNITS}/multi-user.target.wants/board.service ../board.service")

@@ -19,7 +19,7 @@ modprobe@drm.service modprobe@fuse.service modprobe@efi_pstore.service""".split(
 _KERNEL_OPTIONS = " ".join(
     [
         "root=/dev/vda2 console=ttyS0 quiet mitigations=off nokaslr cryptomgr.notests init_on_alloc=0 audit=0",
-        "no_timer_check tsc=reliable lsm=capability initcall_blacklist=tracer_init_tracefs,trace_eval_init",
+        "norandmaps no_timer_check tsc=reliable lsm=capability initcall_blacklist=tracer_init_tracefs,trace_eval_init",
         "modprobe.blacklist=ata_piix,ata_generic,floppy,pcspkr,psmouse,i2c_piix4,joydev,ppdev,parport_pc,button",
         "systemd.getty_auto=no systemd.ssh_auto=no systemd.show_status=no",
         *(f"systemd.mask={unit}" for unit in _UNUSED_UNITS),

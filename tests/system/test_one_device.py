@@ -1,6 +1,7 @@
 """One device's life, from a fresh card. Each test goes on from the one before."""
 
 import json
+import math
 
 import pytest
 
@@ -47,13 +48,22 @@ def test_a_model_arrives_on_a_fat_stick(analyzer):
     assert analyzer.status()["models"] == {"spectrum": model}
 
 
-def test_buttons_and_scanner_take_a_test_to_the_store(analyzer):
+def test_buttons_alone_calibrate_the_device_and_store_a_test(analyzer):
     analyzer.prepare("Calibrate", "Run a control")
+    analyzer.load()
+    analyzer.pick("New test", "New: ")
+    analyzer.spell("A")
+    analyzer.pick("None printed")
+    assert analyzer.measure()["step"] == "OUTCOME"
+
+
+def test_buttons_and_scanner_take_a_test_to_the_store(analyzer):
     analyzer.begin_test("P-001")
     assert analyzer.measure()["step"] == "OUTCOME"
-    (record,) = analyzer.command("results")
-    assert (record["subject"], record["lot"], record["finding"]) == ("P-001", "L1", "positive")
-    assert record["capture"]["calibration"] and not analyzer.beam.level
+    spelt, scanned = analyzer.command("results")
+    assert (spelt["operator"], spelt["lot"], spelt["finding"]) == ("OP", "A", "positive")
+    assert (scanned["subject"], scanned["lot"], scanned["finding"]) == ("P-001", "L1", "positive")
+    assert spelt["capture"]["calibration"] and not analyzer.beam.level
 
 
 def test_the_result_leaves_on_an_exfat_stick(analyzer):
@@ -61,7 +71,7 @@ def test_the_result_leaves_on_an_exfat_stick(analyzer):
     analyzer.sync_with(stick)
     analyzer.sync_with(stick, copy_to=analyzer.fleet.stick)
     analyzer.fleet.visit()
-    assert [result["subject"] for result in analyzer.fleet.results()] == ["P-001"]
+    assert [result["lot"] for result in analyzer.fleet.results()] == ["A", "L1"]
 
 
 def test_the_laser_goes_off_when_the_daemon_is_killed_during_an_exposure(analyzer):
@@ -83,12 +93,27 @@ def test_software_arrives_by_stick(analyzer, kit):
     assert (analyzer.version(), analyzer.status()["ready"]) == ("90.1", True)
 
 
+def test_the_buttons_switch_off_and_bad_dropped_files_are_explained(analyzer):
+    config = analyzer.shell("cat /etc/breathprint/config.toml")
+    analyzer.switch_off()
+    (analyzer.folder / "breathprint.toml").write_text("[laser]\npowr_mw = 20")
+    (analyzer.folder / "clinic.enrolment").write_text("{")
+    analyzer.card.drop(analyzer.folder / "breathprint.toml", analyzer.folder / "clinic.enrolment")
+    status = analyzer.start()
+    shown = analyzer.read_alerts("Settings refused", "Enrolment refused")
+    assert "laser.powr_mw" in shown and "clinic.enrolment" in shown
+    assert (status["ready"], status["enrolled"]) == (True, True)
+    assert analyzer.shell("cat /etc/breathprint/config.toml") == config
+    analyzer.shell("cd /boot/firmware; rm breathprint.toml clinic.enrolment /run/breathprint-notices/*")
+
+
 @pytest.mark.long
 def test_what_the_daemons_user_stages_is_checked(analyzer, kit):
     analyzer.shell(f"systemctl stop breathprint-update.path; cp -a {STATE}/software /tmp/older")
     analyzer.fleet.do("publish", changed_kit(kit, analyzer.folder / "90.2", "90.2"))
     analyzer.machine.connect_network()
     analyzer.command("sync")
+    print("Bytes served:", analyzer.served_bytes)
     assert 1e6 < analyzer.served_bytes < 5e6
     other = Programme(analyzer.folder / "other")
     other.do("publish", kit)
@@ -121,44 +146,41 @@ def test_a_faulty_release_is_rolled_back_unattended(analyzer, kit, reason):
     analyzer.command("sync")
     assert reason in analyzer.finish_update()["message"]
     assert (analyzer.version(), analyzer.status()["ready"]) == ("90.2", True)
-    assert version in str(analyzer.status()["problems"])
+    assert version in " ".join(analyzer.screen()["text"])
+    analyzer.go_home()
     wait_for(lambda: reason in str(analyzer.fleet.device()["failed_updates"]), "the fleet to hear why")
 
 
 @pytest.mark.long
 def test_a_power_cut_at_each_stage_of_an_update(analyzer, kit):
-    analyzer.fleet.do("publish", changed_kit(kit, analyzer.folder / "90.4", "90.4"))
-    served = analyzer.served_bytes
-    stages = {
-        "download": (lambda: analyzer.served_bytes > served + 2e6, "90.2"),
-        "install": (lambda: analyzer.is_true(f"test $(ls {HOME}/release.*/bin/python | wc -l) = 3"), "90.2"),
-        "trial": (lambda: analyzer.is_true(f"test -e {STATE}/trial/store.db"), "90.2"),
-        "first start": (lambda: analyzer.version() == "90.4", "90.4"),
-    }
-    for stage, (is_reached, version) in stages.items():
-        if stage in ("download", "install"):  # after those, the update goes on by itself
-            analyzer.status()
-            analyzer.machine.connect_network()
-            analyzer.shell("runuser -u breathprint -- /usr/local/bin/breathprint sync >/dev/null 2>&1 &")
-        wait_for(is_reached, stage, 0.05 if stage == "download" else 2)
+    def start_sync():
+        analyzer.machine.connect_network()
+        analyzer.shell("runuser -u breathprint -- /usr/local/bin/breathprint sync >/dev/null 2>&1 &")
+
+    def cut_power_when(is_reached, stage):
+        """Returns the release that runs afterwards."""
+        wait_for(is_reached, stage, 2)
         analyzer.machine.cut_power()
-        analyzer.machine.power_on()
-        assert analyzer.version() == version
+        analyzer.stall_after_bytes = math.inf
+        assert analyzer.start()["ready"]
+        return analyzer.version()
+
+    def is_installing():
+        return analyzer.is_true(f"test $(ls {HOME}/release.*/bin/python | wc -l) = 3")
+
+    results, served = analyzer.command("results"), analyzer.served_bytes
+    (wheel,) = changed_kit(kit, analyzer.folder / "90.4", "90.4").glob("wheels/breathprint-*")
+    analyzer.fleet.do("publish", analyzer.folder / "90.4")
+    analyzer.stall_after_bytes = served + 1e6
+    start_sync()
+    assert cut_power_when(lambda: analyzer.is_stalled, "the download") == "90.2"
+    start_sync()
+    assert cut_power_when(is_installing, "the installation") == "90.2"
+    assert analyzer.served_bytes - served < wheel.stat().st_size + 0.2e6, "the download was resumed"
+    # From here on, the update goes on by itself.
+    assert cut_power_when(lambda: analyzer.is_true(f"test -e {STATE}/trial/store.db"), "the trial") == "90.2"
+    assert cut_power_when(lambda: analyzer.version() == "90.4", "the first start") == "90.4"
     analyzer.finish_update()
     assert json.loads(analyzer.machine.call("read", f"{HOME}/updater.json"))["unproven"] is None
-    assert (analyzer.version(), analyzer.status()["ready"]) == ("90.4", True)
-    assert [record["subject"] for record in analyzer.command("results")] == ["P-001"]
+    assert (analyzer.version(), analyzer.command("results")) == ("90.4", results)
     assert analyzer.command("verify")[0]["intact"]
-
-
-def test_the_buttons_switch_off_and_bad_dropped_files_are_explained(analyzer):
-    config = analyzer.shell("cat /etc/breathprint/config.toml")
-    analyzer.switch_off()
-    (analyzer.folder / "breathprint.toml").write_text("[laser]\npowr_mw = 20")
-    (analyzer.folder / "clinic.enrolment").write_text("{")
-    analyzer.card.drop(analyzer.folder / "breathprint.toml", analyzer.folder / "clinic.enrolment")
-    status = analyzer.start()
-    shown = analyzer.read_alerts("Settings refused", "Enrolment refused")
-    assert "laser.powr_mw" in shown and "clinic.enrolment" in shown
-    assert (status["ready"], status["enrolled"]) == (True, True)
-    assert analyzer.shell("cat /etc/breathprint/config.toml") == config

@@ -29,10 +29,12 @@ def test_the_installer_upgrades_release_0_2_0_with_its_data_whole(analyzer, kit,
     analyzer.shell(f"tar -x -C {STATE} -f {place}/state.tar && chown -R breathprint: {STATE}")
     analyzer.machine.pull_out()
     analyzer.shell("systemctl start breathprint")
+    analyzer.shell(f"sha256sum /etc/breathprint/* {STATE}/models/* {STATE}/samples/*/* >/tmp/kept")
 
     assert "now takes software from fleet" in analyzer.shell("bash /root/kit/install.sh")
     assert analyzer.status()["enrolled"] and analyzer.is_true(f"test -d {HOME}/current/wheels")
     before = PRINTED["breathprint results --json --state north"].splitlines()
     assert_holds(analyzer.command("results"), list(map(json.loads, before)))
     assert analyzer.command("verify")[0]["intact"]
+    analyzer.shell("sha256sum --check --quiet /tmp/kept")
     assert analyzer.is_true("systemctl is-active breathprint-update.path")
