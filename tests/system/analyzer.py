@@ -44,6 +44,11 @@ poll_minutes = 600
 """
 
 
+def _content(screen):
+    """Without the line that comes and goes by itself, which would pass for the answer to a press."""
+    return screen["step"], screen["keys"], [line for line in screen["text"] if not line.startswith("Syncing")]
+
+
 @contextmanager
 def open_analyzer(image, folder):
     """It is switched off, and its card is fresh."""
@@ -119,8 +124,8 @@ class Analyzer(Hands):
         self.go_home()
         self.load()
         self.pick("New test")
-        self.scan(subject)
-        self.scan(PACK)
+        if "Lot L1" not in self.scan(subject)["text"]:
+            self.scan(PACK)
         assert self.push("select")["step"] == "PREPARE"
 
     def command(self, words):
@@ -175,7 +180,7 @@ class Analyzer(Hands):
         self.go_home()
         texts = []
         for entry in entries:
-            texts += self.pick(entry)["text"]
+            texts += self.pick(f"! {entry}")["text"]
             self.go_home()
         return " ".join(texts)
 
@@ -206,9 +211,9 @@ class Analyzer(Hands):
         time.sleep(0.5)
 
     def _after(self, action):
-        before, deadline = self.screen()["frame"], time.monotonic() + _REDRAW_S
+        before, deadline = _content(self.screen()), time.monotonic() + _REDRAW_S
         action()
-        while (screen := self.screen())["frame"] == before and time.monotonic() < deadline:
+        while _content(screen := self.screen()) == before and time.monotonic() < deadline:
             time.sleep(0.1)
         print(screen["step"], screen["text"])  # pytest shows the way that led to a failure
         return screen

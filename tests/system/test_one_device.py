@@ -5,7 +5,6 @@ import math
 
 import pytest
 
-from hw.settings import ButtonSettings
 from tests.fleet.programme import Programme
 from tests.system.analyzer import HOME, STATE
 from tests.system.images import Stick, changed_kit
@@ -76,12 +75,13 @@ def test_the_result_leaves_on_an_exfat_stick(analyzer):
 
 def test_the_laser_goes_off_when_the_daemon_is_killed_during_an_exposure(analyzer):
     analyzer.begin_test("P-002")
-    analyzer.spectrometer.set_fault("silent")  # so that the exposure lasts
-    analyzer.machine.call("press", ButtonSettings().select)
+    analyzer.beam.on_light = lambda: analyzer.spectrometer.set_fault("silent")  # so that the exposure lasts
+    analyzer.push("select")
     wait_for(lambda: analyzer.beam.level, "the laser", 0.05)
     # Held back from starting again, which would also turn the laser off.
     analyzer.shell("kill -9 $(systemctl show -P MainPID breathprint); systemctl stop breathprint")
     assert not analyzer.beam.level and "The laser is off" in analyzer.journal()
+    analyzer.beam.on_light = lambda: None
     analyzer.spectrometer.set_fault(None)
     analyzer.shell("systemctl start breathprint")
 

@@ -33,6 +33,7 @@ def press(pin):
     ground(pin, True)
     time.sleep(PRESS_S)
     ground(pin, False)
+    time.sleep(PRESS_S)  # or debouncing would take the next press for a part of this one
 
 
 def shell(command):
