@@ -83,10 +83,13 @@ def measure(folder, state, name, idle):
 
 
 def idle_mb(state, env=None):
+    """The most that is held between tests."""
+    held_mb = []
     with RunningDaemon(state, env=env) as daemon:
-        for assay in ("filter", "spectrum") * 2:
+        for assay in ("filter", "spectrum") * 3:
             daemon.test(assay)
-        return memory_mb(daemon.processes())
+            held_mb.append(memory_mb(daemon.processes()))
+    return max(held_mb)
 
 
 def measure_large_photos(folder):
