@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, case, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, case, false, func, or_, select, true
 
-from training.fleet.db.schema import IS_CONFIRMED, IS_DOUBTFUL, results
+from training.fleet.db.schema import IS_CONFIRMED, IS_DOUBTFUL, UNREADABLE, results
 from training.fleet.register import all_releases
 from training.fleet.releases.promise import Promise
 from training.metrics.confidence import wilson_bound
 
-_JUDGED = ~results.c.void & results.c.model.is_not(None) & results.c.outcome.in_(["result", "refer"])
+# Most tests are judged, and NOT IN keeps SQLite from reading them all through the index of outcomes.
+_JUDGED = (
+    ~results.c.void
+    & results.c.model.is_not(None)
+    & results.c.outcome.not_in(["invalid", "fault", UNREADABLE])
+)
 
 
 class Share(NamedTuple):
@@ -38,7 +43,7 @@ class Figures(NamedTuple):
 def count_judged(key: ColumnElement[Any], visible: ColumnElement[bool]) -> "Select[*tuple[Any, ...]]":
     """For each model and key, the tests that it judged and how many were confirmed. Simulated ones are kept apart."""
     kinds = {
-        "tests": results.c.id.is_not(None),
+        "tests": true(),
         "positive": results.c.finding == "positive",
         "negative": results.c.finding == "negative",
         "referred": results.c.outcome == "refer",

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    case,
     exists,
     func,
     select,
@@ -263,7 +264,8 @@ _doubtful = (
     .cte("doubtful")
 )
 # The sheet's row may have meant another person. Such a diagnosis is kept and shown, but nothing is built on it.
-IS_DOUBTFUL = results.c.sheet_row.is_not(None) & results.c.number.in_(select(_doubtful))
+# CASE, unlike AND, spares the database the search where no sheet is in question.
+IS_DOUBTFUL = case((results.c.sheet_row.is_(None), False), else_=results.c.number.in_(select(_doubtful)))
 IS_CONFIRMED = results.c.diagnosis.is_not(None) & ~IS_DOUBTFUL
 
 users = Table(

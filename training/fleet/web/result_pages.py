@@ -58,7 +58,9 @@ def next_referral() -> Response:
 def picture(identity: UUID) -> Response:
     small = "small" in request.args
     with current_fleet().database.reading() as connection:
-        record = _find(connection, identity)[1].record
+        if not connection.scalar(select(results.c.id).where(results.c.id == str(identity), visible())):
+            abort(404)
+        record = load_histories(connection, [str(identity)])[str(identity)].record
         sample = load_sample(connection, record.sample)
     if isinstance(sample, Photo):
         return Response(pictures.photo_jpeg(sample, small), content_type="image/jpeg")
