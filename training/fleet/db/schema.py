@@ -216,6 +216,21 @@ results = Table(
     Index("results_by_device", "device", "number"),
     Index("results_by_outcome", "outcome", "number"),
     Index("results_by_diagnosis", "diagnosis", "assay"),
+    # All that the Performance page counts, in the order of its slowest grouping.
+    Index(
+        "results_by_model",
+        "model",
+        "lot_key",
+        "simulated",
+        "void",
+        "outcome",
+        "finding",
+        "assay",
+        "lot",
+        "site",
+        "diagnosis",
+        "sheet_row",
+    ),
 )
 
 UNREADABLE = "unreadable"  # stands in for the outcome of a record that this release cannot read

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from models.assays.recipe import Features, Recipe
 from models.assays.table import ASSAYS
@@ -26,6 +26,7 @@ class Match(NamedTuple):
     subject: str
     site: str
     diagnosis: str
+    sample: str
     correlation: float
 
 
@@ -50,16 +51,16 @@ def similar_cases(connection: Connection, result: ListedResult, visible: ColumnE
     own = connection.scalar(select(samples.c.outline).where(samples.c.digest == result.sample))
     if not own:
         return []
+    # With a join, PostgreSQL reads every sample in the fleet.
+    outline = select(samples.c.outline).where(samples.c.digest == results.c.sample).scalar_subquery()
     newest = (
-        select(*results.c["id", "subject", "site", "person", "diagnosis", "sample"])
+        select(*results.c["id", "subject", "site", "person", "diagnosis", "sample"], outline.label("outline"))
         .where(IS_CONFIRMED, ~results.c.void, results.c.person != result.person)
         .where(results.c.assay == result.assay, results.c.simulated == result.simulated, visible)
         .order_by(results.c.number.desc())
         .limit(MAX_CANDIDATES)
-        .subquery()
     )
-    comparable = (samples.c.digest == newest.c.sample) & (func.length(samples.c.outline) == len(own))
-    candidates = connection.execute(select(newest, samples.c.outline).join(samples, comparable)).all()
+    candidates = [case for case in connection.execute(newest).all() if len(case.outline or b"") == len(own)]
     row = np.frombuffer(own, "<f2")
     others = np.frombuffer(b"".join(case.outline for case in candidates), "<f2").reshape(-1, len(row))
     reached = np.isfinite(row)
@@ -70,7 +71,8 @@ def similar_cases(connection: Connection, result: ListedResult, visible: ColumnE
             break
         case = candidates[at]
         matches.setdefault(
-            case.person, Match(case.id, case.subject, case.site, case.diagnosis, float(correlations[at]))
+            case.person,
+            Match(case.id, case.subject, case.site, case.diagnosis, case.sample, float(correlations[at])),
         )
     return list(matches.values())
 

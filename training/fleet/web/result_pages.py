@@ -23,7 +23,7 @@ from training.fleet.db.schema import IS_DOUBTFUL, results, samples
 from training.fleet.register import checked_name
 from training.fleet.review import reviews
 from training.fleet.review.classes import is_placeholder, known_classes, lookalike
-from training.fleet.review.similar_cases import similar_cases
+from training.fleet.review.similar_cases import Match, similar_cases
 from training.fleet.web import pictures
 from training.fleet.web.claims import Claims
 from training.fleet.web.common import current_fleet, visible, visible_results
@@ -56,18 +56,17 @@ def next_referral() -> Response:
 
 @routes.get(f"{_TEST}/picture")
 def picture(identity: UUID) -> Response:
-    small = "small" in request.args
     with current_fleet().database.reading() as connection:
         if not connection.scalar(select(results.c.id).where(results.c.id == str(identity), visible())):
             abort(404)
         record = load_histories(connection, [str(identity)])[str(identity)].record
         sample = load_sample(connection, record.sample)
     if isinstance(sample, Photo):
-        return Response(pictures.photo_jpeg(sample, small), content_type="image/jpeg")
+        return Response(pictures.photo_jpeg(sample, "small" in request.args), content_type="image/jpeg")
     if not isinstance(sample, Spectrum):
         abort(404)
-    bands = record.explanation.bands if record.explanation and not small else None
-    width = pictures.SMALL if small else pictures.NARROW if "narrow" in request.args else pictures.WIDE
+    bands = record.explanation.bands if record.explanation else None
+    width = pictures.NARROW if "narrow" in request.args else pictures.WIDE
     plot = pictures.plot_spectrum(sample, [band.shift_cm1 for band in bands or ()], width)
     return Response(render_template("spectrum.svg", plot=plot), content_type="image/svg+xml")
 
@@ -186,10 +185,19 @@ def _test_page(
         others=[] if record.decision or result.diagnosis else _claims().open(g.user.name, result.id),
         tiles=pictures.tile_map(record.explanation),
         has_sample=bool(connection.scalar(select(samples.c.digest).where(samples.c.digest == record.sample))),
-        similar=similar_cases(connection, result, visible()),
+        similar=[
+            (case, _small_plot(connection, case, result.assay))
+            for case in similar_cases(connection, result, visible())
+        ],
         classes=list(record.probabilities or known_classes(connection, record.assay).values()),
         limits=reviews,
     )
+
+
+def _small_plot(connection: Connection, case: Match, assay: str) -> pictures.Plot | None:
+    """A spectrum is drawn within the page, which a browser shows much sooner than a picture of its own."""
+    sample = load_sample(connection, case.sample) if assay == Spectrum.assay else None
+    return pictures.plot_spectrum(sample, (), pictures.SMALL) if isinstance(sample, Spectrum) else None
 
 
 def _diagnosis_page(
