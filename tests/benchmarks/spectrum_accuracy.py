@@ -39,7 +39,7 @@ def study(name):
     cohort = public_cohort(name)
     extracted, sound = extract(cohort)
     ours = [
-        train(cohort, TrainOptions(seed=seed), extracted).log_probabilities[sound]
+        train(cohort, TrainOptions(seed=seed, hold_out="subject"), extracted).log_probabilities[sound]
         for seed in range(REPEATS[name])
     ]
     right = {OURS: (np.argmax(ours, axis=2) == cohort.labels[sound]).mean(axis=0)} | baselines_right(name)

@@ -7,7 +7,7 @@ from scipy import stats
 
 from models.analysis.decision import Decision, Policy, Screening
 from training.fit.findings import conformal_threshold, finding_thresholds, subjects_needed
-from training.fit.floor import floor_of
+from training.fit.floor import floor_of, student_quantile
 from training.fit.thresholds import Evidence, Promise
 from training.metrics.confidence import beats_chance, ranks_sick_higher
 
@@ -92,6 +92,11 @@ def test_the_floor_refers_few_samples_like_the_held_out_ones(count):
     rng = np.random.default_rng(5)
     referred = np.mean([stats.norm.cdf(floor_of(rng.normal(size=count))) for _ in range(300)])
     assert 0.004 < referred < 0.025
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 5, 40, 41, 1000, 200_000])
+def test_students_quantile_is_that_of_scipy(freedom):
+    assert student_quantile(0.99, freedom) == pytest.approx(stats.t.ppf(0.99, freedom), rel=1e-5)
 
 
 def test_the_floor_neither_follows_one_odd_sample_nor_refers_a_whole_subgroup():

@@ -18,10 +18,16 @@ def floor_of(margins: Floats) -> float | None:
 
     It rests on the median and the spread below it. The lowest percentile itself would rest on one odd sample.
     """
-    from scipy.special import stdtrit  # Student's quantile; slow to import
-
     if not (count := len(margins)):
         return None
     highest, low, middle = np.quantile(margins, [MOST_SHARE, _ONE_DEVIATION_BELOW, 0.5], method="weibull")
-    deviations = stdtrit(max(count - 1, 1), 1 - FLOOR_SHARE) * np.sqrt(1 + 1 / count)
+    deviations = student_quantile(1 - FLOOR_SHARE, max(count - 1, 1)) * np.sqrt(1 + 1 / count)
     return float(min(middle - deviations * (middle - low), highest))
+
+
+def student_quantile(share: float, freedom: int) -> float:
+    """scipy has this, but importing it would take a tenth of a small cohort's training time."""
+    # With t = √freedom · tan(angle), the density of the angle is a power of its cosine.
+    edges = np.linspace(-1, 1, 4001) * min(np.pi / 2, 10 / freedom**0.5)
+    below = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return float(freedom**0.5 * np.tan(np.interp(share, below / below[-1], edges[1:])))

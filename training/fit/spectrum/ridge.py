@@ -35,8 +35,7 @@ class Encoding:
     radius: float
 
     def __call__(self, rows: Floats) -> Floats:
-        scores = (rows - self.mean) @ self.projection
-        return np.asarray(self.radius * scores / np.sqrt(np.vecdot(scores, scores) + CORE)[:, None])
+        return self.radius * _directions((rows - self.mean) @ self.projection)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,6 @@ class Regression:
         components: Components | None = None,
     ) -> None:
         """`components` are the rows' own, if already known."""
-        self._rows = rows
         self._mean, _, self._axes = components or principal_components(rows, SITES)
         self._scores = (rows - self._mean) @ self._axes
         # Differences within a subject are noise. With one spectrum each, those within a class stand in.
@@ -91,9 +89,10 @@ class Regression:
 
     def _solve(self, settings: Sequence[Setting]) -> Iterator[tuple[Encoding, Floats, Floats]]:
         """For each run of settings that share a kernel: the landmarks' angles, and their weights by ridge."""
+        mixes = {whitening: self._mix(whitening) for whitening in {setting.whitening for setting in settings}}
         for (whitening, gamma), run in groupby(settings, lambda setting: setting[:2]):
-            encode = self._encoding(whitening, gamma)
-            angles = encode(self._rows)
+            encode = Encoding(self._mean, self._axes @ mixes[whitening], gamma**0.5)
+            angles = encode.radius * _directions(self._scores @ mixes[whitening])
             kernel = overlaps(angles, angles[self._landmarks], SITE_DIM)
             among = kernel[self._landmarks]
             if len(self._landmarks) == len(angles):
@@ -103,16 +102,18 @@ class Regression:
                 roots = np.sqrt(self._weights)[:, None]
                 kernel *= roots
                 system, target = kernel.T @ kernel, kernel.T @ (roots * self._targets)
-                penalty = among + 1e-5 * np.eye(len(among))  # landmarks may coincide
-            weights = [np.linalg.solve(system + setting.ridge * penalty, target) for setting in run]
+                penalty = among
+                penalty[np.diag_indices(len(among))] += 1e-5  # landmarks may coincide
+            # These are symmetric, and transposed they are already in the order that LAPACK needs.
+            weights = [np.linalg.solve((setting.ridge * penalty + system).T, target) for setting in run]
             yield encode, angles[self._landmarks], np.array(weights)
 
-    def _encoding(self, whitening: float, gamma: float) -> Encoding:
+    def _mix(self, whitening: float) -> Floats:
+        """From the principal components to the sites."""
         metric = self._nuisance_axes * self._nuisance ** (-whitening / 2)
         # Sites in order of variance make the MPS easier to compress.
         variances, order = leading_axes(self._scores @ metric, SITES)
-        scale = np.sqrt(len(self._rows) / max(variances.sum(), 1e-12))
-        return Encoding(self._mean, self._axes @ (scale * metric @ order), gamma**0.5)
+        return np.asarray(np.sqrt(len(self._scores) / max(variances.sum(), 1e-12)) * metric @ order)
 
 
 def usual_bond_dim(class_count: int) -> int:
@@ -127,8 +128,11 @@ def fair_weights(labels: Ints, groups: Ints) -> Floats:
     return np.asarray(weights / weights.mean())
 
 
+def _directions(scores: Floats) -> Floats:
+    return np.asarray(scores / np.sqrt(np.vecdot(scores, scores) + CORE)[:, None])
+
+
 def _scatter(scores: Floats, groups: Ints) -> Floats:
-    sums = np.zeros((groups.max() + 1, scores.shape[1]))
-    np.add.at(sums, groups, scores)
+    sums = np.array([np.bincount(groups, column) for column in scores.T]).T
     within = scores - sums[groups] / np.bincount(groups)[groups, None]
     return np.asarray(within.T @ within)

@@ -35,7 +35,8 @@ def overlaps(left: Floats, right: Floats, site_dim: int) -> Floats:
         strip = product[start : start + 128]
         for left_block, right_block in zip(lefts[:, start : start + 128], rights, strict=True):
             strip *= left_block @ right_block
-    return product.astype(np.float64) ** (site_dim - 1)
+    product **= site_dim - 1
+    return product.astype(np.float64)
 
 
 def _blocks(angles: Floats) -> Floats:

@@ -41,6 +41,8 @@ class RidgeTrainer(_SpectrumTrainer):
     is_quick: bool = True
 
     def fit(self, data: TrainingSet, seed: int) -> Fit:
+        # Once glibc has freed a block this large, it reuses the kernels' memory and does not fault it in anew.
+        np.empty(30 << 20, np.uint8)
         rows = Rows(data, seed)
 
         def regression(keep: Bools) -> ridge.Regression:
