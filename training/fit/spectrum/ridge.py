@@ -97,7 +97,7 @@ class Regression:
             among = kernel[self._landmarks]
             if len(self._landmarks) == len(angles):
                 system, target = among, self._targets[self._landmarks]
-                penalty = np.diag(1 / self._weights[self._landmarks])
+                penalty: Floats = np.diag(1 / self._weights[self._landmarks])
             else:
                 roots = np.sqrt(self._weights)[:, None]
                 kernel *= roots
