@@ -42,7 +42,13 @@ def test_feature_map_is_the_papers(d, theta):
 def test_overlaps_are_inner_products(d):
     angles = 3 * random_rows(70, 5)
     states = product_states(site_vectors(angles.T, d))
-    assert overlaps(angles, angles[:4], d) == pytest.approx(states @ states[:4].T, abs=2e-6)
+    assert overlaps(angles, angles[:4], d) == pytest.approx(states @ states[:4].T)
+    assert overlaps(angles, angles[:4], d, np.float32) == pytest.approx(states @ states[:4].T, abs=2e-6)
+
+
+def test_overlaps_do_not_underflow_on_a_long_chain():
+    overlap = overlaps(np.zeros((1, 400)), np.ones((1, 400)), 2)
+    assert np.log(overlap.item()) == pytest.approx(400 * np.log(np.cos(1)))
 
 
 def test_compression_is_exact_when_the_bond_is_wide_enough():

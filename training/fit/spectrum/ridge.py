@@ -78,7 +78,7 @@ class Regression:
         """(settings, rows, classes), from the sums of states before they are compressed."""
         return np.concatenate(
             [
-                overlaps(encode(rows), landmarks, SITE_DIM) @ weights
+                overlaps(encode(rows), landmarks, SITE_DIM, np.float32) @ weights
                 for encode, landmarks, weights in self._solve(settings)
             ]
         )
@@ -93,7 +93,7 @@ class Regression:
         for (whitening, gamma), run in groupby(settings, lambda setting: setting[:2]):
             encode = Encoding(self._mean, self._axes @ mixes[whitening], gamma**0.5)
             angles = encode.radius * _directions(self._scores @ mixes[whitening])
-            kernel = overlaps(angles, angles[self._landmarks], SITE_DIM)
+            kernel = overlaps(angles, angles[self._landmarks], SITE_DIM, np.float32)
             among = kernel[self._landmarks]
             if len(self._landmarks) == len(angles):
                 system, target = among, self._targets[self._landmarks]

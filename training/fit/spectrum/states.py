@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from math import comb
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from models.records.samples import Floats
 from training.fit.principal import leading_axes
@@ -27,10 +28,13 @@ def binomial_roots(site_dim: int) -> Floats:
     return np.sqrt([comb(site_dim - 1, power) for power in range(site_dim)])
 
 
-def overlaps(left: Floats, right: Floats, site_dim: int) -> Floats:
-    """⟨φ|φ'⟩ = Π cos(Δangle)^(d-1) for each pair of rows of angles: (n, sites), (m, sites) -> (n, m)."""
-    product = np.ones((len(left), len(right)), np.float32)  # twice as fast, and as exact as the device
-    lefts, rights = _blocks(left), _blocks(right).mT.copy()
+def overlaps(left: Floats, right: Floats, site_dim: int, precision: DTypeLike = np.float64) -> Floats:
+    """⟨φ|φ'⟩ = Π cos(Δangle)^(d-1) for each pair of rows of angles: (n, sites), (m, sites) -> (n, m).
+
+    Single precision is twice as fast, but underflows on a long chain.
+    """
+    product = np.ones((len(left), len(right)), precision)
+    lefts, rights = _blocks(left.astype(precision)), _blocks(right.astype(precision)).mT.copy()
     for start in range(0, len(left), 128):  # a strip that stays in the processor's cache
         strip = product[start : start + 128]
         for left_block, right_block in zip(lefts[:, start : start + 128], rights, strict=True):
@@ -41,7 +45,7 @@ def overlaps(left: Floats, right: Floats, site_dim: int) -> Floats:
 
 def _blocks(angles: Floats) -> Floats:
     """Four sites with d = 2 are one 16-vector, which turns pairwise cosines into matrix products."""
-    padded = np.vstack([angles.T, np.zeros((-angles.shape[1] % 4, len(angles)))], dtype=np.float32)
+    padded = np.vstack([angles.T, np.zeros((-angles.shape[1] % 4, len(angles)), angles.dtype)])
     states = np.stack([np.cos(padded), np.sin(padded)], axis=1)
     for _ in range(2):
         states = (states[::2, :, None] * states[1::2, None]).reshape(len(states) // 2, -1, len(angles))
