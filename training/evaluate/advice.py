@@ -58,7 +58,10 @@ def better_negative(cases: Cases) -> OtherQuestion | None:
         for label in range(size)
         if (label in now) != (alike[label] in now) and label not in named and 0 < len(now ^ {label}) < size
     }
-    if not moves or moves[moved := max(moves, key=moves.__getitem__)] < coverage(now) + WORTH_TRYING:
+    if not moves:
+        return None
+    moved = max(moves, key=moves.__getitem__)
+    if moves[moved] < coverage(now) + WORTH_TRYING:
         return None
     return OtherQuestion(
         tuple(sorted(now ^ {moved})), moves[moved] * cases.valid.mean(), (moved, alike[moved])
